@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint wheel-test
+
+run: $(VENV)/.run
+	$(BIN)/ferris run $(or $(ARGS),--cmd 0.5 0 0 --duration 20)
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Builds the wheel, installs it in a clean environment, and walks the robot from another folder.
+wheel-test:
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	$(PYTHON) -m venv "$$work/venv"; \
+	"$$work/venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$$work" .; \
+	"$$work/venv/bin/pip" install --quiet "$$(echo "$$work"/*.whl)[ros]"; \
+	cd "$$work"; venv/bin/ferris run --cmd 0.5 0 0 --duration 3
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: setup.py | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[ros]'
+	touch $@
+
+# torch goes first and pinned, so that a CPU build of it is kept where pip is set up to find one.
+$(VENV)/.test: setup.py | $(BIN)/python
+	$(BIN)/python -m pip install --quiet torch==2.13.0
+	$(BIN)/python -m pip install --quiet --editable '.[ros,train,go2,can,dev]'
+	touch $@ $(VENV)/.run

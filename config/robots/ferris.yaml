@@ -1,0 +1,31 @@
+format: 1
+name: ferris
+model: ferris.xml
+urdf: ferris.urdf
+policy: ../../models/ferris
+
+joints:
+  [FL_hip_joint, FL_thigh_joint, FL_calf_joint, FR_hip_joint, FR_thigh_joint, FR_calf_joint,
+   RL_hip_joint, RL_thigh_joint, RL_calf_joint, RR_hip_joint, RR_thigh_joint, RR_calf_joint]
+feet: [FL_foot, FR_foot, RL_foot, RR_foot]
+
+limits:
+  position_rad:
+    .*_hip_joint: [-0.9, 0.9]
+    .*_thigh_joint: [-1.2, 3.2]
+    .*_calf_joint: [-2.75, -0.6]
+  # The knee's belt trades speed for torque at 1.5 to 1.
+  torque_nm: {.*: 20, .*_calf_joint: 30}
+  speed_rad_s: {.*: 36, .*_calf_joint: 24}
+  full_torque_speed_rad_s: {.*: 15, .*_calf_joint: 10}
+
+poses:
+  rest: {.*_hip_joint: 0, .*_thigh_joint: 1.36, .*_calf_joint: -2.68}
+  stand: {.*_hip_joint: 0, .*_thigh_joint: 0.78, .*_calf_joint: -1.5}
+
+gains:
+  stand: {kp: 50, kd: 2.5}
+  walk:
+    kp: {.*: 27, .*_calf_joint: 34}
+    kd: {.*: 0.8, .*_calf_joint: 1.0}
+  damping: 2.5

@@ -1,0 +1,36 @@
+format: 1
+name: go2
+model: go2.xml
+urdf: go2.urdf
+policy: ../../models/go2
+
+joints:
+  [FL_hip_joint, FL_thigh_joint, FL_calf_joint, FR_hip_joint, FR_thigh_joint, FR_calf_joint,
+   RL_hip_joint, RL_thigh_joint, RL_calf_joint, RR_hip_joint, RR_thigh_joint, RR_calf_joint]
+motor_order:
+  [FR_hip_joint, FR_thigh_joint, FR_calf_joint, FL_hip_joint, FL_thigh_joint, FL_calf_joint,
+   RR_hip_joint, RR_thigh_joint, RR_calf_joint, RL_hip_joint, RL_thigh_joint, RL_calf_joint]
+feet: [FL_foot, FR_foot, RL_foot, RR_foot]
+imu_position_m: [-0.02557, 0, 0.04232]
+
+limits:
+  position_rad:
+    .*_hip_joint: [-1.0472, 1.0472]
+    F._thigh_joint: [-1.5708, 3.4907]
+    R._thigh_joint: [-0.5236, 4.5379]
+    .*_calf_joint: [-2.7227, -0.83776]
+  # Unitree's files disagree on the calf (45.43 or 35.55 N m); this is the lower torque with its speed.
+  torque_nm: {.*: 23.7, .*_calf_joint: 35.55}
+  speed_rad_s: {.*: 30.1, .*_calf_joint: 20.06}
+  full_torque_speed_rad_s: {.*: 13.5, .*_calf_joint: 9.0}
+
+poses:
+  rest: {.*_hip_joint: 0, .*_thigh_joint: 1.36, .*_calf_joint: -2.65}
+  stand: {.*_hip_joint: 0, .*_thigh_joint: 0.8, .*_calf_joint: -1.5}
+
+gains:
+  stand: {kp: 60, kd: 3}
+  walk:
+    kp: {.*: 30, .*_calf_joint: 40}
+    kd: {.*: 0.9, .*_calf_joint: 1.0}
+  damping: 3

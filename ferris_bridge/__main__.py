@@ -1,0 +1,3 @@
+from ferris_bridge.cli.main import main
+
+main()

@@ -1,0 +1,115 @@
+"""Options and output that the subcommands share."""
+
+import importlib.util
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from ferris_bridge.core.errors import InputError
+
+# Markup is off so that a name from a user's file stays text.
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def finite(param: typer.CallbackParam, value: Any) -> Any:
+    for number in value if isinstance(value, tuple) else [value]:
+        if number is not None and not math.isfinite(number):
+            raise InputError(f"{param.opts[0]}: expected a finite number, found {number}")
+    return value
+
+
+RobotOption = Annotated[
+    str, typer.Option("--robot", help="A shipped robot (ferris, go2) or a robot file.")
+]
+PolicyOption = Annotated[
+    str | None,
+    typer.Option(
+        "--policy", help="A policy folder or a trainer's export. Default: the robot's own."
+    ),
+]
+WorldOption = Annotated[
+    str | None,
+    typer.Option(
+        "--world", help="A world file, or `ranges` for the default ranges. Default: nominal."
+    ),
+]
+CommandOption = Annotated[
+    tuple[float, float, float] | None,
+    typer.Option(
+        "--cmd", metavar="VX VY WZ", callback=finite, help="The velocity command, in m/s and rad/s."
+    ),
+]
+SeedOption = Annotated[
+    int, typer.Option("--seed", min=0, max=2**20 - 1, help="Decides every random draw.")
+]
+ThreadsOption = Annotated[
+    int, typer.Option("--threads", min=0, help="For the physics; 0 is every core.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def require(module: str, extra: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        source = "source a ROS 2 install, or " if extra == "ros" else ""
+        raise InputError(
+            f"{module} is missing; {source}install ferris_bridge with the extra `{extra}`"
+        )
+
+
+def print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, allow_nan=False), flush=True)
+
+
+def figure(value: float | None, form: str = ".3f") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for index, title in enumerate(header):
+        table.add_column(title, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    out.print(table)
+
+
+@contextmanager
+def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal, with the time left. Gives a function that advances it."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    with Progress(
+        *columns, console=err, transient=True, disable=not err.is_terminal, refresh_per_second=2
+    ) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+class StatusLine:
+    """One line that is rewritten on a terminal, and printed now and then into a log."""
+
+    def __init__(self, log_period_s: float) -> None:
+        self._log_period_s, self._logged_at, self._logged_key = log_period_s, -math.inf, ""
+
+    def show(self, now: float, key: str, text: str) -> None:
+        """A change of `key` is always logged."""
+        try:
+            if err.is_terminal:
+                err.file.write(f"\r\033[K{text[: err.width - 1]}")
+                err.file.flush()
+            elif key != self._logged_key or now - self._logged_at >= self._log_period_s:
+                self._logged_at, self._logged_key = now, key
+                print(text, file=err.file, flush=True)
+        except OSError:
+            pass  # a closed terminal must not keep the robot from sitting down
+
+    def clear(self) -> None:
+        if err.is_terminal:
+            self.show(0.0, "", "")

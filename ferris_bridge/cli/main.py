@@ -1,0 +1,53 @@
+"""The entry point: its subcommands, and errors as a line of text."""
+
+import json
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ferris_bridge import __version__
+from ferris_bridge.cli import evaluate, run, urdf
+from ferris_bridge.core.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("run")(run.run)
+app.command("eval")(evaluate.evaluate)
+app.command("urdf")(urdf.urdf)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ferris {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ferris(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Takes a learned walking policy from simulation to a real legged robot.
+
+    Exit status: 0 done, 1 a fault or a failed check, 2 bad input.
+    """
+
+
+def main() -> None:
+    # Small matrices gain nothing from BLAS threads, which would spin on the simulator's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="ferris")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        if "--json" in sys.argv:
+            print(json.dumps({"error": str(error)}))
+        sys.exit(2)

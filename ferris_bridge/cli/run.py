@@ -1,0 +1,124 @@
+"""`ferris run`: the live graph."""
+
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ferris_bridge.cli import common
+from ferris_bridge.cli.common import figure
+from ferris_bridge.core.errors import InputError
+
+if TYPE_CHECKING:
+    from ferris_bridge.nodes.supervisor import Supervisor
+
+
+def run(
+    robot: common.RobotOption = "ferris",
+    backend: Annotated[str, typer.Option(help="sim or hardware.")] = "sim",
+    policy: common.PolicyOption = None,
+    world: common.WorldOption = None,
+    cmd: common.CommandOption = None,
+    duration: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            callback=common.finite,
+            help="Seconds from the start of walking. Default: until Ctrl-C.",
+        ),
+    ] = None,
+    record: Annotated[str | None, typer.Option(metavar="DIR", hidden=True)] = None,
+    adapt: Annotated[bool, typer.Option("--adapt", hidden=True)] = False,
+    emulate: Annotated[
+        bool, typer.Option("--emulate", help="Drive an emulator in place of the hardware.")
+    ] = False,
+    namespace: Annotated[
+        str, typer.Option(help="Puts every topic and service under this name.")
+    ] = "",
+    seed: common.SeedOption = 0,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Run the ROS 2 graph. Ctrl-C sits the robot down; a second one damps at once.
+
+    With --cmd a simulated robot stands up and walks. Without, it waits for the services
+    stand and walk, and follows cmd_vel.
+
+    Example: ferris run --cmd 0.5 0 0 --duration 20
+    """
+    from ferris_bridge.nodes.graph import Options, describe
+
+    if cmd is not None and backend == "hardware" and not emulate:
+        raise InputError(
+            "--cmd: real hardware moves only when an operator asks; call stand and walk"
+        )
+    graph = describe(
+        Options(robot, backend, policy, world, seed, namespace, record, adapt, emulate)
+    )
+    common.require("rclpy", "ros")
+
+    from ferris_bridge.nodes.launcher import Launcher
+    from ferris_bridge.nodes.observer import Observer
+    from ferris_bridge.nodes.process import Signals
+    from ferris_bridge.nodes.supervisor import Supervisor
+
+    signals, line = Signals(terminate_is_urgent=False), common.StatusLine(log_period_s=5.0)
+
+    def show(supervisor: "Supervisor") -> None:
+        line.show(
+            time.monotonic(),
+            f"{supervisor.observer.mode} {supervisor.ready_s}",
+            _status(supervisor),
+        )
+
+    with Observer(graph.namespace) as observer, Launcher(graph) as launcher:
+        summary = Supervisor(graph, launcher, observer, signals, cmd, show).run(duration)
+    line.clear()
+    if as_json:
+        common.print_json(summary)
+    else:
+        _print_summary(summary)
+    raise typer.Exit(1 if summary["fault"] else 0)
+
+
+def _status(supervisor: "Supervisor") -> str:
+    observer = supervisor.observer
+    if supervisor.ready_s is None:
+        return "starting"
+    faults = [report.message for report in observer.reports.values() if report.fault]
+    if faults:
+        return f"{observer.mode}: {faults[0]}"
+    if observer.mode == "passive" and not supervisor.walked_s and supervisor.command is None:
+        return "passive: ready for the services stand and walk"
+    parts = [f"{observer.mode:7} {supervisor.walked_s:5.1f} s"]
+    if observer.true_velocities:
+        vx, vy, wz = sum(observer.true_velocities) / len(observer.true_velocities)  # type: ignore[misc]
+        parts.append(f"v {vx:+.2f} {vy:+.2f} {wz:+.2f}")
+    parts.append(f"policy {figure(observer.value('policy', 'rate_hz'), '.0f')} Hz")
+    parts.append(f"PD {figure(observer.value('pd_controller', 'rate_hz'), '.0f')} Hz")
+    if delays := observer.value("delay_monitor", "delay_ms"):
+        parts.append(f"delay {figure(delays['total']['p50'], '.1f')} ms")
+    return "  ".join(parts)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    say, rates = common.out.print, summary["rate_hz"]
+    say(f"Ended {summary['walked_s']:.1f} s after walking began, in mode {summary['mode']}.")
+    if summary["velocity"]:
+        say(
+            "True velocity: vx {:.2f} m/s, vy {:.2f} m/s, wz {:.2f} rad/s".format(
+                *summary["velocity"]
+            )
+        )
+    say(
+        f"Rates: policy {figure(rates['policy'], '.1f')} Hz, "
+        f"PD {figure(rates['pd_controller'], '.1f')} Hz"
+    )
+    rows = [
+        [name, figure(ms["p50"], ".2f"), figure(ms["p99"], ".2f")]
+        for name, ms in summary["delay_ms"].items()
+    ]
+    common.print_table(["Delay, ms", "median", "99th"], rows)
+    for warning in summary["warnings"]:
+        say(f"warning: {warning}")
+    if summary["fault"]:
+        say(f"fault: {summary['fault']}", style="bold red")

@@ -1,0 +1,92 @@
+"""A policy: a network and the contract that says how to feed it."""
+
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from ferris_bridge.core import schema
+from ferris_bridge.core.arrays import Array, Indices, Mask
+from ferris_bridge.core.contract import Contract
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.network import Network
+from ferris_bridge.core.policy_io import PolicyIO
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.signals import Sensors
+
+
+@dataclass(frozen=True)
+class PolicySource:
+    """Where a policy's two parts are, whatever form it came in."""
+
+    contract: Contract
+    network: Path
+    origin: Path
+    """The file that the contract was read from, for error messages."""
+
+
+class Policy:
+    """Sensors and a command in, joint targets out, for a batch of robots."""
+
+    def __init__(self, source: PolicySource, robot: Robot, count: int = 1) -> None:
+        self.source, self.contract = source, source.contract
+        self.network = Network(source.network, batched=count > 1)
+        with schema.in_file(source.origin):
+            self.io = PolicyIO(self.contract, robot, count)
+            self._check_against_network()
+            if 2 * self.io.period_s > robot.safety.timeout_s:
+                raise InputError(
+                    f"rate_hz: {self.contract.rate_hz:g} is too slow for {robot.name}'s time-out; "
+                    f"set safety.timeout_s to {2 * self.io.period_s:g} or more in {robot.path}"
+                )
+        self._state: dict[str, Array] = {
+            name: np.zeros((count, prod(self.network.inputs[name])), np.float32)
+            for name in self.contract.state
+        }
+        self.inputs: dict[str, Array] = {}
+        """What the network was last given."""
+        self.outputs: dict[str, Array] = {}
+
+    def reset(self, which: Mask | Indices | slice = slice(None)) -> None:
+        """Forgets history, clocks and recurrent state, as at each hand-over."""
+        self.io.reset(which)
+        for state in self._state.values():
+            state[which] = 0.0
+
+    def step(self, sensors: Sensors, command: Array, privileged: Array | None = None) -> Array:
+        """Targets in the robot's joint order. `privileged` is for scoring a teacher."""
+        self.inputs = self.io.observe(sensors, command) | self._state
+        if self.contract.privileged_input and privileged is not None:
+            self.inputs[self.contract.privileged_input] = privileged
+        self.outputs = self.network.run(self.inputs)
+        self._state = {name: self.outputs[fed].copy() for name, fed in self.contract.state.items()}
+        return self.io.targets(self.outputs[self.contract.action.output].astype(float))
+
+    def _check_against_network(self) -> None:
+        contract, network, file = self.contract, self.network, self.network.path.name
+
+        def size(key: str, name: str, tensors: dict[str, tuple[int, ...]]) -> int:
+            if name not in tensors:
+                raise InputError(f"{key}: {file} has no tensor {name!r}; {suggest(name, tensors)}")
+            return prod(tensors[name])
+
+        for name, observation in self.io.observations.items():
+            if (wanted := size("inputs", name, network.inputs)) != observation.size:
+                raise InputError(
+                    f"inputs.{name}: the terms and history make {observation.size} values, "
+                    f"but {file} takes {wanted}"
+                )
+        for name, fed in contract.state.items():
+            if size("state", name, network.inputs) != size(f"state.{name}", fed, network.outputs):
+                raise InputError(f"state.{name}: its size differs from that of the output {fed}")
+        for name in network.inputs:
+            if name not in (*contract.inputs, *contract.state, contract.privileged_input):
+                raise InputError(
+                    f"inputs: {file} also takes {name!r}; list it under inputs or state"
+                )
+        given = size("action.output", contract.action.output, network.outputs)
+        if given != len(contract.joints):
+            raise InputError(
+                f"joints: {len(contract.joints)} are listed, but {file} gives {given} actions"
+            )

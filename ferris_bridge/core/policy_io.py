@@ -1,0 +1,108 @@
+"""A contract at work: sensors to network inputs, and network output to joint targets."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ferris_bridge.core import schema
+from ferris_bridge.core.arrays import Array, Indices, Mask
+from ferris_bridge.core.contract import Contract
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.observation import Observation
+from ferris_bridge.core.robot import Gains, Robot
+from ferris_bridge.core.signals import Sensors
+from ferris_bridge.core.terms import TermInputs
+
+
+class PolicyIO:
+    """Everything around the network, for a batch of robots. Training uses it too.
+
+    Joints that the contract leaves out hold the standing pose with the standing gains.
+    """
+
+    def __init__(self, contract: Contract, robot: Robot, count: int = 1) -> None:
+        if contract.robot != robot.name:
+            raise InputError(
+                f"robot: this policy was made for {contract.robot}, not {robot.name}; "
+                f"use --robot {contract.robot} or a policy for {robot.name}"
+            )
+        with schema.under("joints"):
+            schema.check_unique(contract.joints)
+            self.order = robot.indices(contract.joints)
+            """For each of the policy's joints, its place in the robot's order."""
+
+        def values(
+            key: str, value: object, parse: Callable[[object], Any] = schema.number
+        ) -> Array:
+            with schema.under(key):
+                return schema.per_joint(value, contract.joints, parse)
+
+        def bounds(key: str, value: object) -> Array:
+            if value is None:
+                return np.array([[-np.inf], [np.inf]])
+            return values(key, value, schema.interval).T
+
+        action = contract.action
+        self._default = values("default_pose", contract.default_pose)
+        self._offset = self._default
+        if action.offset is not None:
+            self._offset = values("action.offset", action.offset)
+        self._scale = values("action.scale", action.scale)
+        self._clip = bounds("action.clip", action.clip)
+        self._target_clip = bounds("action.target_clip", action.target_clip)
+        self._blend = action.blend
+        self.gains = Gains(robot.stand_gains.kp.copy(), robot.stand_gains.kd.copy())
+        self.gains.kp[self.order] = values("kp", contract.kp, schema.positive)
+        self.gains.kd[self.order] = values("kd", contract.kd, schema.non_negative)
+        self._hold = np.tile(robot.stand_pose, (count, 1))
+        commands = contract.commands
+        self._command_range = np.array([commands.vx, commands.vy, commands.wz]).T
+        self.period_s = 1.0 / contract.rate_hz
+
+        self.steps = np.zeros(count, dtype=int)
+        self.last_action = np.zeros((count, len(self.order)))
+        level, zero = np.tile([1.0, 0.0, 0.0, 0.0], (count, 1)), np.zeros((count, 3))
+        example = Sensors(self._hold, 0 * self._hold, 0 * self._hold, level, zero, zero, zero)
+        self.observations = {}
+        for name, spec in contract.inputs.items():
+            with schema.under("inputs", name):
+                self.observations[name] = Observation(spec, self._term_inputs(example, zero))
+
+    def reset(self, which: Mask | Indices | slice = slice(None)) -> None:
+        """Forgets history, clocks and the last action, as at each hand-over."""
+        self.steps[which] = 0
+        self.last_action[which] = 0.0
+
+    def observe(self, sensors: Sensors, command: Array) -> dict[str, Array]:
+        """The network's inputs. Call it once per step, before `targets`."""
+        inputs, first = self._term_inputs(sensors, command), self.steps == 0
+        return {name: part.update(inputs, first) for name, part in self.observations.items()}
+
+    def targets(self, output: Array) -> Array:
+        """Joint targets in the robot's order from the network's output. Ends the step."""
+        action = np.minimum(np.maximum(output, self._clip[0]), self._clip[1])
+        blended = action
+        if self._blend < 1.0:
+            blended = self._blend * action + (1.0 - self._blend) * self.last_action
+        wanted = self._offset + self._scale * blended
+        targets = self._hold.copy()
+        low, high = self._target_clip
+        targets[:, self.order] = np.minimum(np.maximum(wanted, low), high)
+        self.last_action = action
+        self.steps += 1
+        return targets
+
+    def _term_inputs(self, sensors: Sensors, command: Array) -> TermInputs:
+        low, high = self._command_range
+        # A range that leaves out zero must not turn "stop" into "go".
+        clipped = np.minimum(np.maximum(command, np.minimum(low, 0.0)), np.maximum(high, 0.0))
+        return TermInputs(
+            sensors,
+            sensors.position[:, self.order],
+            sensors.velocity[:, self.order],
+            self._default,
+            clipped,
+            self.last_action,
+            self.steps[:, None] * self.period_s,
+        )

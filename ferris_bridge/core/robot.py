@@ -1,0 +1,193 @@
+"""A robot: its joints by name, limits, poses, gains and safety thresholds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from ferris_bridge.core import schema, shipped
+from ferris_bridge.core.arrays import Array, Indices
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.files import read_yaml
+from ferris_bridge.core.safety import Safety
+from ferris_bridge.core.schema import Section, Vector
+
+FORMAT = 1
+
+
+class _LimitsSection(Section):
+    position_rad: Any
+    torque_nm: Any
+    speed_rad_s: Any
+    full_torque_speed_rad_s: Any = None
+
+
+class _PosesSection(Section):
+    rest: Any
+    stand: Any
+
+
+class _PdSection(Section):
+    kp: Any
+    kd: Any
+
+
+class _GainsSection(Section):
+    stand: _PdSection
+    walk: _PdSection | None = None
+    damping: Any
+
+
+class _RobotFile(Section):
+    format: int = FORMAT
+    name: str = Field(min_length=1)
+    model: str
+    urdf: str | None = None
+    policy: str | None = None
+    joints: list[str] = Field(min_length=1)
+    motor_order: list[str] | None = None
+    feet: list[str] = []
+    imu_position_m: Vector = [0.0, 0.0, 0.0]
+    limits: _LimitsSection
+    poses: _PosesSection
+    gains: _GainsSection
+    safety: Safety = Safety()
+    nominal: dict[str, Any] = {}
+    hardware: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Gains:
+    kp: Array
+    kd: Array
+
+
+@dataclass(frozen=True)
+class Limits:
+    """One value per joint, in the robot's order."""
+
+    lower: Array
+    upper: Array
+    torque: Array
+    speed: Array
+    """Where the motor's driving torque has fallen to zero."""
+    full_torque_speed: Array
+    """Up to where the motor gives its full torque."""
+
+    def torque_bounds(self, velocity: Array) -> tuple[Array, Array]:
+        """The torque-speed curve: driving torque fades with speed, braking torque does not."""
+        slope = self.torque / (self.speed - self.full_torque_speed)
+        high = np.minimum(np.maximum((self.speed - velocity) * slope, 0.0), self.torque)
+        low = np.minimum(np.maximum((self.speed + velocity) * slope, 0.0), self.torque)
+        return -low, high
+
+
+@dataclass(frozen=True, eq=False)
+class Robot:
+    """A validated robot file. Arrays follow the order of `joints`."""
+
+    name: str
+    path: Path
+    model_path: Path
+    urdf_path: Path | None
+    policy_path: Path | None
+    joints: tuple[str, ...]
+    motor_order: tuple[str, ...] | None
+    """The joints as the maker's SDK numbers them, which some exports refer to."""
+    feet: tuple[str, ...]
+    imu_position: Array
+    limits: Limits
+    rest_pose: Array
+    stand_pose: Array
+    stand_gains: Gains
+    walk_gains: Gains
+    """What `ferris train` trains with; a policy brings its own."""
+    damping: Array
+    safety: Safety
+    nominal: dict[str, Any]
+    """World keys that override the model's own values."""
+    hardware: dict[str, Any] | None
+
+    def indices(self, names: list[str] | tuple[str, ...]) -> Indices:
+        for name in names:
+            if name not in self.joints:
+                raise InputError(f"{self.name} has no joint {name}; {suggest(name, self.joints)}")
+        return np.array([self.joints.index(name) for name in names], dtype=int)
+
+
+def load_robot(name: str | Path) -> Robot:
+    """A shipped robot by name, or a user's YAML file."""
+    path = shipped.find(name, "robot").absolute()
+    data = read_yaml(path)
+    with schema.in_file(path):
+        schema.check_format(data, FORMAT)
+        return _resolve(_RobotFile.parse(data), path)
+
+
+def _resolve(file: _RobotFile, path: Path) -> Robot:
+    joints = tuple(file.joints)
+    with schema.under("joints"):
+        schema.check_unique(joints)
+    with schema.under("feet"):
+        schema.check_unique(file.feet)
+    if sorted(file.motor_order or joints) != sorted(joints):
+        raise InputError("motor_order: must list each name in `joints` once")
+
+    def values(key: str, value: object, parse: Callable[[object], Any]) -> Array:
+        with schema.under(key):
+            return schema.per_joint(value, joints, parse)
+
+    def gains(key: str, section: _PdSection) -> Gains:
+        kp = values(f"gains.{key}.kp", section.kp, schema.positive)
+        return Gains(kp, values(f"gains.{key}.kd", section.kd, schema.non_negative))
+
+    def beside(key: str, name: str) -> Path:
+        target = path.parent / Path(name).expanduser()
+        if not target.is_file():
+            raise InputError(f"{key}: no such file {target}; give it relative to the robot file")
+        return target
+
+    lower, upper = values("limits.position_rad", file.limits.position_rad, schema.interval).T
+    speed = values("limits.speed_rad_s", file.limits.speed_rad_s, schema.positive)
+    knee = speed / 2
+    if file.limits.full_torque_speed_rad_s is not None:
+        key = "limits.full_torque_speed_rad_s"
+        knee = values(key, file.limits.full_torque_speed_rad_s, schema.non_negative)
+        for i in np.flatnonzero(knee >= speed):
+            raise InputError(f"{key}.{joints[i]}: must be below speed_rad_s, {speed[i]:g}")
+    torque = values("limits.torque_nm", file.limits.torque_nm, schema.positive)
+
+    def pose(key: str, value: object) -> Array:
+        angles = values(f"poses.{key}", value, schema.number)
+        for i in np.flatnonzero((angles < lower) | (angles > upper)):
+            raise InputError(
+                f"poses.{key}.{joints[i]}: {angles[i]:g} is outside the joint's range; "
+                f"it must be from {lower[i]:g} to {upper[i]:g} rad"
+            )
+        return angles
+
+    model = beside("model", file.model)
+    urdf = model if model.suffix.lower() == ".urdf" else None
+    return Robot(
+        name=file.name,
+        path=path,
+        model_path=model,
+        urdf_path=beside("urdf", file.urdf) if file.urdf else urdf,
+        policy_path=(path.parent / file.policy).resolve() if file.policy else None,
+        joints=joints,
+        motor_order=tuple(file.motor_order) if file.motor_order else None,
+        feet=tuple(file.feet),
+        imu_position=np.array(file.imu_position_m),
+        limits=Limits(lower.copy(), upper.copy(), torque, speed, knee),
+        rest_pose=pose("rest", file.poses.rest),
+        stand_pose=pose("stand", file.poses.stand),
+        stand_gains=gains("stand", file.gains.stand),
+        walk_gains=gains("walk", file.gains.walk or file.gains.stand),
+        damping=values("gains.damping", file.gains.damping, schema.positive),
+        safety=file.safety,
+        nominal=file.nominal,
+        hardware=file.hardware,
+    )

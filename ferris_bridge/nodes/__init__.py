@@ -1,0 +1,1 @@
+"""Thin rclpy shells around `core`, the wire codec, and the one description of the graph."""

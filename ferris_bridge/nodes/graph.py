@@ -1,0 +1,136 @@
+"""The one description of the graph, from which `ros2 launch` and `ferris run` both start it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ferris_bridge.core import schema, shipped
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.robot import Robot, load_robot
+
+BACKENDS = ("sim", "hardware")
+DRIVERS = ("external",)
+Parameters = dict[str, str | int | bool]
+
+
+@dataclass(frozen=True)
+class NodeKind:
+    entry: str
+    """`module:class` within this package."""
+    priority: int = 0
+    """Under SCHED_FIFO; 0 is an ordinary process. All stay below the kernel's interrupt threads."""
+
+
+NODES = {
+    "sim": NodeKind("sim:SimNode", 44),
+    "pd_controller": NodeKind("pd_controller:PdControllerNode", 45),
+    "shield": NodeKind("shield:ShieldNode", 35),
+    "policy": NodeKind("policy:PolicyNode", 30),
+    "delay_monitor": NodeKind("delay_monitor:DelayMonitorNode"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user chooses, by the names of the launch arguments."""
+
+    robot: str = "ferris"
+    backend: str = "sim"
+    policy: str | None = None
+    world: str | None = None
+    seed: int = 0
+    namespace: str = ""
+    record: str | None = None
+    adapt: bool = False
+    emulate: bool = False
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    name: str
+    parameters: Parameters = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Graph:
+    robot: Robot
+    nodes: list[NodeSpec]
+    namespace: str = ""
+
+
+def sit_down_time_s(robot: Robot) -> float:
+    """The longest that a control node puts off leaving after Ctrl-C."""
+    safety = robot.safety
+    return safety.stop_s + safety.blend_s + safety.sit_s + 2.0
+
+
+def describe(options: Options) -> Graph:
+    """Checks every file and option, raising `InputError`, so that nothing starts on bad input."""
+    from ferris_bridge.core.policy import Policy
+    from ferris_bridge.importers import open_policy
+
+    if options.backend not in BACKENDS:
+        raise InputError(
+            f"backend: no such backend {options.backend!r}; {suggest(options.backend, BACKENDS)}"
+        )
+    if not all(
+        part.isascii() and part.isidentifier() for part in options.namespace.split("/") if part
+    ):
+        raise InputError(f"namespace: {options.namespace!r} may hold only letters, digits, _ and /")
+    if options.record:
+        raise InputError("record: this release has no recorder; use `ros2 bag record --all`")
+    if options.adapt:
+        raise InputError("adapt: this release has no adapter; leave the option out")
+    robot = load_robot(options.robot)
+    Policy(open_policy(options.policy, robot), robot)
+    common: Parameters = {"robot": str(robot.path)}
+    with_policy = {**common, "policy": _absolute(options.policy)}
+    nodes = [
+        *_backend(options, robot, common),
+        NodeSpec("pd_controller", common),
+        NodeSpec("shield", with_policy),
+        NodeSpec("policy", with_policy),
+        NodeSpec("delay_monitor", common),
+    ]
+    return Graph(robot, nodes, "/".join(filter(None, options.namespace.split("/"))))
+
+
+def _backend(options: Options, robot: Robot, common: Parameters) -> list[NodeSpec]:
+    if options.backend == "hardware":
+        return _hardware(options, robot)
+    if options.emulate:
+        raise InputError("emulate: needs the backend hardware")
+    from ferris_bridge.core.world import load_world
+    from ferris_bridge.sim.model import RobotModel
+    from ferris_bridge.sim.simulator import Simulator
+
+    model = RobotModel(robot)
+    Simulator(model, load_world(options.world, model.parts))
+    world = str(shipped.find(options.world, "world").absolute()) if options.world else ""
+    return [NodeSpec("sim", {**common, "world": world, "seed": options.seed})]
+
+
+def _hardware(options: Options, robot: Robot) -> list[NodeSpec]:
+    """The driver `external` is a node of the user's own that offers the backend's topics."""
+    with schema.in_file(robot.path):
+        if robot.hardware is None:
+            raise InputError(
+                f"hardware: missing, so {robot.name} has no driver; use the backend sim, "
+                "or set {driver: external} and start a driver node of your own"
+            )
+        with schema.under("hardware"):
+            driver = schema.check_keys(robot.hardware, ["driver"]).get("driver")
+        if driver not in DRIVERS:
+            raise InputError(f"hardware.driver: no driver {driver!r}; {suggest(driver, DRIVERS)}")
+    if options.emulate:
+        raise InputError(f"emulate: the driver {driver} has no emulator; use the backend sim")
+    if options.world:
+        raise InputError("world: real hardware takes no world file; leave the option out")
+    return []
+
+
+def _absolute(name: str | None) -> str:
+    """A path that holds from any folder; a shipped name stays as it is."""
+    if not name:
+        return ""
+    path = Path(name).expanduser()
+    return str(path.absolute()) if path.exists() else name

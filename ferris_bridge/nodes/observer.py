@@ -1,0 +1,126 @@
+"""A client of the graph: it follows the nodes' reports, calls services and sends commands."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import Twist, Vector3
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.nodes import topics
+from ferris_bridge.nodes.process import graph_environment, realtime_threads
+from ferris_bridge.nodes.transport import Transport
+
+SERVICES = ("stand", "walk", "sit", "estop", "reset")
+_TRUTH = topics.Topic(
+    topics.GROUND_TRUTH.name, topics.GROUND_TRUTH.type, topics.QUEUED, topics.QUEUED
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    """A node's newest entry on `diagnostics`."""
+
+    stamp_s: float
+    message: str
+    fault: bool
+    warning: bool
+    values: dict[str, Any]
+
+
+class Observer:
+    """Reads the graph only when `poll` is called, so that it takes little of its CPU."""
+
+    def __init__(self, namespace: str = "", name: str = "ferris_run") -> None:
+        os.environ.update(graph_environment(os.environ))
+        self._context = rclpy.Context()
+        quiet = {"start_parameter_services": False, "enable_rosout": False}
+        with realtime_threads(0):
+            rclpy.init(
+                args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO
+            )
+            self.node = rclpy.create_node(
+                name, namespace=f"/{namespace}", context=self._context, **quiet
+            )
+        self.transport = Transport(self.node)
+        self.sleep = self.transport.waiter()
+        self._modes = self.transport.inbox(topics.MODE)
+        self._diagnostics = self.transport.inbox(topics.DIAGNOSTICS)
+        self._truth = self.transport.inbox(_TRUTH)
+        self._publish_command = self.transport.publisher(topics.CMD_VEL)
+        # On a node of their own, so that waiting for an answer takes nothing from the inboxes.
+        self._caller = rclpy.create_node(
+            f"_{name}", namespace=f"/{namespace}", context=self._context, **quiet
+        )
+        self._clients = {
+            service: self._caller.create_client(Trigger, service) for service in SERVICES
+        }
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._caller)
+        self.mode = ""
+        self.modes: list[tuple[float, str]] = []
+        """Every mode that was announced, with its monotonic time."""
+        self.reports: dict[str, Report] = {}
+        self.true_velocities: list[Array] = []
+        """vx, vy and wz that a simulator has published since the poll before; for scoring only."""
+
+    def poll(self) -> None:
+        for message in self._modes.drain():
+            self.mode = message.data
+            age_s = max(time.time_ns() - self._modes.arrival_ns(), 0) * 1e-9
+            self.modes.append((time.monotonic() - age_s, self.mode))
+        for message in self._diagnostics.drain():
+            stamp_s = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
+            for status in message.status:
+                values = {pair.key: _decode(pair.value) for pair in status.values}
+                fault, warning = (
+                    status.level == DiagnosticStatus.ERROR,
+                    status.level == DiagnosticStatus.WARN,
+                )
+                self.reports[status.name] = Report(stamp_s, status.message, fault, warning, values)
+        twists = (message.twist.twist for message in self._truth.drain())
+        self.true_velocities = [np.array([t.linear.x, t.linear.y, t.angular.z]) for t in twists]
+
+    def value(self, node: str, key: str) -> Any:
+        return self.reports[node].values.get(key) if node in self.reports else None
+
+    def can_call(self) -> bool:
+        return all(client.service_is_ready() for client in self._clients.values())
+
+    def call(self, service: str, timeout_s: float = 2.0) -> str | None:
+        """None if the request was granted, and otherwise the reason why not."""
+        future = self._clients[service].call_async(Trigger.Request())
+        self._executor.spin_until_future_complete(future, timeout_s)
+        response = future.result() if future.done() else None
+        if response is None:
+            return f"the shield did not answer {service} within {timeout_s:g} s"
+        return None if response.success else str(response.message)
+
+    def send_command(self, command: Sequence[float]) -> None:
+        vx, vy, wz = map(float, command)
+        self._publish_command(Twist(linear=Vector3(x=vx, y=vy), angular=Vector3(z=wz)))
+
+    def __enter__(self) -> "Observer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._executor.shutdown()
+        self._caller.destroy_node()
+        self.node.destroy_node()
+        rclpy.try_shutdown(context=self._context)
+
+
+def _decode(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -1,0 +1,95 @@
+"""The policy, at the rate of its contract."""
+
+import time
+
+import numpy as np
+from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray
+
+from ferris_bridge.core.commands import CommandArbiter
+from ferris_bridge.core.modes import Mode
+from ferris_bridge.core.pilot import Pilot
+from ferris_bridge.core.policy import Policy
+from ferris_bridge.importers import open_policy
+from ferris_bridge.nodes import topics, wire
+from ferris_bridge.nodes.process import Signals
+from ferris_bridge.nodes.sensor_feed import SensorFeed
+from ferris_bridge.nodes.shell import Rate, Shell, Status
+
+_MODES = {mode.label: mode for mode in Mode}
+_TIMING_ROWS = 10
+
+
+class PolicyNode(Shell):
+    def __init__(self, node: Node, signals: Signals) -> None:
+        super().__init__(node, signals)
+        robot, transport = self.robot, self.transport
+        policy = Policy(open_policy(self.parameter("policy", "") or None, robot), robot)
+        self._pilot, self._period_s = Pilot(policy, robot.safety), policy.io.period_s
+        self._feed = SensorFeed(transport, robot)
+        self._twists = transport.inbox(topics.CMD_VEL)
+        self._stamped_twists = transport.inbox(topics.CMD_VEL_STAMPED)
+        self._arbiter = CommandArbiter(("cmd_vel",), robot.safety.command_timeout_s)
+        self._publish = transport.raw_publisher(topics.POLICY_TARGETS)
+        self._publish_timing = transport.publisher(topics.POLICY_TIMING)
+        self._targets = wire.JointStateWriter(robot.joints, arrays=1)
+        self._sleep = transport.waiter()
+        self._due = time.monotonic()
+        self._timing: list[float] = []
+        self._rate, self._missed = Rate(), 0
+
+    def step(self) -> float:
+        self._due += self._period_s
+        self._sleep(self._due - time.monotonic())
+        now = time.monotonic()
+        missed = int((now - self._due) / self._period_s)
+        if missed > 0:  # skipped, since a burst of steps would run the policy's clock fast
+            self._due += missed * self._period_s
+            self._missed += missed * bool(self._rate.count)
+        self.follow_mode()
+        self._follow_commands(now)
+        feed = self._feed
+        feed.poll(now)
+        if feed.age_s(now) <= self.robot.safety.timeout_s:
+            arrived = time.time()
+            mode = np.array([_MODES.get(self.mode, Mode.PASSIVE)])
+            command = self._arbiter.command(now)[None]
+            self._targets.position[:] = self._pilot.step(now, mode, feed.sensors, command)[0]
+            self._timing += feed.stamp_ns * 1e-9, arrived, time.time()
+            self._publish(self._targets.pack(feed.stamp_ns))
+            self._rate.count += 1
+        return now
+
+    def _follow_commands(self, now: float) -> None:
+        stamped = self._stamped_twists.take()
+        for twist in (self._twists.take(), stamped and stamped.twist):
+            if twist is not None:
+                self._arbiter.offer("cmd_vel", now, twist.linear.x, twist.linear.y, twist.angular.z)
+
+    def chores(self, now: float) -> None:
+        if len(self._timing) >= 3 * _TIMING_ROWS:
+            self._publish_timing(Float64MultiArray(data=self._timing))
+            self._timing = []
+
+    def status(self, now: float) -> Status:
+        fed = self._feed.age_s(now) <= self.robot.safety.timeout_s
+        return Status(
+            message="running" if fed else "waiting for joint_states and imu/data",
+            warning=self._feed.problem or self._wrong_command_type(),
+            ready=fed,
+            values={
+                "rate_hz": self._rate.hertz(now),
+                "steps": self._rate.count,
+                "missed_steps": self._missed,
+                "command": self._arbiter.command(now).tolist(),
+            },
+        )
+
+    def _wrong_command_type(self) -> str | None:
+        """DDS drops a publisher of the wrong type without a word, and Nav2 changed its default."""
+        name = self._twists.subscription.topic_name
+        if any(
+            p.topic_type.endswith("Stamped") for p in self.node.get_publishers_info_by_topic(name)
+        ):
+            return "cmd_vel carries TwistStamped and is ignored; publish that on cmd_vel_stamped"
+        return None

@@ -1,0 +1,88 @@
+"""A node's process: its environment, its priority and the signals that end it."""
+
+import ctypes
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import FrameType
+
+PARENT_VARIABLE = "FERRIS_PARENT_PID"
+REALTIME_HINT = (
+    "no real-time priority, so expect more jitter; to allow it, add "
+    "'@realtime - rtprio 90' to /etc/security/limits.conf and join that group"
+)
+_LISTENER_PRIORITY = 10
+_PR_SET_PDEATHSIG = 1
+_ECHO_S = 0.1  # launch passes a terminal's Ctrl-C on, so that one press can arrive twice
+
+
+def graph_environment(current: Mapping[str, str]) -> dict[str, str]:
+    """The variables to add for any process of the graph; the user's own choices stand."""
+    added = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    # ROS's own setup scripts export SUBNET and 0, so those values are not a user's choice there.
+    sourced = "ROS_DISTRO" in current and not current.get("FERRIS_OPEN_GRAPH")
+    humble = current.get("ROS_DISTRO") == "humble"
+    variable, local, default = (
+        ("ROS_LOCALHOST_ONLY", "1", "0")
+        if humble
+        else ("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST", "SUBNET")
+    )
+    if variable not in current or (sourced and current[variable] == default):
+        added[variable] = local
+    return {name: value for name, value in added.items() if name == variable or name not in current}
+
+
+@contextmanager
+def realtime_threads(priority: int) -> Iterator[None]:
+    """Threads that start in the block keep a real-time priority, where that is allowed.
+
+    Start DDS in it. Otherwise each message waits behind ordinary processes before a real-time loop
+    sees it. That goes for mere listeners too: their threads share locks with the publishers.
+    """
+    granted = request_realtime(max(priority, _LISTENER_PRIORITY))
+    try:
+        yield
+    finally:
+        if granted:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
+def request_realtime(priority: int) -> bool:
+    """For the calling thread."""
+    try:
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
+    except (AttributeError, OSError):
+        return False
+    return True
+
+
+def follow_parent() -> None:
+    """Under `ferris run`, takes the death of that command for a Ctrl-C."""
+    parent = os.environ.get(PARENT_VARIABLE)
+    if parent and sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGINT)
+        if os.getppid() != int(parent):
+            signal.raise_signal(signal.SIGINT)
+
+
+class Signals:
+    """Ctrl-C or a hang-up asks for an orderly stop; a second, or SIGTERM, for an urgent one."""
+
+    def __init__(self, terminate_is_urgent: bool = True) -> None:
+        self.asked_at: float | None = None
+        self.urgent = False
+        self._terminate_is_urgent = terminate_is_urgent
+        for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+            signal.signal(number, self._handle)
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        now = time.monotonic()
+        if self.asked_at is None:
+            self.asked_at = now
+        elif number != signal.SIGHUP and now - self.asked_at > _ECHO_S:
+            self.urgent = True
+        if number == signal.SIGTERM and self._terminate_is_urgent:
+            self.urgent = True

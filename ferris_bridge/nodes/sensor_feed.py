@@ -1,0 +1,64 @@
+"""The newest readings, for nodes that run slower than the sensors and must not wake for each."""
+
+import math
+import time
+
+import numpy as np
+
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.signals import Sensors
+from ferris_bridge.nodes import topics, wire
+from ferris_bridge.nodes.transport import Inbox, Transport
+
+
+def arrival_time(inbox: Inbox, now: float) -> float:
+    """When the message last taken arrived, on the monotonic clock.
+
+    DDS notes it on the wall clock, which can be set; the bounds keep that from faking a time-out.
+    """
+    return now - min(max((time.time_ns() - inbox.arrival_ns()) * 1e-9, 0.0), 0.02)
+
+
+class SensorFeed:
+    """`sensors` is a batch of one robot, and is updated by `poll`."""
+
+    def __init__(self, transport: Transport, robot: Robot) -> None:
+        self._states = transport.inbox(topics.JOINT_STATES, raw=True)
+        self._imus = transport.inbox(topics.IMU, raw=True)
+        self._reader = wire.JointStateReader(robot.joints)
+        self._joints, self._imu = np.zeros((3, 1, len(robot.joints))), np.zeros((1, 10))
+        self._joints[0], self._imu[0, 0] = robot.rest_pose, 1.0
+        joints, imu = self._joints, self._imu
+        self.sensors = Sensors(joints[0], joints[1], joints[2], imu[:, :4], imu[:, 4:7], imu[:, 7:])
+        self.stamp_ns = 0
+        """Of the newest joint state."""
+        self.joints_at = self.imu_at = -math.inf
+        self.problem: str | None = None
+        """Why the last messages could not be used; they then count as not having come."""
+
+    def age_s(self, now: float) -> float:
+        return now - min(self.joints_at, self.imu_at)
+
+    def poll(self, now: float) -> None:
+        self.problem = None
+        if (data := self._states.take()) is not None:
+            try:
+                self._read_joints(data)
+                self.joints_at = arrival_time(self._states, now)
+            except wire.WireError as error:
+                self.problem = f"cannot use joint_states: {error}"
+        if (data := self._imus.take()) is not None:
+            try:
+                self._imu[0] = wire.read_imu(data)
+                self.imu_at = arrival_time(self._imus, now)
+            except wire.WireError as error:
+                self.problem = f"cannot use imu/data: {error}"
+
+    def _read_joints(self, data: bytes) -> None:
+        reader = self._reader
+        reader.read(data)
+        if reader.position is None or reader.velocity is None:
+            raise wire.WireError("it lacks positions or velocities")
+        self._joints[0], self._joints[1] = reader.position, reader.velocity
+        self._joints[2] = 0.0 if reader.effort is None else reader.effort
+        self.stamp_ns = wire.stamp_ns(data)

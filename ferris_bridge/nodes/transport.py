@@ -1,0 +1,166 @@
+"""Taking and sending messages without an executor. The only module that uses private rclpy API.
+
+rclpy's executor rebuilds its wait set and wraps each message in a coroutine, which costs more than
+the rest of a 1 kHz node. The private calls are tried once at start; if they do not behave, the
+public executor does the same job more slowly.
+"""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from ferris_bridge.nodes.topics import NEWEST, Topic
+
+PUBLIC_API_VARIABLE = "FERRIS_PUBLIC_RCLPY"
+_PROBE = b"\x00\x01\x00\x00\x04\x00\x00\x00abc\x00"
+_MOST_CALLBACKS = 64
+
+
+class Inbox:
+    """A subscription that is read when its node wants, as bytes or as messages."""
+
+    def __init__(self, node: Node, topic: Topic, raw: bool, private: bool) -> None:
+        self.queue: deque[Any] = deque(maxlen=topic.requested.depth)
+        self.subscription = node.create_subscription(
+            topic.type,
+            topic.name,
+            lambda message: self.queue.append(message),
+            topic.requested,
+            raw=raw,
+        )
+        self._take = self.subscription.handle.take_message if private else None
+        self._type, self._raw = topic.type, raw
+        self._info: Any = None
+
+    def take(self) -> Any:
+        """The oldest unread message, or None."""
+        if self._take is None:
+            return self.queue.popleft() if self.queue else None
+        taken = self._take(self._type, self._raw)
+        if taken is None:
+            return None
+        message, self._info = taken
+        return message
+
+    def drain(self) -> list[Any]:
+        return list(iter(self.take, None))
+
+    def arrival_ns(self) -> int:
+        """When DDS received the message that was last taken; now, where rclpy does not tell."""
+        received = self._info.get("received_timestamp") if isinstance(self._info, dict) else None
+        return received or time.time_ns()
+
+
+class Transport:
+    """A node's inboxes, publishers and services."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._services: list[Any] = []
+        self._inboxes: list[Inbox] = []
+        self.private = True
+        problem = (
+            f"{PUBLIC_API_VARIABLE} is set"
+            if os.environ.get(PUBLIC_API_VARIABLE)
+            else self._probe()
+        )
+        if problem:
+            self.private = False
+            self._executor = SingleThreadedExecutor(context=node.context)
+            self._executor.add_node(node)
+            node.get_logger().warning(f"using rclpy's public executor, which is slower: {problem}")
+
+    def inbox(self, topic: Topic, raw: bool = False) -> Inbox:
+        self._inboxes.append(Inbox(self._node, topic, raw, self.private))
+        return self._inboxes[-1]
+
+    def publisher(self, topic: Topic) -> Callable[[Any], None]:
+        """A function that publishes a message, or its bytes."""
+        publish: Callable[[Any], None] = self._node.create_publisher(
+            topic.type, topic.name, topic.offered
+        ).publish
+        return publish
+
+    def raw_publisher(self, topic: Topic) -> Callable[[bytes], None]:
+        publisher = self._node.create_publisher(topic.type, topic.name, topic.offered)
+        publish: Callable[[bytes], None] = (
+            publisher.handle.publish_raw if self.private else publisher.publish
+        )
+        return publish
+
+    def service(self, kind: Any, name: str, answer: Callable[[Any, Any], Any]) -> None:
+        """A service that is answered during `serve`."""
+        self._services.append(self._node.create_service(kind, name, answer))
+
+    def serve(self) -> None:
+        if not self.private:
+            return  # the executor has answered while waiting
+        for service in self._services:
+            kind = service.srv_type
+            request, header = service.handle.service_take_request(kind.Request) or (None, None)
+            if header is not None:
+                service.send_response(service.callback(request, kind.Response()), header)
+
+    def waiter(self, inboxes: Sequence[Inbox] = ()) -> Callable[[float], None]:
+        """A function that sleeps for some seconds, or until one of `inboxes` has a message."""
+        if not self.private:
+            return lambda seconds: self._spin(inboxes, seconds)
+        if not inboxes:
+            return lambda seconds: time.sleep(seconds) if seconds > 0 else None
+        from rclpy.impl.implementation_singleton import rclpy_implementation
+
+        handles = [inbox.subscription.handle for inbox in inboxes]
+        wait_set = rclpy_implementation.WaitSet(
+            len(handles), 0, 0, 0, 0, 0, self._node.context.handle
+        )
+        clear, add, block = wait_set.clear_entities, wait_set.add_subscription, wait_set.wait
+
+        def wait(seconds: float) -> None:
+            clear()
+            for handle in handles:
+                add(handle)
+            block(int(seconds * 1e9) if seconds > 0 else 0)
+
+        return wait
+
+    def _spin(self, inboxes: Sequence[Inbox], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (
+            not any(inbox.queue for inbox in inboxes) and (left := deadline - time.monotonic()) > 0
+        ):
+            self._executor.spin_once(timeout_sec=left)
+        for _ in range(_MOST_CALLBACKS):  # until nothing more is waiting
+            newest = [inbox.queue[-1] if inbox.queue else None for inbox in self._inboxes]
+            self._executor.spin_once(timeout_sec=0.0)
+            pairs = zip(self._inboxes, newest, strict=True)
+            if all(not inbox.queue or inbox.queue[-1] is before for inbox, before in pairs):
+                break
+
+    def _probe(self) -> str | None:
+        """Sends itself a message through the private calls. Returns what went wrong, if anything."""
+        node, topic = self._node, Topic(f"~/_probe_{os.getpid()}", String, NEWEST)
+        publisher = node.create_publisher(topic.type, topic.name, topic.offered)
+        inbox = None
+        try:
+            inbox = Inbox(node, topic, raw=True, private=True)
+            wait = self.waiter([inbox])
+            if inbox.take() is not None:
+                return "an empty subscription gave a message"
+            for _ in range(100):
+                publisher.handle.publish_raw(_PROBE)
+                wait(0.02)
+                if (echo := inbox.take()) is not None:
+                    return None if echo.startswith(_PROBE) else "the probe came back changed"
+            return "the probe did not come back"
+        except (AttributeError, ImportError, RuntimeError, TypeError, ValueError) as error:
+            return f"the private API has changed ({error})"
+        finally:
+            node.destroy_publisher(publisher)
+            if inbox:
+                node.destroy_subscription(inbox.subscription)

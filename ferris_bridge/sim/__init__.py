@@ -1,0 +1,1 @@
+"""MuJoCo: robots in worlds, and the closed loop without ROS."""

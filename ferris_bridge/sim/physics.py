@@ -1,0 +1,166 @@
+"""The rigid bodies of a batch of robots on `mujoco.batch`. All of this is the simulator's truth."""
+
+import os
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.arrays import Array, Indices, Mask
+from ferris_bridge.core.world import Values
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.terrain import Terrain
+
+_PAYLOAD = "ferris_bridge_payload"
+_PAYLOAD_GYRATION_M = 0.05  # as of a solid cube with sides of 12 cm
+_NO_MASS_KG = 1e-6
+_UP = np.array([0.0, 0.0, 1.0])
+_FOUND, _FORCE, _STRONGEST = 1, 2, 2  # a contact sensor's data bits, and how it picks a contact
+
+
+def _span(indices: list[int]) -> slice | list[int]:
+    """A slice where the indices allow one, since that is a view and not a copy."""
+    ordered = indices == list(range(indices[0], indices[-1] + 1))
+    return slice(indices[0], indices[-1] + 1) if ordered else indices
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Physics:
+    """Robots on their terrain, each with its own masses, joints and friction."""
+
+    def __init__(
+        self, robot_model: RobotModel, terrain: Terrain, count: int, timestep: float, threads: int
+    ) -> None:
+        self.robot_model, self.terrain = robot_model, terrain
+        self.model = model = self._scene(timestep).compile()
+        self.batch = batch = Batch(model, count, min(threads or available_cores(), count))
+        terrain.attach(batch)
+        joints = [model.joint(name) for name in robot_model.robot.joints]
+        self._angles = _span([int(joint.qposadr[0]) for joint in joints])
+        self._dofs = _span([int(joint.dofadr[0]) for joint in joints])
+        self._qpos, self._qvel = batch.bind("qpos"), batch.bind("qvel")
+        self._applied = batch.bind("qfrc_applied")
+        self._geoms, self._sensors = batch.bind("geom_xpos"), batch.bind("sensordata")
+        self._feet = [model.geom(name).id for name in robot_model.feet]
+        self._bodies = [model.body(name).id for name in robot_model.bodies]
+        free = model.joint(model.body(robot_model.base).jntadr[0])
+        pose = self._qpos[:, free.qposadr[0] : free.qposadr[0] + 7]
+        self.base_position, self.orientation = pose[:, :3], pose[:, 3:]
+        self.twist = self._qvel[:, free.dofadr[0] : free.dofadr[0] + 6]
+        """Linear velocity in the world's frame, then angular velocity in the base's."""
+
+    def _scene(self, timestep: float) -> mujoco.MjSpec:
+        spec, feet = self.robot_model.spec(), self.robot_model.feet
+        spec.option.timestep = timestep
+        spec.option.integrator = mujoco.mjtIntegrator.mjINT_EULER
+        spec.option.tolerance = max(spec.option.tolerance, 1e-6)
+        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND  # one robot is one island
+        if timestep > 0.002:  # the last solution is then too old to be a useful first guess
+            spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_WARMSTART
+        payload = spec.body(self.robot_model.base).add_body(name=_PAYLOAD, explicitinertial=True)
+        payload.mass, payload.inertia, payload.ipos = _NO_MASS_KG, [1e-9] * 3, [0.0, 0.0, 0.08]
+        self.terrain.add_to(spec, feet)
+        contact, kind = mujoco.mjtSensor.mjSENS_CONTACT, mujoco.mjtObj
+        base = self.robot_model.base
+        spec.add_sensor(
+            type=contact,
+            objtype=kind.mjOBJ_BODY,
+            objname=base,
+            reftype=kind.mjOBJ_GEOM,
+            refname=self.terrain.geoms[0],
+            intprm=[_FOUND, 0, 1],
+        )
+        for foot in feet:
+            spec.add_sensor(
+                type=contact, objtype=kind.mjOBJ_GEOM, objname=foot, intprm=[_FORCE, _STRONGEST, 1]
+            )
+        return spec
+
+    def configure(self, ids: Indices, values: Values) -> None:
+        """Gives the robots `ids` their rows of `values`, leaving their motion as it is."""
+        model, field, bodies = self.model, self.batch.expand, self._bodies
+        v = {key: value[ids] for key, value in values.items()}
+        rows = ids[:, None]
+        field("body_mass")[rows, bodies] = model.body_mass[bodies] * v["mass_scale"]
+        field("body_inertia")[rows, bodies] = (
+            model.body_inertia[bodies] * v["mass_scale"][..., None]
+        )
+        base, payload = bodies[0], model.body(_PAYLOAD).id
+        field("body_ipos")[ids, base] = model.body_ipos[base] + v["com_offset_m"]
+        mass = np.maximum(v["payload_kg"], _NO_MASS_KG)
+        field("body_mass")[ids, payload] = mass[:, 0]
+        field("body_inertia")[ids, payload] = mass * _PAYLOAD_GYRATION_M**2
+        field("body_ipos")[ids, payload] = v["payload_position_m"]
+        dofs = np.arange(model.nv)[self._dofs]
+        field("dof_armature")[rows, dofs] = v["armature"] * v["gear_ratio_scale"] ** 2
+        field("dof_damping")[rows, dofs] = v["joint_damping"]
+        field("dof_frictionloss")[rows, dofs] = v["joint_friction_nm"]
+        # MuJoCo takes the larger friction of a pair, so both sides get the value.
+        ground = [model.geom(name).id for name in self.terrain.geoms]
+        touching = self._feet + ground if self._feet else list(range(model.ngeom))
+        field("geom_friction")[rows, touching, 0] = np.maximum(v["friction"], 1e-3)
+        self.batch.set_const(ids)
+
+    def place(self, ids: Indices, pose: Array, height: float, yaw: Array) -> None:
+        """Puts robots at rest at the origin, square to the slope and just clear of the ground."""
+        self._qpos[ids], self._qvel[ids], self._applied[ids] = self.model.qpos0, 0.0, 0.0
+        self.batch.bind("qacc_warmstart")[ids] = 0.0
+        self._qpos[ids[:, None], np.arange(self.model.nq)[self._angles]] = pose
+        slope = self.terrain.orientation[ids]
+        self.orientation[ids] = rotations.multiply(slope, rotations.from_rotation_vector(yaw * _UP))
+        normal = rotations.rotate(slope, _UP)
+        self.base_position[ids] = height * normal
+        self.batch.forward(ids, mujoco.mjtStage.mjSTAGE_POS)
+        if self._feet:
+            self.base_position[ids] += (
+                np.maximum(-self.foot_heights()[ids].min(-1), 0)[:, None] * normal
+            )
+        self.follow_terrain()
+        self.batch.forward(ids)
+
+    def step(self, torque: Array) -> None:
+        self._applied[:, self._dofs] = torque
+        self.batch.step()
+
+    def follow_terrain(self) -> None:
+        self.terrain.follow(self.base_position, self.foot_positions())
+
+    def push(self, ids: Indices, velocity: Array) -> None:
+        """Adds `velocity`, given in the heading frame, to the base's."""
+        self.twist[ids, :3] += rotations.rotate(rotations.heading(self.orientation[ids]), velocity)
+
+    def joint_positions(self) -> Array:
+        return self._qpos[:, self._angles]
+
+    def joint_velocities(self) -> Array:
+        return self._qvel[:, self._dofs]
+
+    def linear_velocity(self) -> Array:
+        """Of the base's origin, in the base's frame."""
+        return rotations.unrotate(self.orientation, self.twist[:, :3])
+
+    def planar_velocity(self) -> Array:
+        """vx, vy and wz in the base's frame: what a command asks for."""
+        return np.concatenate([self.linear_velocity()[:, :2], self.twist[:, 5:]], -1)
+
+    def base_height(self) -> Array:
+        return self.terrain.clearance(self.base_position[:, None])[:, 0]
+
+    def foot_positions(self) -> Array:
+        return self._geoms[:, self._feet]
+
+    def foot_heights(self) -> Array:
+        """Of the soles above the ground, taking each foot as a sphere."""
+        radius = self.model.geom_size[self._feet, 0]
+        return self.terrain.clearance(self.foot_positions()) - radius
+
+    def foot_forces(self) -> Array:
+        """Normal to the ground, in newtons."""
+        return self._sensors[:, 1::3]
+
+    def trunk_touches(self) -> Mask:
+        return self._sensors[:, 0] > 0

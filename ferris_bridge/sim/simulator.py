@@ -1,0 +1,178 @@
+"""Robots in a world, seen as a backend sees hardware: commands in, readings out."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array, Indices, Mask
+from ferris_bridge.core.signals import JointCommand, Sensors
+from ferris_bridge.core.world import Values, World
+from ferris_bridge.sim.drive import Drive, pack_frame
+from ferris_bridge.sim.link import Link
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.physics import Physics
+from ferris_bridge.sim.sensing import IMU_WIDTH, Sensing
+from ferris_bridge.sim.terrain import Terrain
+
+TIMESTEP_S = 0.001
+IMU_PERIOD_S = 0.004
+_TERRAIN_PERIOD_S = 0.1  # a robot is always metres from the height field's edge
+
+
+class Simulator:
+    """A batch of robots, each in its own draw of one world.
+
+    The same seed gives the same bits at any number of `threads` (0 is all cores).
+    `foot_planes` is the cheap contact model of training; see `Terrain`.
+    `longest_delay_ms` makes room for delays that `change` or `reset` will set beyond the world's.
+    """
+
+    def __init__(
+        self,
+        model: RobotModel,
+        world: World,
+        count: int = 1,
+        seed: int = 0,
+        *,
+        threads: int = 0,
+        timestep: float = TIMESTEP_S,
+        foot_planes: bool = False,
+        longest_delay_ms: float = 0.0,
+    ) -> None:
+        self.model, self.robot, self.world = model, model.robot, world
+        self.count, self.timestep = count, timestep
+        self._rng, self._event_rng, noise, *luck = np.random.default_rng(seed).spawn(6)
+        terrain = Terrain(world, count, foot_planes)
+        self.physics = Physics(model, terrain, count, timestep, threads)
+        self.drive = Drive(self.robot, count, timestep, world.actuator_net)
+        self._sensing = Sensing(self.robot, count, self.physics.model.opt.gravity.copy(), noise)
+        self._imu_ticks = max(round(IMU_PERIOD_S / timestep), 1)
+        self._terrain_ticks = 1 if foot_planes else round(_TERRAIN_PERIOD_S / timestep)
+        self._timeout_ticks = round(self.robot.safety.timeout_s / timestep)
+
+        joints = len(self.robot.joints)
+        delay_ms = max(world.highest("sensor_delay_ms"), world.highest("action_delay_ms"))
+        longest_s = (max(delay_ms, longest_delay_ms) + world.highest("jitter_ms")) * 1e-3
+        self.command_link = Link(count, 3 * joints, timestep, longest_s, luck[0])
+        self.joint_link = Link(count, 3 * joints, timestep, longest_s, luck[1])
+        self.imu_link = Link(count, IMU_WIDTH, timestep, longest_s, luck[2])
+        self._outgoing = np.zeros((count, 3, joints))
+        self._frame = self.command_link.value.reshape(count, 3, joints)
+        state, imu = self.joint_link.value.reshape(count, 3, joints), self.imu_link.value
+        self.sensors = Sensors(
+            state[:, 0], state[:, 1], state[:, 2], imu[:, :4], imu[:, 4:7], imu[:, 7:]
+        )
+        """The newest readings to have arrived; the arrays are updated in place."""
+        self.new_joints: Mask = np.ones(count, bool)
+        self.new_imu: Mask = np.ones(count, bool)
+        self.torque: Array = np.zeros((count, joints))
+        """What the drives truly applied in the last step."""
+
+        self.tick = 0
+        self.values: Values = {key: np.repeat(v, count, 0) for key, v in model.nominal.items()}
+        self._position, self._velocity = np.zeros((2, count, joints))
+        self._event_ticks = np.full((len(world.events), count), np.inf)
+        self._next_event = np.inf
+        self.reset(np.arange(count), self.robot.rest_pose)
+
+    @property
+    def time_s(self) -> float:
+        return self.tick * self.timestep
+
+    def reset(
+        self,
+        ids: Indices,
+        pose: Array,
+        yaw: Array | None = None,
+        edit: Callable[[Values], None] | None = None,
+    ) -> None:
+        """Starts new episodes in fresh draws of the world, which `edit` may change first."""
+        drawn = self.world.draw(self.model.nominal, self._rng, len(ids))
+        if edit:
+            edit(drawn)
+        self.change(ids, drawn)
+        physics = self.physics
+        physics.terrain.reset(ids, drawn["terrain.height_m"], drawn["terrain.angle_deg"], self._rng)
+        yaw = np.zeros((len(ids), 1)) if yaw is None else yaw
+        physics.place(ids, pose, self.model.height(pose), yaw)
+        self.drive.reset(ids)
+        self._sensing.reset(ids)
+        self._event_ticks[:, ids] = np.inf
+        self._position[ids], self._velocity[ids] = pose + drawn["encoder_offset_rad"], 0.0
+        still = np.zeros((len(ids), 3))
+        joints = np.concatenate([self._position[ids], self._velocity[ids], self._velocity[ids]], -1)
+        self.joint_link.reset(ids, self.tick, joints)
+        imu = self._sensing.read(ids, physics.orientation[ids], still, still)
+        self.imu_link.reset(ids, self.tick, imu)
+        self.command_link.reset(ids, self.tick, self.drive.damping_frame.ravel())
+
+    def change(self, ids: Indices, changes: Values) -> None:
+        """Sets world parameters in mid-episode. NaN keeps an element as it is."""
+        values = self.values
+        for key, change in changes.items():
+            values[key][ids] = np.where(np.isnan(change), values[key][ids], change)
+        self.physics.configure(ids, values)
+        self.drive.configure(values)
+        self._sensing.configure(values)
+        flaws = values["jitter_ms"], values["packet_loss"]
+        self.command_link.configure(values["action_delay_ms"], *flaws)
+        self.joint_link.configure(values["sensor_delay_ms"], *flaws)
+        self.imu_link.configure(values["sensor_delay_ms"], *flaws)
+
+    def start_events(self, ids: Indices) -> None:
+        """Starts the clock of the world's events: these robots begin to walk now."""
+        for ticks, event in zip(self._event_ticks, self.world.events, strict=True):
+            at_s = event.at_s.draw(self._event_rng, len(ids))[:, 0]
+            ticks[ids] = self.tick + np.round(at_s / self.timestep)
+        self._next_event = self._event_ticks.min(initial=np.inf)
+
+    def send(self, command: JointCommand, kp: Array, kd: Array, damp: Mask | None = None) -> None:
+        """Sends a command towards the drives; the robots in `damp` get damping instead."""
+        pack_frame(command, kp, kd, self._outgoing)
+        if damp is not None:
+            self._outgoing[damp] = self.drive.damping_frame
+        self.command_link.send(self.tick, self._outgoing.reshape(self.count, -1))
+
+    def send_damping(self) -> None:
+        self.command_link.send(self.tick, self.drive.damping_frame.reshape(1, -1))
+
+    def step(self) -> None:
+        """Advances by one time step and takes new readings."""
+        physics, link = self.physics, self.command_link
+        if self.tick >= self._next_event:
+            self._fire_events()
+        if not link.receive(self.tick).all():
+            self._frame[self.tick - link.arrival_tick > self._timeout_ticks] = (
+                self.drive.damping_frame
+            )
+        self.torque = self.drive.torque(self._frame, self._position, self._velocity)
+        if self.tick % self._terrain_ticks == 0:
+            physics.follow_terrain()
+        physics.step(self.torque)
+        self.tick += 1
+
+        position, velocity = self._position, self._velocity = self._sensing.encoders(
+            physics.joint_positions(), physics.joint_velocities()
+        )
+        reading = np.concatenate([position + self.drive.slack, velocity, self.drive.effort], -1)
+        self.joint_link.send(self.tick, reading)
+        if self.tick % self._imu_ticks == 0:
+            period_s = self._imu_ticks * self.timestep
+            self.imu_link.send(
+                self.tick, self._sensing.imu(physics.orientation, physics.twist, period_s)
+            )
+        self.new_joints = self.joint_link.receive(self.tick)
+        self.new_imu = self.imu_link.receive(self.tick)
+
+    def _fire_events(self) -> None:
+        for ticks, event in zip(self._event_ticks, self.world.events, strict=True):
+            ids = np.flatnonzero(ticks <= self.tick)
+            if len(ids):
+                ticks[ids] = np.inf
+                rng = self._event_rng
+                if event.changes:
+                    self.change(
+                        ids, {key: r.draw(rng, len(ids)) for key, r in event.changes.items()}
+                    )
+                self.physics.push(ids, event.push_mps.draw(rng, len(ids)))
+        self._next_event = self._event_ticks.min()

@@ -1,0 +1,75 @@
+"""Worlds that differ from a given one in a single parameter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ferris_bridge.core import schema
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.world import PARAMETERS, TERRAIN_PARAMETERS, World, parse_range, parse_world
+from ferris_bridge.sim.model import RobotModel
+
+PUSH_TIMES_S = (3.0, 6.0)
+USUAL = {
+    "friction": (0.1, 0.2, 0.4, 0.8, 1.2),
+    "payload_kg": (0, 2, 4, 6, 8, 10),
+    "mass_scale": (0.7, 0.85, 1, 1.15, 1.3, 1.5),
+    "motor_strength": (0.4, 0.5, 0.6, 0.8, 1, 1.3),
+    "kp_scale": (0.5, 0.7, 1, 1.3, 1.6),
+    "kd_scale": (0.25, 0.5, 1, 2, 3),
+    "gear_ratio_scale": (0.8, 0.9, 1, 1.1, 1.2),
+    "armature": (0.005, 0.01, 0.02, 0.04, 0.06),
+    "joint_damping": (0, 0.1, 0.5, 1, 2),
+    "joint_friction_nm": (0, 0.2, 0.5, 1, 2),
+    "backlash_rad": (0, 0.02, 0.05, 0.1),
+    "encoder_offset_rad": (-0.1, -0.05, 0, 0.05, 0.1),
+    "sensor_delay_ms": (0, 10, 20, 30, 40, 60),
+    "action_delay_ms": (0, 10, 20, 30, 40, 60),
+    "jitter_ms": (0, 10, 20, 40),
+    "packet_loss": (0, 0.2, 0.5, 0.7),
+    "noise_scale": (0, 1, 2, 4, 8),
+    "terrain.height_m": (0, 0.02, 0.04, 0.06, 0.08),
+    "terrain.angle_deg": (0, 5, 10, 15, 20),
+    "push_mps": (0, 0.5, 1, 1.5, 2, 2.5),
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    key: str
+    value: float
+    world: World
+
+
+def varied(model: RobotModel, world: World, key: str, value: float) -> World:
+    """`world` with one key set. `push_mps` adds a push from each side in turn."""
+    if key == "push_mps":
+        pushes = [
+            {"at_s": at, "push_mps": [0, side * value, 0]}
+            for at, side in zip(PUSH_TIMES_S, (1, -1), strict=True)
+        ]
+        return replace(
+            world, events=world.events + parse_world({"events": pushes}, model.parts).events
+        )
+    terrain = world.terrain
+    if key == "terrain.height_m" and terrain != "steps":
+        terrain = "rough"
+    elif key == "terrain.angle_deg" and terrain == "flat":
+        terrain = "slope"
+    fixed = parse_range(value, (PARAMETERS | TERRAIN_PARAMETERS)[key], model.parts)
+    return replace(world, ranges=world.ranges | {key: fixed}, terrain=terrain)
+
+
+def parse_sweeps(requests: Sequence[str], model: RobotModel, world: World) -> list[Point]:
+    """Each request is `KEY=A,B,...`, a key alone for its usual values, or `all`."""
+    points = []
+    expanded = [each for given in requests for each in (USUAL if given == "all" else [given])]
+    for request in expanded:
+        key, _, listed = request.partition("=")
+        with schema.in_file(f"--sweep {key}"):
+            if key not in USUAL:
+                raise InputError(f"cannot sweep this key; {suggest(key, USUAL)}")
+            values = [
+                schema.number(value) for value in (listed.split(",") if listed else USUAL[key])
+            ]
+            points += [Point(key, value, varied(model, world, key, value)) for value in values]
+    return points

@@ -1,0 +1,152 @@
+"""A URDF made from a robot's MJCF, for `robot_state_publisher` and RViz."""
+
+import warnings
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.sim.model import RobotModel
+
+
+def robot_description(robot: Robot) -> str:
+    """The robot's own URDF if its file names one, and otherwise one made now."""
+    return robot.urdf_path.read_text("utf-8-sig") if robot.urdf_path else to_urdf(RobotModel(robot))
+
+
+def to_urdf(robot_model: RobotModel) -> str:
+    """A capsule becomes a cylinder, and a mesh its bounding box."""
+    model, robot = robot_model.model, robot_model.robot
+    root = Element("robot", name=robot.name)
+    root.append(ElementTree.Comment(" Made from the MJCF by `ferris urdf`. "))
+    for name in robot_model.bodies:
+        body = model.body(name)
+        if body.jntnum[0] > 1:
+            raise InputError(
+                f"{robot.model_path}: body {name} has several joints; a URDF link has one"
+            )
+        _link(root, robot_model, body.id)
+        if name != robot_model.base:
+            _joint(root, robot_model, body.id)
+    fixed = {"imu_link": (robot_model.base, robot.imu_position)}
+    for foot, geom in zip(robot.feet, map(model.geom, robot_model.feet), strict=True):
+        fixed[foot] = (
+            model.body(geom.bodyid[0]).name,
+            geom.pos - _anchor(robot_model, geom.bodyid[0]),
+        )
+    for name, (parent, position) in fixed.items():
+        if name not in robot_model.bodies:
+            link = SubElement(root, "link", name=name)
+            _origin(_connect(root, f"{name}_mount", "fixed", parent, name), position)
+            if name in robot.feet:
+                _shape(link, model, model.geom(name).id, model.geom(name).pos)
+    ElementTree.indent(root)
+    return '<?xml version="1.0"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
+
+
+def _anchor(robot_model: RobotModel, body: int) -> Array:
+    """A URDF link's frame sits on its joint, which in MJCF may lie anywhere in the body."""
+    model = robot_model.model
+    hinged = model.body_jntnum[body] and model.body(body).name != robot_model.base
+    return np.array(model.jnt_pos[model.body_jntadr[body]]) if hinged else np.zeros(3)
+
+
+def _link(root: Element, robot_model: RobotModel, body: int) -> None:
+    model, anchor = robot_model.model, _anchor(robot_model, body)
+    link = SubElement(root, "link", name=model.body(body).name)
+    inertial = SubElement(link, "inertial")
+    _origin(inertial, model.body_ipos[body] - anchor)
+    SubElement(inertial, "mass", value=_text(model.body_mass[body]))
+    axes = _rotation(model.body_iquat[body]).as_matrix()
+    tensor = axes @ np.diag(model.body_inertia[body]) @ axes.T
+    entries = {f"i{'xyz'[i]}{'xyz'[j]}": _text(tensor[i, j]) for i in range(3) for j in range(i, 3)}
+    SubElement(inertial, "inertia", entries)
+    for geom in np.flatnonzero(model.geom_bodyid == body):
+        name = model.geom(geom).name
+        if name not in robot_model.robot.feet or name in robot_model.bodies:
+            _shape(link, model, int(geom), anchor)
+
+
+def _shape(link: Element, model: mujoco.MjModel, geom: int, anchor: Array) -> None:
+    kind, size = model.geom_type[geom], model.geom_size[geom]
+    collides = model.geom_contype[geom] or model.geom_conaffinity[geom]
+    for role in ("visual", "collision") if collides else ("visual",):
+        element = SubElement(link, role)
+        _origin(element, model.geom_pos[geom] - anchor, _rotation(model.geom_quat[geom]))
+        geometry = SubElement(element, "geometry")
+        if kind == mujoco.mjtGeom.mjGEOM_SPHERE:
+            SubElement(geometry, "sphere", radius=_text(size[0]))
+        elif kind in (mujoco.mjtGeom.mjGEOM_CAPSULE, mujoco.mjtGeom.mjGEOM_CYLINDER):
+            SubElement(geometry, "cylinder", radius=_text(size[0]), length=_text(2 * size[1]))
+        else:
+            SubElement(geometry, "box", size=_text(2 * model.geom_aabb[geom, 3:]))
+        if role == "visual":
+            material = SubElement(element, "material", name=f"colour_{geom}")
+            SubElement(material, "color", rgba=_text(model.geom_rgba[geom].astype(float).round(3)))
+
+
+def _joint(root: Element, robot_model: RobotModel, body: int) -> None:
+    model, robot, parent = (
+        robot_model.model,
+        robot_model.robot,
+        robot_model.model.body_parentid[body],
+    )
+    names = model.body(parent).name, model.body(body).name
+    turn = _rotation(model.body_quat[body])
+    position = (
+        model.body_pos[body] + turn.apply(_anchor(robot_model, body)) - _anchor(robot_model, parent)
+    )
+    joint = model.joint(model.body_jntadr[body]) if model.body_jntnum[body] else None
+    if joint is None or joint.name not in robot.joints:  # nothing would publish its angle
+        _origin(_connect(root, f"{names[1]}_mount", "fixed", *names), position, turn)
+        return
+    sliding = joint.type[0] == mujoco.mjtJoint.mjJNT_SLIDE
+    element = _connect(root, joint.name, "prismatic" if sliding else "revolute", *names)
+    if sliding:
+        position = position - turn.apply(joint.axis * joint.qpos0)
+    else:
+        turn = turn * Rotation.from_rotvec(-joint.axis * joint.qpos0)
+    _origin(element, position, turn)
+    SubElement(element, "axis", xyz=_text(joint.axis))
+    i, limits, dof = robot.joints.index(joint.name), robot.limits, joint.dofadr[0]
+    bounds = {
+        "lower": limits.lower,
+        "upper": limits.upper,
+        "effort": limits.torque,
+        "velocity": limits.speed,
+    }
+    SubElement(element, "limit", {key: _text(values[i]) for key, values in bounds.items()})
+    SubElement(
+        element,
+        "dynamics",
+        damping=_text(model.dof_damping[dof]),
+        friction=_text(model.dof_frictionloss[dof]),
+    )
+
+
+def _connect(root: Element, name: str, kind: str, parent: str, child: str) -> Element:
+    joint = SubElement(root, "joint", name=name, type=kind)
+    SubElement(joint, "parent", link=parent)
+    SubElement(joint, "child", link=child)
+    return joint
+
+
+def _origin(parent: Element, position: Array, turn: Rotation | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # at gimbal lock any of the equivalent angles will do
+        angles = np.zeros(3) if turn is None else turn.as_euler("xyz")
+    SubElement(parent, "origin", xyz=_text(position), rpy=_text(angles))
+
+
+def _rotation(quaternion: Array) -> Rotation:
+    return Rotation.from_quat(np.roll(quaternion, -1))
+
+
+def _text(values: ArrayLike) -> str:
+    return " ".join(f"{round(float(value), 9) + 0.0:.7g}" for value in np.ravel(values))

@@ -1,0 +1,1 @@
+"""Training of a teacher and its student. Needs the extra `train`."""

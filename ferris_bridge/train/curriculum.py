@@ -1,0 +1,143 @@
+"""How hard the training worlds are: four stages, then ranges that widen at their edges."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array, Indices, Mask
+from ferris_bridge.core.world import Values, World
+from ferris_bridge.sim.model import RobotModel
+
+STAGES = (0.15, 0.45, 0.75, 1.0)
+"""How far from the nominal world towards the ranges each stage goes."""
+SUCCESS_TO_ADVANCE = 0.8
+LONGEST_DELAY_MS = 50.0
+PUSH_MPS = 1.2
+_STAGE_EPISODES = 400
+_EDGE_EPISODES = 30
+_WIDENING_STEPS = 6
+_WIDENED_SHARE = 0.45
+_MILD_SHARE = 0.2
+
+
+@dataclass
+class Edge:
+    """One end of one range, which moves from `start` towards `limit`."""
+
+    key: str
+    start: float
+    limit: float
+    steps: int = 0
+    outcomes: list[bool] = field(default_factory=list)
+
+    @property
+    def value(self) -> float:
+        return self.start + (self.limit - self.start) * self.steps / _WIDENING_STEPS
+
+
+def _edges(model: RobotModel, world: World) -> list[Edge]:
+    """Only what the ranges file varies is widened: a fixed value is taken as known."""
+    limits = {
+        "payload_kg": 0.65 * model.mass,
+        "motor_strength": 0.5,
+        "action_delay_ms": LONGEST_DELAY_MS,
+        "sensor_delay_ms": 30.0,
+        "joint_damping": 1.5 * float(model.robot.walk_gains.kd.mean()) + 1.0,
+        "terrain.height_m": 0.17 * model.stand_height,
+        "terrain.angle_deg": 15.0,
+    }
+    edges = []
+    for key, limit in limits.items():
+        bounds = world.ranges.get(key)
+        if bounds is not None and (bounds.high > bounds.low).all():
+            low, high = float(bounds.low.min()), float(bounds.high.max())
+            if not low <= limit <= high:
+                edges.append(Edge(key, low if limit < low else high, limit))
+    return [*edges, Edge("push_mps", PUSH_MPS, 2.2)] if edges else []
+
+
+class Curriculum:
+    """Edits the draws of each episode's world, and learns from how the episodes end.
+
+    An episode goes beyond the ranges in one parameter at most, with the others milder. All the
+    extremes at once would be a world that no robot can walk in, and would teach timidity.
+    """
+
+    def __init__(
+        self, model: RobotModel, world: World, count: int, rng: np.random.Generator
+    ) -> None:
+        self._nominal, self._rng = model.nominal, rng
+        self._pushed = bool(world.ranges or world.events)
+        self.stage = 0
+        self.edges = _edges(model, world)
+        self._outcomes: list[bool] = []
+        self._widening = False
+        self._at_edge = np.full(count, -1)
+        self.push_mps = np.zeros((count, 2))
+        """The least and the greatest push of each robot's episode."""
+
+    def edit(self, ids: Indices, values: Values) -> None:
+        rng, count = self._rng, len(ids)
+        luck = rng.random(count)
+        widened = (luck < _WIDENED_SHARE) & self._widening & bool(self.edges)
+        mild = widened | (luck > 1 - _MILD_SHARE)
+        severity = (STAGES[self.stage] * np.where(mild, rng.random(count), 1.0))[:, None]
+        for key, nominal in self._nominal.items():
+            values[key] = nominal + severity * (values[key] - nominal)
+        self.push_mps[ids] = severity * [0.0, PUSH_MPS * self._pushed]
+        self._at_edge[ids] = -1
+        for row in np.flatnonzero(widened):
+            index = rng.integers(len(self.edges))
+            edge, share = self.edges[index], min(rng.uniform(0.0, 1.5), 1.0)
+            self._at_edge[ids[row]] = index if share == 1.0 else -1
+            value = edge.start + share * (edge.value - edge.start)
+            if edge.key == "push_mps":
+                self.push_mps[ids[row]] = 0.6 * value, value
+            else:
+                values[edge.key][row] = value
+            if edge.key == "terrain.angle_deg":
+                values["friction"][row] = max(
+                    values["friction"][row, 0], 2 * np.tan(np.radians(value))
+                )
+
+    def report(self, ids: Indices, success: Mask) -> None:
+        """Takes the outcomes of finished episodes."""
+        if not self._widening:
+            self._outcomes += success.tolist()
+            if _passes(self._outcomes, _STAGE_EPISODES):
+                self._widening = self.stage == len(STAGES) - 1
+                self.stage = min(self.stage + 1, len(STAGES) - 1)
+        for index, outcome in zip(self._at_edge[ids], success, strict=True):
+            if index >= 0:
+                edge = self.edges[index]
+                edge.outcomes.append(bool(outcome))
+                if _passes(edge.outcomes, _EDGE_EPISODES):
+                    edge.steps = min(edge.steps + 1, _WIDENING_STEPS)
+
+    def widened(self) -> dict[str, float]:
+        return {edge.key: round(edge.value, 3) for edge in self.edges}
+
+    def state(self) -> dict[str, Any]:
+        steps = [edge.steps for edge in self.edges]
+        return {"stage": self.stage, "widening": self._widening, "steps": steps}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.stage, self._widening = state["stage"], state["widening"]
+        for edge, steps in zip(self.edges, state["steps"], strict=True):
+            edge.steps = steps
+
+    def draw_pushes(self, ids: Indices) -> Array:
+        low, high = self.push_mps[ids].T
+        angle = self._rng.uniform(0, 2 * np.pi, len(ids))
+        direction = np.stack([np.cos(angle), np.sin(angle), 0 * angle], -1)
+        return direction * self._rng.uniform(low, high)[:, None]
+
+
+def _passes(outcomes: list[bool], needed: int) -> bool:
+    """Judges a full set of outcomes and empties it."""
+    if len(outcomes) < needed:
+        return False
+    passed = sum(outcomes) > SUCCESS_TO_ADVANCE * len(outcomes)
+    outcomes.clear()
+    return passed

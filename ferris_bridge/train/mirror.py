@@ -1,0 +1,91 @@
+"""A quadruped's left-right symmetry, found from its model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array, Indices
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.sim.model import RobotModel
+
+_FLIP_Y = np.array([1.0, -1.0, 1.0])
+_TOLERANCE_M = 0.02
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """The mirror image of a vector x is x[order] * sign."""
+
+    order: Indices
+    sign: Array
+
+    @staticmethod
+    def of_signs(*sign: float) -> "Mirror":
+        return Mirror(np.arange(len(sign)), np.array(sign, float))
+
+    @staticmethod
+    def join(parts: Iterable["Mirror"]) -> "Mirror":
+        orders: list[Indices] = []
+        signs: list[Array] = []
+        for part in parts:
+            orders.append(part.order + sum(map(len, orders)))
+            signs.append(part.sign)
+        return Mirror(np.concatenate(orders), np.concatenate(signs))
+
+
+class Symmetry:
+    """The mirror of each observation term, and the feet's places in a trot."""
+
+    def __init__(self, model: RobotModel) -> None:
+        robot = model.robot
+        if len(model.feet) != 4:
+            raise InputError(f"{robot.path}: feet: training needs four, found {len(model.feet)}")
+        data = model.posed(robot.stand_pose)
+        feet = np.array([data.geom(name).xpos for name in model.feet])
+        anchors = np.array([data.joint(name).xanchor for name in robot.joints])
+        axes = np.array([data.joint(name).xaxis for name in robot.joints])
+        turns = (axes * -_FLIP_Y) @ axes.T  # an axis of rotation mirrors with the opposite sign
+        cost = _distances(anchors) + 1.0 - np.abs(turns)
+        order = cost.argmin(-1)
+        for i in np.flatnonzero(cost.min(-1) > _TOLERANCE_M):
+            raise InputError(
+                f"{robot.path}: poses.stand: {robot.joints[i]} has no mirror image on the other "
+                "side; training needs a symmetric robot in a symmetric pose, with x forward"
+            )
+        self.joints = Mirror(order, np.sign(turns[np.arange(len(order)), order]))
+        by_foot = Mirror(_distances(feet).argmin(-1), np.ones(4))
+        centred = feet - feet.mean(0)
+        self.trot = np.sign(centred[:, 0] * centred[:, 1])
+        """+1 for the feet that swing in the first half of the cycle, -1 for the other pair."""
+        self.lateral = np.abs(axes[:, 0]) > 0.7
+        """The joints that swing a leg sideways."""
+        signs = Mirror.of_signs
+        vector, spin, planar = signs(1, -1, 1), signs(-1, 1, -1), signs(1, -1, -1)
+        self.terms = {
+            "angular_velocity": spin,
+            "gravity": vector,
+            "command": planar,
+            "joint_offset": self.joints,
+            "joint_velocity": self.joints,
+            "last_action": self.joints,
+            "gait_clock": signs(-1, -1),  # the other diagonal is half a cycle away
+            "linear_velocity": vector,
+            "foot_contact": by_foot,
+            "foot_height": by_foot,
+            "base_height": signs(1),
+            "ground_normal": signs(1, -1),
+            "friction": signs(1),
+            "load": signs(1),
+            "centre_of_mass": signs(1, -1),
+            "delay": signs(1, 1),
+            "stiffness": Mirror(order, np.ones(len(order))),
+            "damping": signs(1),
+        }
+
+    def of(self, terms: Iterable[str]) -> Mirror:
+        return Mirror.join(self.terms[name] for name in terms)
+
+
+def _distances(points: Array) -> Array:
+    return np.linalg.norm((points * _FLIP_Y)[:, None] - points[None], axis=-1)

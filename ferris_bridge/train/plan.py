@@ -1,0 +1,25 @@
+"""What a training run is asked to do. Importing this needs no torch."""
+
+from dataclasses import dataclass
+
+ROLLOUT_STEPS = 24
+PHASES = ("teacher", "distil", "polish")
+FULL_STEPS = 26_000_000
+QUICK_STEPS = 5_000_000
+_SHARES = (0.62, 0.08, 0.30)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that decides a run's result. A checkpoint resumes only the same plan."""
+
+    robot: str
+    ranges: str | None
+    """None trains in the nominal world alone."""
+    steps: int = FULL_STEPS
+    seed: int = 0
+    robots: int = 512
+
+    def iterations(self) -> dict[str, int]:
+        total = self.steps / (self.robots * ROLLOUT_STEPS)
+        return {phase: max(round(total * s), 1) for phase, s in zip(PHASES, _SHARES, strict=True)}

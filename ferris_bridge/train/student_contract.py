@@ -1,0 +1,49 @@
+"""What the student sees and does."""
+
+import numpy as np
+
+from ferris_bridge.core.contract import Action, Commands, Contract, History, Input, Term
+from ferris_bridge.sim.model import RobotModel
+
+RATE_HZ = 50.0
+HISTORY = 10
+STILL_BELOW = 0.05
+ACTION_SCALE_RAD = 0.3
+COMMANDS = Commands(vx=(-1.2, 1.2), vy=(-0.6, 0.6), wz=(-1.3, 1.3))
+
+
+def gait_period_s(model: RobotModel) -> float:
+    """Scales as a pendulum of the leg's length does; each half is a whole number of steps."""
+    period = 2.4 * np.sqrt(model.stand_height / 9.81)
+    return round(period * RATE_HZ / 2) * 2 / RATE_HZ
+
+
+def student_contract(model: RobotModel) -> Contract:
+    robot = model.robot
+    clock = {"period_s": gait_period_s(model), "zero_below": STILL_BELOW}
+    terms = [
+        Term(term="angular_velocity", scale=0.5),
+        Term(term="gravity", scale=[4.0, 4.0, 1.0]),
+        Term(term="command", scale=[2.0, 2.0, 1.5]),
+        Term(term="joint_offset", scale=3.0),
+        Term(term="joint_velocity", scale=0.15),
+        Term(term="last_action", scale=0.7),
+        Term(term="gait_clock", params=clock),
+    ]
+    # The shield passes no target beyond these, so the student must not come to rely on one.
+    margin = robot.safety.joint_margin_rad
+    allowed = (
+        np.stack([robot.limits.lower + margin, robot.limits.upper - margin], -1).round(5).tolist()
+    )
+    history = History(length=HISTORY, layout="by_frame", order="newest_first", fill="copies")
+    return Contract(
+        robot=robot.name,
+        rate_hz=RATE_HZ,
+        joints=list(robot.joints),
+        default_pose=robot.stand_pose.tolist(),
+        kp=robot.walk_gains.kp.tolist(),
+        kd=robot.walk_gains.kd.tolist(),
+        commands=COMMANDS,
+        inputs={"obs": Input(terms=terms, history=history)},
+        action=Action(output="actions", scale=ACTION_SCALE_RAD, clip=[-6, 6], target_clip=allowed),
+    )

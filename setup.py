@@ -1,0 +1,61 @@
+import re
+from glob import glob
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "ferris_bridge"
+HERE = Path(__file__).resolve().parent
+VERSION = re.findall(r'__version__ = "(.+)"', (HERE / NAME / "__init__.py").read_text())[0]
+# An install carries these folders inside the package, so that it works from any directory.
+DATA = {f"{NAME}.{folder}": folder for folder in ("config", "models")}
+MESSAGES = ("std-msgs", "std-srvs", "sensor-msgs", "geometry-msgs", "nav-msgs", "diagnostic-msgs")
+
+setup(
+    name=NAME,
+    version=VERSION,
+    description="Takes a learned walking policy from simulation to a real legged robot",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *DATA],
+    package_dir=DATA,
+    package_data={NAME: ["py.typed"], **{package: ["*/*"] for package in DATA}},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        # Where ROS looks for executables. As console scripts they would put `sim` on users' PATH.
+        (f"lib/{NAME}", [path for path in glob("scripts/*") if path != "scripts/node"]),
+    ],
+    entry_points={"console_scripts": [f"ferris = {NAME}.cli.main:main"]},
+    install_requires=[
+        "matplotlib>=3.6",
+        "mujoco>=3.17",
+        "numpy>=1.25",
+        "onnx>=1.15",
+        "onnxruntime>=1.19",
+        "psutil>=5.9",
+        "pydantic>=2.7",
+        "pyyaml>=5.4",
+        "rich>=13",
+        "scipy>=1.10",
+        "typer>=0.15",
+    ],
+    extras_require={
+        "ros": ["ros-rclpy[fastrtps]", *(f"ros-{package}" for package in MESSAGES)],
+        "train": ["rsl-rl-lib>=6.1,<7", "tensorboard", "torch>=2.6"],
+        "go2": ["cyclonedds>=0.10.2"],
+        "can": ["python-can>=4.4", "pyserial"],
+        "dev": [
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "pytest-cov",
+            "ruff",
+            "types-PyYAML",
+            "types-psutil",
+        ],
+    },
+)

@@ -1,0 +1,69 @@
+"""Keeps every test on this machine, and gives the fixtures that most of them share."""
+
+import ctypes
+import fcntl
+import os
+import socket
+import struct
+from pathlib import Path
+
+import pytest
+
+_CLONE_NEWNET = 0x40000000
+_SIOCSIFFLAGS, _UP_AND_RUNNING = 0x8914, 0x41
+
+
+def _leave_the_network():
+    """As root, moves into a network namespace that has nothing but `lo`."""
+    if os.geteuid() == 0 and ctypes.CDLL(None).unshare(_CLONE_NEWNET) == 0:
+        with socket.socket() as handle:
+            fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH14x", b"lo", _UP_AND_RUNNING))
+
+
+_leave_the_network()
+os.environ.update(
+    ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+    ROS_LOCALHOST_ONLY="1" if os.environ.get("ROS_DISTRO") == "humble" else "0",
+    # Shared memory reaches across network namespaces, so each run has a domain of its own too.
+    ROS_DOMAIN_ID=str(10 + os.getpid() % 90),
+    ROS_PYTHON_CHECK_FIELDS="1",
+    CYCLONEDDS_URI='<General><Interfaces><NetworkInterface name="lo"/></Interfaces></General>',
+    OPENBLAS_NUM_THREADS="1",
+)
+os.environ.pop("ROS_STATIC_PEERS", None)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of policies, robots and logs made by others."""
+    if "FERRIS_TEST_DATA" not in os.environ:
+        pytest.skip("FERRIS_TEST_DATA is not set")
+    return Path(os.environ["FERRIS_TEST_DATA"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def ferris():
+    from ferris_bridge.core.robot import load_robot
+
+    return load_robot("ferris")
+
+
+@pytest.fixture(scope="session")
+def go2():
+    from ferris_bridge.core.robot import load_robot
+
+    return load_robot("go2")
+
+
+@pytest.fixture(scope="session")
+def ferris_model(ferris):
+    from ferris_bridge.sim.model import RobotModel
+
+    return RobotModel(ferris)
+
+
+@pytest.fixture(scope="session")
+def go2_model(go2):
+    from ferris_bridge.sim.model import RobotModel
+
+    return RobotModel(go2)
