@@ -143,7 +143,7 @@ class Transport:
                 break
 
     def _probe(self) -> str | None:
-        """Sends itself a message through the private calls. Returns what went wrong, if anything."""
+        """Sends itself a message through the private calls. Returns any problem."""
         node, topic = self._node, Topic(f"~/_probe_{os.getpid()}", String, NEWEST)
         publisher = node.create_publisher(topic.type, topic.name, topic.offered)
         inbox = None

@@ -1,0 +1,1 @@
+"""What `ferris bench` measures."""

@@ -1,0 +1,103 @@
+"""`ferris train`: a teacher and its student, on the CPU."""
+
+import shlex
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ferris_bridge.cli import common
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.train.plan import FULL_STEPS, QUICK_STEPS, Plan
+
+
+def train(
+    robot: common.RobotOption = "ferris",
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="The run's folder. Default: runs/ROBOT.")
+    ] = None,
+    ranges: Annotated[
+        str, typer.Option(help="A ranges file; `none` trains in the nominal world alone.")
+    ] = "ranges",
+    quick: Annotated[
+        bool, typer.Option("--quick", help="A short run that gives a walking student.")
+    ] = False,
+    steps: Annotated[int | None, typer.Option(min=1, help="Control steps in all.")] = None,
+    robots: Annotated[
+        int, typer.Option(min=8, max=16384, help="How many are simulated at once.")
+    ] = Plan.robots,
+    episodes: Annotated[int, typer.Option(min=1, help="For each score on the card.")] = 200,
+    seed: common.SeedOption = 0,
+    threads: common.ThreadsOption = 0,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Train a walking policy for a quadruped. The same command again resumes a run that was cut off.
+
+    The student is written to the folder `policy` inside the run's folder.
+
+    Example: ferris train --robot go2 --quick -o runs/go2
+    """
+    from ferris_bridge.core.robot import load_robot
+    from ferris_bridge.core.world import load_world
+    from ferris_bridge.sim.model import RobotModel
+
+    if quick and steps:
+        raise InputError("--quick sets the number of steps; give it or --steps, not both")
+    model = RobotModel(load_robot(robot))
+    total = steps or (QUICK_STEPS if quick else FULL_STEPS)
+    plan = Plan(model.robot.name, None if ranges == "none" else ranges, total, seed, robots)
+    world = load_world(plan.ranges, model.parts)
+    common.require("rsl_rl", "train")
+
+    from ferris_bridge.train.card import publish
+    from ferris_bridge.train.run_folder import Run
+
+    folder = output or Path("runs", Path(model.robot.name).name)
+    run, line = Run(folder, plan, model, world, threads), common.StatusLine(log_period_s=30.0)
+    trainer = run.trainer
+    if trainer.iteration:
+        common.err.print(
+            f"resuming {folder} at iteration {trainer.iteration} of {trainer.iterations}"
+        )
+
+    def show(figures: dict[str, float]) -> None:
+        done, phase = trainer.iteration / trainer.iterations, trainer.phase()[0]
+        line.show(
+            time.monotonic(),
+            phase,
+            f"{phase} {done:.0%}, {run.seconds * (1 / done - 1) / 60:.0f} min left, "
+            f"stage {figures['Episode/stage']}, success {figures['Episode/success']:.0%}, "
+            f"error {figures['Episode/tracking_error']:.2f}",
+        )
+
+    try:
+        run.train(show)
+    except KeyboardInterrupt:
+        common.err.print(f"\nstopped; the same command resumes from the checkpoint in {folder}")
+        raise typer.Exit(130) from None
+    line.clear()
+    command = ["ferris", "train", "--robot", robot, "--ranges", ranges, "--steps", total]
+    command += ["--robots", robots, "--seed", seed]
+    with common.progress("scoring", 1.0) as advance:
+        card = publish(run, shlex.join(map(str, command)), episodes, threads, advance)
+    if as_json:
+        common.print_json(
+            {"policy": str(folder / "policy"), "teacher": str(folder / "teacher"), **card}
+        )
+    else:
+        _print(card["scores"], folder / "policy")
+
+
+def _print(scores: dict[str, Any], folder: Path) -> None:
+    rows = [
+        [
+            name,
+            f"{s['success_rate']:.1%}",
+            common.figure(s["lin_error"]),
+            common.figure(s["ang_error"]),
+        ]
+        for name, s in scores.items()
+    ]
+    common.print_table(["score", "success", "lin_error", "ang_error"], rows)
+    common.out.print(f"The student is in {folder}")
