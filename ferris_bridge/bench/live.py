@@ -81,6 +81,7 @@ def measure_graph(
             memory.append(window.memory_mb())
             on_progress(seconds / _MEMORY_SAMPLES)
         ours, cores = window.close()
+        supervisor.sit_down()
         summary = supervisor.summary()
     quarter = _MEMORY_SAMPLES // 4
     return ours, {

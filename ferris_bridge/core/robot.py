@@ -1,7 +1,8 @@
 """A robot: its joints by name, limits, poses, gains and safety thresholds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -77,11 +78,18 @@ class Limits:
     full_torque_speed: Array
     """Up to where the motor gives its full torque."""
 
+    def tiled(self, count: int) -> "Limits":
+        """With a row per robot: NumPy is several times faster when it need not broadcast."""
+        return Limits(*(np.tile(getattr(self, f.name), (count, 1)) for f in fields(self)))
+
+    @cached_property
+    def _fade(self) -> Array:
+        return self.torque / (self.speed - self.full_torque_speed)
+
     def torque_bounds(self, velocity: Array) -> tuple[Array, Array]:
         """The torque-speed curve: driving torque fades with speed, braking torque does not."""
-        slope = self.torque / (self.speed - self.full_torque_speed)
-        high = np.minimum(np.maximum((self.speed - velocity) * slope, 0.0), self.torque)
-        low = np.minimum(np.maximum((self.speed + velocity) * slope, 0.0), self.torque)
+        high = np.minimum(np.maximum((self.speed - velocity) * self._fade, 0.0), self.torque)
+        low = np.minimum(np.maximum((self.speed + velocity) * self._fade, 0.0), self.torque)
         return -low, high
 
 

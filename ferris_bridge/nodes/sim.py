@@ -59,7 +59,7 @@ class SimNode(Backend):
             self._send_truth(stamp)
         if simulator.new_imu[0]:
             link = simulator.imu_link
-            self.publish_imu(self._stamps[link.sent_tick[0] % _STAMPS], link.value[0])
+            self.publish_imu(self._stamps[link.sent_tick[0] % _STAMPS], link.value[0, 0])
         if simulator.new_joints[0]:  # last, so that this core is free when the answer is due
             sensors, measured = (
                 simulator.sensors,

@@ -12,22 +12,22 @@ from ferris_bridge.sim.actuator_net import ActuatorNet
 
 
 def pack_frame(command: JointCommand, kp: Array, kd: Array, out: Array) -> None:
-    """Writes into `out` (robots, 3, joints) what a drive needs: a bias, kp and kd.
+    """Writes into `out` (3, robots, joints) what a drive needs: a bias, kp and kd.
 
     τ + kp (q_sample - q) + kd (q̇_sample - q̇) is then bias - kp q - kd q̇.
     """
-    out[:, 0] = command.torque + kp * command.position + kd * command.velocity
-    out[:, 1], out[:, 2] = kp, kd
+    out[0] = command.torque + kp * command.position + kd * command.velocity
+    out[1], out[2] = kp, kd
 
 
 class Drive:
     """All the drives of a batch of robots."""
 
     def __init__(self, robot: Robot, count: int, timestep: float, network: Path | None) -> None:
-        self._limits = robot.limits
+        self._limits = robot.limits.tiled(count)
         shape = (count, len(robot.joints))
         self._network = ActuatorNet(network, shape, timestep) if network else None
-        self.damping_frame = np.stack([0 * robot.damping, 0 * robot.damping, robot.damping])
+        self.damping_frame = np.array([0.0, 0.0, 1.0])[:, None, None] * robot.damping
         self.effort: Array = np.zeros(shape)
         """The torque that each drive believes it applies."""
         self.slack: Array = np.zeros(shape)
@@ -49,7 +49,7 @@ class Drive:
 
     def torque(self, frame: Array, position: Array, velocity: Array) -> Array:
         """The torque at the joints, given the encoders' readings without slack."""
-        bias, kp, kd = frame[:, 0], frame[:, 1], frame[:, 2]
+        bias, kp, kd = frame
         spring = bias - kp * position
         if self._has_play:
             # The light motor crosses the gap at once, so backlash is a dead zone in the error.

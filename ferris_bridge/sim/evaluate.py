@@ -1,7 +1,9 @@
 """Scores a policy over many episodes, by the simulator's truth."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +16,7 @@ from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.world import World
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.physics import available_cores
 from ferris_bridge.sim.simulator import Simulator
 
 COMMAND_LIMITS = np.array([1.0, 0.4, 1.0])
@@ -21,7 +24,8 @@ SCORED_FROM_S = 2.0
 WINDOW_S = 0.5
 SHORTEST_EPISODE_S = SCORED_FROM_S + WINDOW_S
 _SAMPLE_S = 0.01
-_MOST_AT_ONCE = 256
+_FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 90, 128
+_BUILDING = threading.Lock()  # the batches copy one MjSpec, which is not made for threads
 
 
 @dataclass(frozen=True)
@@ -74,15 +78,33 @@ def evaluate(
     commands = np.random.default_rng([seed, 1]).uniform(-1, 1, (episodes, 3)) * COMMAND_LIMITS
     if command is not None:
         commands[:] = command
-    parts, failures = [], []
-    for index, batch in enumerate(np.array_split(commands, -(-episodes // _MOST_AT_ONCE))):
-        simulator = Simulator(model, world, len(batch), seed + (index << 32), threads=threads)
-        loop = ClosedLoop(simulator, source)
+    # Batches run side by side, so that one's Python overlaps another's physics. How the episodes
+    # are split must not depend on the threads, or the results would.
+    pairs = -(-episodes // (2 * _MOST_IN_A_BATCH))
+    batches = np.array_split(commands, 2 * pairs if episodes >= 2 * _FEWEST_IN_A_BATCH else 1)
+    cores, abandoned = threads or available_cores(), threading.Event()
+
+    def report(robot_seconds: float) -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        if on_progress:
+            on_progress(robot_seconds)
+
+    def run(index: int) -> tuple[Array, list[str | None]]:
+        batch, share = batches[index], max(cores // len(batches), 1)
+        with _BUILDING:
+            simulator = Simulator(model, world, len(batch), seed + (index << 32), threads=share)
+            loop = ClosedLoop(simulator, source)
         loop.command = batch
-        windows, reasons = walk(loop, duration_s, on_progress)
-        parts.append(windows)
-        failures += reasons
-    windows = np.concatenate(parts, axis=1)
+        return walk(loop, duration_s, report)
+
+    with ThreadPoolExecutor(cores) as pool:
+        try:
+            results = list(pool.map(run, range(len(batches))))
+        finally:
+            abandoned.set()  # so that Ctrl-C does not wait for the batches to finish
+    windows = np.concatenate([windows for windows, _ in results], axis=1)
+    failures = [reason for _, reasons in results for reason in reasons]
     error = windows - commands
     return Episodes(
         command=commands,

@@ -6,21 +6,28 @@ from ferris_bridge.core.arrays import Array, Indices, Mask
 
 
 class Link:
-    """Carries one message per tick at most. A message that was overtaken is dropped."""
+    """Carries one message per tick at most. A message that was overtaken is dropped.
+
+    A batch of messages is (fields, robots, width), so that each field is one block of memory.
+    """
 
     def __init__(
-        self, count: int, width: int, timestep: float, longest_s: float, rng: np.random.Generator
+        self,
+        shape: tuple[int, int, int],
+        timestep: float,
+        longest_s: float,
+        rng: np.random.Generator,
     ) -> None:
-        self._timestep, self._rng = timestep, rng
+        self._timestep, self._rng, count = timestep, rng, shape[1]
         self._slots = round(longest_s / timestep) + 2
         self._rows = np.arange(count)
-        self._messages = np.zeros((self._slots, count, width))
+        self._messages = np.zeros((shape[0], self._slots, *shape[1:]))
         self._due = np.full((self._slots, count), -1)
         self._delay, self._jitter, self._loss = np.zeros((3, count))
         self._perfect = True
         self._all, self._none = np.ones(count, bool), np.zeros(count, bool)
         self._arrived = self._none
-        self.value = np.zeros((count, width))
+        self.value = np.zeros(shape)
         """The newest message that has arrived."""
         self.sent_tick = np.zeros(count, dtype=int)
         """When that message was sent."""
@@ -37,7 +44,7 @@ class Link:
     def reset(self, ids: Indices, tick: int, message: Array) -> None:
         """Drops what is under way, as if `message` had just arrived."""
         self._due[:, ids] = -1
-        self.value[ids] = message
+        self.value[:, ids] = message
         self.sent_tick[ids] = self.arrival_tick[ids] = tick
 
     def send(self, tick: int, message: Array) -> None:
@@ -46,7 +53,7 @@ class Link:
             self.sent_tick[:] = self.arrival_tick[:] = tick
             self._arrived = self._all
             return
-        self._messages[tick % self._slots] = message
+        self._messages[:, tick % self._slots] = message
         luck = self._rng.random((2, len(self._rows)))
         late = np.minimum((self._delay + self._jitter * luck[0] + 0.5).astype(int), self._slots - 1)
         kept = luck[1] >= self._loss
@@ -61,7 +68,7 @@ class Link:
         arrived = (due >= self.sent_tick) & (due >= 0)
         rows = self._rows[arrived]
         sent = due[rows]
-        self.value[rows] = self._messages[sent % self._slots, rows]
+        self.value[:, rows] = self._messages[:, sent % self._slots, rows]
         self.sent_tick[rows], self.arrival_tick[rows] = sent, tick
         due[:] = -1
         return arrived

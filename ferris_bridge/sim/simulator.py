@@ -53,15 +53,12 @@ class Simulator:
         joints = len(self.robot.joints)
         delay_ms = max(world.highest("sensor_delay_ms"), world.highest("action_delay_ms"))
         longest_s = (max(delay_ms, longest_delay_ms) + world.highest("jitter_ms")) * 1e-3
-        self.command_link = Link(count, 3 * joints, timestep, longest_s, luck[0])
-        self.joint_link = Link(count, 3 * joints, timestep, longest_s, luck[1])
-        self.imu_link = Link(count, IMU_WIDTH, timestep, longest_s, luck[2])
-        self._outgoing = np.zeros((count, 3, joints))
-        self._frame = self.command_link.value.reshape(count, 3, joints)
-        state, imu = self.joint_link.value.reshape(count, 3, joints), self.imu_link.value
-        self.sensors = Sensors(
-            state[:, 0], state[:, 1], state[:, 2], imu[:, :4], imu[:, 4:7], imu[:, 7:]
-        )
+        self.command_link = Link((3, count, joints), timestep, longest_s, luck[0])
+        self.joint_link = Link((3, count, joints), timestep, longest_s, luck[1])
+        self.imu_link = Link((1, count, IMU_WIDTH), timestep, longest_s, luck[2])
+        self._outgoing, self._reading = np.zeros((2, 3, count, joints))
+        state, imu = self.joint_link.value, self.imu_link.value[0]
+        self.sensors = Sensors(state[0], state[1], state[2], imu[:, :4], imu[:, 4:7], imu[:, 7:])
         """The newest readings to have arrived; the arrays are updated in place."""
         self.new_joints: Mask = np.ones(count, bool)
         self.new_imu: Mask = np.ones(count, bool)
@@ -100,11 +97,11 @@ class Simulator:
         self._event_ticks[:, ids] = np.inf
         self._position[ids], self._velocity[ids] = pose + drawn["encoder_offset_rad"], 0.0
         still = np.zeros((len(ids), 3))
-        joints = np.concatenate([self._position[ids], self._velocity[ids], self._velocity[ids]], -1)
+        joints = np.stack([self._position[ids], self._velocity[ids], self._velocity[ids]])
         self.joint_link.reset(ids, self.tick, joints)
         imu = self._sensing.read(ids, physics.orientation[ids], still, still)
         self.imu_link.reset(ids, self.tick, imu)
-        self.command_link.reset(ids, self.tick, self.drive.damping_frame.ravel())
+        self.command_link.reset(ids, self.tick, self.drive.damping_frame)
 
     def change(self, ids: Indices, changes: Values) -> None:
         """Sets world parameters in mid-episode. NaN keeps an element as it is."""
@@ -129,12 +126,12 @@ class Simulator:
     def send(self, command: JointCommand, kp: Array, kd: Array, damp: Mask | None = None) -> None:
         """Sends a command towards the drives; the robots in `damp` get damping instead."""
         pack_frame(command, kp, kd, self._outgoing)
-        if damp is not None:
-            self._outgoing[damp] = self.drive.damping_frame
-        self.command_link.send(self.tick, self._outgoing.reshape(self.count, -1))
+        if damp is not None and damp.any():
+            self._outgoing[:, damp] = self.drive.damping_frame
+        self.command_link.send(self.tick, self._outgoing)
 
     def send_damping(self) -> None:
-        self.command_link.send(self.tick, self.drive.damping_frame.reshape(1, -1))
+        self.command_link.send(self.tick, self.drive.damping_frame)
 
     def step(self) -> None:
         """Advances by one time step and takes new readings."""
@@ -142,10 +139,9 @@ class Simulator:
         if self.tick >= self._next_event:
             self._fire_events()
         if not link.receive(self.tick).all():
-            self._frame[self.tick - link.arrival_tick > self._timeout_ticks] = (
-                self.drive.damping_frame
-            )
-        self.torque = self.drive.torque(self._frame, self._position, self._velocity)
+            starved = self.tick - link.arrival_tick > self._timeout_ticks
+            link.value[:, starved] = self.drive.damping_frame
+        self.torque = self.drive.torque(link.value, self._position, self._velocity)
         if self.tick % self._terrain_ticks == 0:
             physics.follow_terrain()
         physics.step(self.torque)
@@ -154,7 +150,12 @@ class Simulator:
         position, velocity = self._position, self._velocity = self._sensing.encoders(
             physics.joint_positions(), physics.joint_velocities()
         )
-        reading = np.concatenate([position + self.drive.slack, velocity, self.drive.effort], -1)
+        reading = self._reading
+        reading[0], reading[1], reading[2] = (
+            position + self.drive.slack,
+            velocity,
+            self.drive.effort,
+        )
         self.joint_link.send(self.tick, reading)
         if self.tick % self._imu_ticks == 0:
             period_s = self._imu_ticks * self.timestep
