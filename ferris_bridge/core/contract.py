@@ -1,7 +1,7 @@
 """`contract.yaml`: exactly what goes into a policy's network and what comes out."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -34,12 +34,14 @@ class History(Section):
     layout: Literal["by_frame", "by_term"]
     order: Literal["oldest_first", "newest_first"]
     fill: Literal["zeros", "copies"]
+    ages: list[Annotated[int, Field(ge=0, lt=1000)]] | None = None
+    """Each frame's age in steps, for frames that are not consecutive."""
 
 
 class Input(Section):
     """One of the network's inputs."""
 
-    terms: list[Term] = Field(min_length=1)
+    terms: list[Term] = Field(min_length=1, max_length=100)
     history: History | None = None
 
 
@@ -90,8 +92,13 @@ def read_contract(path: Path) -> Contract:
         return Contract.parse(data)
 
 
-def write_contract(path: Path, contract: Contract) -> None:
+def contract_data(contract: Contract) -> dict[str, Any]:
+    """The mapping that the contract's file holds."""
     data = contract.model_dump(mode="json", exclude_defaults=True)
     data["commands"] = contract.commands.model_dump(mode="json")
     ordered = {key: data[key] for key in Contract.model_fields if key in data}
-    write_yaml(path, {"format": FORMAT, **ordered})
+    return {"format": FORMAT, **ordered}
+
+
+def write_contract(path: Path, contract: Contract) -> None:
+    write_yaml(path, contract_data(contract))

@@ -1,5 +1,7 @@
 """An ONNX network on one thread of onnxruntime."""
 
+import glob
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.errors import InputError
 
 MAX_ONNX_BYTES = 256 << 20
+MAX_TENSOR_VALUES = 1 << 20
 _FAILURES = Exception  # onnxruntime's errors have no common base of their own
 
 
@@ -37,6 +40,9 @@ class Network:
             raise InputError(f"{path}: no such file; a policy needs its ONNX network")
         if path.stat().st_size > MAX_ONNX_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_ONNX_BYTES >> 20} MiB")
+        for weights in path.parent.glob(f"{glob.escape(path.name)}?data"):
+            if weights.stat().st_size > MAX_ONNX_BYTES:
+                raise InputError(f"{weights}: larger than the limit of {MAX_ONNX_BYTES >> 20} MiB")
         try:
             self._session = _session(str(path))
         except _FAILURES as error:
@@ -50,7 +56,11 @@ class Network:
                 raise InputError(f"{path}: input {tensor.name} is {tensor.type}; export as float32")
         self.inputs = _shapes(self._session.get_inputs())
         """Each input's shape for one robot."""
+        if not self.inputs or any(prod(s) > MAX_TENSOR_VALUES for s in self.inputs.values()):
+            raise InputError(f"{path}: needs inputs of at most {MAX_TENSOR_VALUES} values each")
         self.outputs = _shapes(self._session.get_outputs())
+        if not all(isinstance(n, int) for t in self._session.get_outputs() for n in t.shape[1:]):
+            self.outputs = self._measure_outputs()
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self._whole: onnxruntime.InferenceSession | None = None
         if batched:
@@ -68,6 +78,18 @@ class Network:
             name: np.stack([row[index].ravel() for row in rows])
             for index, name in enumerate(self.outputs)
         }
+
+    def _measure_outputs(self) -> dict[str, tuple[int, ...]]:
+        """Tracing often leaves an output's width as a symbol."""
+        try:
+            zeros = {name: np.zeros(shape, np.float32) for name, shape in self.inputs.items()}
+            results = self._session.run(None, zeros)
+        except _FAILURES as error:
+            cause = " ".join(str(error).split())[-200:]
+            raise InputError(
+                f"{self.path}: does not run ({cause}); export it with inputs of a fixed size"
+            ) from None
+        return {name: result.shape for name, result in zip(self.outputs, results, strict=True)}
 
     def _try_whole_batches(self) -> onnxruntime.InferenceSession | None:
         if any(len(shape) != 2 for shape in (self.inputs | self.outputs).values()):

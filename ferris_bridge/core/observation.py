@@ -18,7 +18,10 @@ class _BoundTerm:
             self.kind = find_term(term.term)
         with schema.under("params"):
             self.params = self.kind.params.parse(term.params)
-        self.width = self.kind.compute(example, self.params).shape[-1]
+            shape = np.shape(self.kind.compute(example, self.params))
+        if len(shape) != 2 or shape[0] != len(example.command):
+            raise InputError(f"term: {term.term} must give (robots, width), and gives {shape}")
+        self.width = shape[-1]
         with schema.under("scale"):
             scales = term.scale if isinstance(term.scale, list) else [term.scale] * self.width
             if len(scales) != self.width:
@@ -45,9 +48,13 @@ class Observation:
         ).T
         self._after = np.repeat([t.clip_after_scale or _UNBOUNDED for t in spec.terms], widths, 0).T
         self._copies = history.fill == "copies"
+        self.needs_linear_velocity = any(t.kind.needs_linear_velocity for t in self._terms)
 
-        lengths = [term.history or history.length for term in spec.terms]
-        blocks = [(term, age) for term, length in enumerate(lengths) for age in range(length)]
+        if history.ages is not None and len(history.ages) != history.length:
+            raise InputError(f"history.ages: expected {history.length} ages, one per frame")
+        shared = history.ages or range(history.length)
+        ages = [range(term.history) if term.history else shared for term in spec.terms]
+        blocks = [(term, age) for term, own in enumerate(ages) for age in own]
         sign = -1 if history.order == "oldest_first" else 1
         if history.layout == "by_term":
             blocks.sort(key=lambda block: (block[0], sign * block[1]))
@@ -63,7 +70,8 @@ class Observation:
         ]
         """For each element of the input: its term, its age in steps, and its index in the term."""
         self.size = len(self._gather)
-        self._frames = np.zeros((len(example.command), max(lengths), self.frame_width), np.float32)
+        depth = 1 + max(age for _, age in blocks)
+        self._frames = np.zeros((len(example.command), depth, self.frame_width), np.float32)
 
     def update(self, inputs: TermInputs, first: Mask) -> Array:
         """Adds a frame and returns the input. History starts anew for the robots in `first`."""

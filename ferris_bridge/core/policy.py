@@ -1,6 +1,7 @@
 """A policy: a network and the contract that says how to feed it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.contract import Contract
 from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.estimator import StateEstimator
+from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.network import Network
 from ferris_bridge.core.policy_io import PolicyIO
 from ferris_bridge.core.robot import Robot
@@ -24,6 +27,14 @@ class PolicySource:
     network: Path
     origin: Path
     """The file that the contract was read from, for error messages."""
+    legs: Callable[[], Legs] | None = None
+    """Gives the robot's kinematics, if the policy turns out to need the state estimator."""
+    kind: str = "contract"
+    """The format that it was read from."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how it was read."""
+    origin_keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For some of the contract's dotted keys, the key in an export that sets them."""
 
 
 class Policy:
@@ -40,6 +51,11 @@ class Policy:
                     f"rate_hz: {self.contract.rate_hz:g} is too slow for {robot.name}'s time-out; "
                     f"set safety.timeout_s to {2 * self.io.period_s:g} or more in {robot.path}"
                 )
+            self.estimator: StateEstimator | None = None
+            if self.io.needs_linear_velocity:
+                if source.legs is None:
+                    raise InputError("linear_velocity: needs the robot's legs; use `open_policy`")
+                self.estimator = StateEstimator(source.legs(), count)
         self._state: dict[str, Array] = {
             name: np.zeros((count, prod(self.network.inputs[name])), np.float32)
             for name in self.contract.state
@@ -47,6 +63,8 @@ class Policy:
         self.inputs: dict[str, Array] = {}
         """What the network was last given."""
         self.outputs: dict[str, Array] = {}
+        self.sensors: Sensors | None = None
+        """What the last step read, with the estimated velocity if the policy needs one."""
 
     def reset(self, which: Mask | Indices | slice = slice(None)) -> None:
         """Forgets history, clocks and recurrent state, as at each hand-over."""
@@ -56,6 +74,10 @@ class Policy:
 
     def step(self, sensors: Sensors, command: Array, privileged: Array | None = None) -> Array:
         """Targets in the robot's joint order. `privileged` is for scoring a teacher."""
+        if self.estimator and sensors.linear_velocity is None:
+            velocity = self.estimator.update(sensors, self.io.period_s)
+            sensors = replace(sensors, linear_velocity=velocity)
+        self.sensors = sensors
         self.inputs = self.io.observe(sensors, command) | self._state
         if self.contract.privileged_input and privileged is not None:
             self.inputs[self.contract.privileged_input] = privileged

@@ -44,8 +44,9 @@ class PolicyIO:
             return values(key, value, schema.interval).T
 
         action = contract.action
-        self._default = values("default_pose", contract.default_pose)
-        self._offset = self._default
+        self._robot_joints = robot.joints
+        self.default_pose = values("default_pose", contract.default_pose)
+        self._offset = self.default_pose
         if action.offset is not None:
             self._offset = values("action.offset", action.offset)
         self._scale = values("action.scale", action.scale)
@@ -68,6 +69,9 @@ class PolicyIO:
         for name, spec in contract.inputs.items():
             with schema.under("inputs", name):
                 self.observations[name] = Observation(spec, self._term_inputs(example, zero))
+        self.needs_linear_velocity = any(
+            part.needs_linear_velocity for part in self.observations.values()
+        )
 
     def reset(self, which: Mask | Indices | slice = slice(None)) -> None:
         """Forgets history, clocks and the last action, as at each hand-over."""
@@ -79,9 +83,13 @@ class PolicyIO:
         inputs, first = self._term_inputs(sensors, command), self.steps == 0
         return {name: part.update(inputs, first) for name, part in self.observations.items()}
 
+    def clip(self, output: Array) -> Array:
+        """The action that the network's output stands for."""
+        return np.minimum(np.maximum(output, self._clip[0]), self._clip[1])
+
     def targets(self, output: Array) -> Array:
         """Joint targets in the robot's order from the network's output. Ends the step."""
-        action = np.minimum(np.maximum(output, self._clip[0]), self._clip[1])
+        action = self.clip(output)
         blended = action
         if self._blend < 1.0:
             blended = self._blend * action + (1.0 - self._blend) * self.last_action
@@ -101,8 +109,9 @@ class PolicyIO:
             sensors,
             sensors.position[:, self.order],
             sensors.velocity[:, self.order],
-            self._default,
+            self.default_pose,
             clipped,
             self.last_action,
             self.steps[:, None] * self.period_s,
+            self._robot_joints,
         )

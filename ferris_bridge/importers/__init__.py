@@ -1,28 +1,61 @@
 """Finds a policy in whatever form it came: a policy folder, or a trainer's export."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
-from ferris_bridge.core import shipped
-from ferris_bridge.core.contract import CONTRACT_FILE, NETWORK_FILE, read_contract
+from ferris_bridge.core import schema, shipped
+from ferris_bridge.core.contract import CONTRACT_FILE, FORMAT, NETWORK_FILE, Contract, read_contract
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.files import read_yaml
+from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.robot import Robot
-from ferris_bridge.importers import unitree
+from ferris_bridge.importers import mjlab, rl_sar, unitree
+from ferris_bridge.importers.export import Draft, Export
+from ferris_bridge.importers.settings import set_key
+from ferris_bridge.importers.tree import Tree
+
+_READERS = {"unitree": unitree.read, "rl_sar": rl_sar.read}
 
 
-def open_policy(path: str | Path | None, robot: Robot, *, teacher: bool = False) -> PolicySource:
+def open_policy(
+    path: str | Path | None,
+    robot: Robot,
+    *,
+    teacher: bool = False,
+    preset: str | None = None,
+    network: Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> PolicySource:
     """The policy at `path`, a shipped one by name, or for None the robot's own.
 
     A teacher reads the simulator's truth, and is refused unless `teacher` allows it.
+    `settings` answer what an export does not say, and override the contract's dotted keys.
     """
-    source = _open(_locate(path, robot), robot)
+    place = _locate(path, robot)
+    own = place / CONTRACT_FILE, place / NETWORK_FILE
+    if all(file.is_file() for file in own) and not (preset or network or settings):
+        source = PolicySource(read_contract(own[0]), own[1], own[0], partial(robot_legs, robot))
+    else:
+        source = _read(Export(Tree(place, network), robot, dict(settings or {})), preset)
     if source.contract.privileged_input and not teacher:
         raise InputError(
             f"{source.origin}: privileged_input: a teacher reads the simulator's truth, "
             "so only `ferris eval` runs it; use its student"
         )
     return source
+
+
+@lru_cache(maxsize=8)
+def robot_legs(robot: Robot) -> Legs:
+    """MuJoCo reads the robot's model, so it is imported only when the legs are asked for."""
+    from ferris_bridge.sim.legs import read_legs
+    from ferris_bridge.sim.model import RobotModel
+
+    return read_legs(RobotModel(robot))
 
 
 def _locate(path: str | Path | None, robot: Robot) -> Path:
@@ -32,17 +65,47 @@ def _locate(path: str | Path | None, robot: Robot) -> Path:
         path = robot.policy_path
     for candidate in (Path(path).expanduser(), shipped.MODELS / path):
         if candidate.exists():
-            return candidate.absolute()
+            return candidate.resolve() if ".." in candidate.parts else candidate.absolute()
     raise InputError(f"{path}: no such policy; give a folder that holds {NETWORK_FILE}")
 
 
-def _open(path: Path, robot: Robot) -> PolicySource:
-    folder = path if path.is_dir() else path.parent
-    network = path if path.suffix == ".onnx" else folder / NETWORK_FILE
-    if (folder / CONTRACT_FILE).is_file():
-        return PolicySource(read_contract(folder / CONTRACT_FILE), network, folder / CONTRACT_FILE)
-    for file in sorted(folder.glob("*.yaml")):
-        data = read_yaml(file)
-        if unitree.recognises(data):
-            return unitree.read(file, data, network, robot)
-    raise InputError(f"{folder}: holds neither {CONTRACT_FILE} nor a trainer's deploy.yaml")
+@contextmanager
+def _about(path: Path) -> Iterator[None]:
+    """Names `path` in any error that does not start with a file of its own."""
+    try:
+        yield
+    except InputError as error:
+        problem = error.problem if isinstance(error, schema.KeyedError) else str(error)
+        named = Path(problem.split(": ")[0]).is_absolute()
+        raise InputError(problem if named else f"{path}: {error}") from None
+
+
+def _read(export: Export, preset: str | None) -> PolicySource:
+    found = None if preset else export.tree.description()
+    kind, origin = found or (preset or "mjlab", export.tree.network())
+    draft: Draft
+    with _about(origin):
+        if kind == "contract":
+            draft = read_yaml(origin)
+            schema.check_format(draft, FORMAT)
+        else:
+            draft = {"robot": export.robot.name}
+            if found:
+                draft |= _READERS[kind](origin, export)
+            else:
+                draft |= mjlab.read(export)
+            export.require_answers()
+            draft["state"], draft["action"]["output"] = export.state, export.output()
+            export.require_answers()
+            if "commands" not in draft and not any(
+                k.startswith("commands") for k in export.answers
+            ):
+                export.notes.append(
+                    "the export has no command ranges, so commands are limited to "
+                    "±1 m/s, ±0.5 m/s and ±1 rad/s; `commands` in the contract changes that"
+                )
+        for key, value in export.answers.items():
+            set_key(draft, key, value)
+        contract, network = Contract.parse(draft), export.network.path
+    legs = partial(robot_legs, export.robot)
+    return PolicySource(contract, network, origin, legs, kind, tuple(export.notes), export.keys)

@@ -1,0 +1,76 @@
+"""How much delay, payload, slipperiness and push a policy tolerates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ferris_bridge.check import trial
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.world import World
+from ferris_bridge.sim.model import RobotModel
+
+LEVELS = {
+    "delay_ms": (5, 10, 15, 20, 25, 30, 40, 50, 60, 80),
+    "payload_kg": (0.1, 0.2, 0.35, 0.5, 0.75, 1.0),  # as shares of the robot's mass
+    "friction": (0.6, 0.4, 0.3, 0.2, 0.1),
+    "push_mps": (0.5, 1.0, 1.5, 2.0, 2.5, 3.0),
+}
+"""Each from the mildest to the harshest."""
+EXTRA_ERROR_MPS = 0.25
+_COMMANDS = ("forward", "on a curve", "standing")
+
+
+def measure_margins(
+    model: RobotModel,
+    source: PolicySource,
+    keys: Sequence[str] = tuple(LEVELS),
+    *,
+    world: World | None = None,
+    seed: int = 0,
+    threads: int = 0,
+) -> dict[str, float | None]:
+    """For each key, the harshest level that passes with all milder ones; None if none does.
+
+    A level passes if no walk falls and, pushes aside, none loses `EXTRA_ERROR_MPS` of tracking.
+    """
+    points = [("", 0.0)] + [
+        (key, round(level * model.mass, 1) if key == "payload_kg" else float(level))
+        for key in keys
+        for level in LEVELS[key]
+    ]
+    commands = trial.trial_commands(source.contract, *_COMMANDS)
+
+    def column(key: str) -> np.ndarray:
+        values = [level if varied == key else np.nan for varied, level in points]
+        return np.repeat(values, len(commands))[:, None]
+
+    changes = {key: column(key) for key in ("payload_kg", "friction")}
+    changes |= dict.fromkeys(("sensor_delay_ms", "action_delay_ms"), column("delay_ms") / 2)
+    sides = np.tile([[0, 1, 0], [0, -1, 0], [0, 1, 0]], (len(points), 1))
+    walks = trial.walk(
+        model,
+        source,
+        np.tile(commands, (len(points), 1)),
+        world=world,
+        changes=changes,
+        pushes=np.nan_to_num(column("push_mps")) * sides,
+        seed=seed,
+        threads=threads,
+    )
+    fell, error = (values.reshape(len(points), -1) for values in (walks.fell, walks.error))
+    astray = error > error[0] + EXTRA_ERROR_MPS
+    margins: dict[str, float | None] = dict.fromkeys(keys)
+    passing = set() if fell[0].any() else set(keys)
+    for (key, level), falls, strays in zip(points, fell, astray, strict=True):
+        if falls.any() or (strays.any() and key != "push_mps"):
+            passing.discard(key)
+        elif key in passing:
+            margins[key] = level
+    return margins
+
+
+def tolerated_delay_ms(
+    model: RobotModel, source: PolicySource, *, seed: int = 0, threads: int = 0
+) -> float:
+    """The total delay that the policy walks with, half of it on each link; 0 if under 5 ms."""
+    return measure_margins(model, source, ["delay_ms"], seed=seed, threads=threads)["delay_ms"] or 0

@@ -1,0 +1,97 @@
+"""Short walks in the closed loop, each robot with a command and a world of its own."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array, Mask
+from ferris_bridge.core.contract import Contract
+from ferris_bridge.core.modes import Mode
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.world import Values, World
+from ferris_bridge.sim.loop import ClosedLoop
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.simulator import Simulator
+
+DURATION_S = 4.0
+SCORED_FROM_S = 1.5
+PUSH_AT_S = 1.5
+COMMANDS = {
+    "forward": (0.8, 0.0, 0.0),
+    "backward": (-0.5, 0.0, 0.0),
+    "sideways": (0.0, 0.4, 0.0),
+    "turning": (0.0, 0.0, 1.0),
+    "on a curve": (0.6, 0.0, -0.8),
+    "standing": (0.0, 0.0, 0.0),
+}
+"""Brisk, since many policies ignore a small command."""
+_AS_SPEED = np.array([1.0, 1.0, 0.5])  # as `ferris eval` weighs a turn against a speed
+_SAMPLE_S = 0.02
+
+
+@dataclass(frozen=True)
+class Walks:
+    """One row per robot."""
+
+    command: Array
+    velocity: Array
+    failures: list[str | None]
+
+    @property
+    def fell(self) -> Mask:
+        return np.array([reason is not None for reason in self.failures])
+
+    @property
+    def error(self) -> Array:
+        return speed(self.velocity - self.command)
+
+
+def speed(twist: Array) -> Array:
+    return np.linalg.norm(twist * _AS_SPEED, axis=-1)
+
+
+def trial_commands(contract: Contract, *names: str) -> Array:
+    """The named commands, or all, brought within the policy's ranges."""
+    low, high = np.array([contract.commands.vx, contract.commands.vy, contract.commands.wz]).T
+    wanted = [COMMANDS[name] for name in names or COMMANDS]
+    return np.clip(wanted, np.minimum(low, 0.0), np.maximum(high, 0.0))
+
+
+def walk(
+    model: RobotModel,
+    source: PolicySource,
+    commands: Array,
+    *,
+    world: World | None = None,
+    changes: Values | None = None,
+    pushes: Array | None = None,
+    seed: int = 0,
+    threads: int = 0,
+) -> Walks:
+    """`changes` are world values with a row per robot; NaN leaves one as it is."""
+    count, changes = len(commands), changes or {}
+    delays = [np.nan_to_num(v).max() for key, v in changes.items() if key.endswith("delay_ms")]
+    simulator = Simulator(
+        model, world or World(), count, seed, threads=threads, longest_delay_ms=max([0, *delays])
+    )
+    # The walk is to show what the policy tolerates, not what its contract claims.
+    unclaimed = source.contract.model_copy(update={"tolerated_delay_ms": None})
+    loop = ClosedLoop(simulator, replace(source, contract=unclaimed))
+    loop.command = commands
+    loop.start_walking()
+    everyone, physics = np.arange(count), simulator.physics
+    simulator.change(everyone, changes)
+    failures: list[str | None] = [None] * count
+    velocities = []
+    for sample in range(round(DURATION_S / _SAMPLE_S)):
+        if pushes is not None and sample == round(PUSH_AT_S / _SAMPLE_S):
+            physics.push(everyone, pushes)
+        loop.run(_SAMPLE_S)
+        velocities.append(physics.planar_velocity())
+        for index in np.flatnonzero(physics.trunk_touches()):
+            failures[index] = (
+                failures[index] or loop.shield.faults[index] or "the trunk touched the ground"
+            )
+    for index in np.flatnonzero(loop.shield.motion.mode != Mode.WALK):
+        failures[index] = failures[index] or loop.shield.faults[index] or "it never began to walk"
+    return Walks(commands, np.mean(velocities[round(SCORED_FROM_S / _SAMPLE_S) :], 0), failures)

@@ -1,0 +1,150 @@
+"""What the readers of trainers' exports share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from pydantic import model_validator
+
+from ferris_bridge.core import schema
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.network import Network
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.schema import Interval, Section
+from ferris_bridge.core.terms import ENTRY_POINT_GROUP, added_terms, refuse_unsensed
+from ferris_bridge.importers import torchscript
+from ferris_bridge.importers.tree import Tree
+
+Draft = dict[str, Any]
+"""A contract as its file would hold it."""
+
+
+class Foreign(Section):
+    """A mapping in another program's file, which may hold keys that do not concern us."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: object) -> object:
+        if not isinstance(data, Mapping):
+            raise InputError(f"expected lines of `key: value`, found {data!r:.40}")
+        return data
+
+
+class VelocityRanges(Foreign):
+    lin_vel_x: Interval
+    lin_vel_y: Interval
+    ang_vel_z: Interval
+
+    def commands(self) -> Draft:
+        return {"vx": self.lin_vel_x, "vy": self.lin_vel_y, "wz": self.ang_vel_z}
+
+
+@dataclass
+class Export:
+    """An export while it is being read, with the user's answers to what it does not say."""
+
+    tree: Tree
+    robot: Robot
+    answers: dict[str, Any]
+    """Readers take out the ones that they ask for; the rest override the contract's keys."""
+    network_name: str | None = None
+    """The network's file, where the export names it."""
+    notes: list[str] = field(default_factory=list)
+    keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """See `PolicySource.origin_keys`."""
+    _missing: dict[str, str] = field(default_factory=dict)
+
+    def ask(self, key: str, meaning: str) -> Any:
+        """The user's answer, or None until `require_answers` lists all that are missing."""
+        if self.answers.get(key) is None:
+            self._missing[key] = meaning
+        return self.answers.pop(key, None)
+
+    def require_answers(self) -> None:
+        if self._missing:
+            lines = [f"\n  --set {key}=...  {meaning}" for key, meaning in self._missing.items()]
+            raise InputError(
+                f"this export does not say {', '.join(self._missing)}; "
+                f"run `ferris import` with{''.join(lines)}"
+            )
+
+    @cached_property
+    def network(self) -> Network:
+        path = self.tree.network(self.network_name)
+        if self.network_name and path.name != Path(self.network_name).name:
+            self.notes.append(f"{path.name} is used in place of {self.network_name}")
+        if path.suffix.lower() != ".onnx":
+            self.notes.append(f"{path.name} is TorchScript, converted to ONNX and compared with it")
+            path = torchscript.converted(path)
+        return Network(path)
+
+    @cached_property
+    def state(self) -> dict[str, str]:
+        """Recurrent state by the names that exporters give it, such as h_in and h_out."""
+        pairs = {}
+        for name in self.network.inputs:
+            spellings = [f"{name.removesuffix('_in')}_out", f"out_{name.removeprefix('in_')}"]
+            for fed in [*spellings, f"next_{name}", f"new_{name}"]:
+                if fed in self.network.outputs:
+                    pairs[name] = fed
+        return dict(self.answers.pop("state", pairs))
+
+    def only_input(self) -> tuple[str, int]:
+        """The name and size of the network's one observation."""
+        names = [name for name in self.network.inputs if name not in self.state]
+        if len(names) != 1:
+            raise InputError(
+                f"describes one input, but {self.network.path.name} takes {', '.join(names)}; "
+                "name recurrent state with --set 'state={INPUT: OUTPUT}', or write a contract"
+            )
+        return names[0], prod(self.network.inputs[names[0]])
+
+    def output(self) -> Any:
+        names = [name for name in self.network.outputs if name not in self.state.values()]
+        if len(names) == 1 or "actions" in names:
+            return names[0] if len(names) == 1 else "actions"
+        return self.ask("action.output", f"which of {', '.join(names)} holds the actions")
+
+    def check_joints(self, key: str, names: Sequence[str]) -> None:
+        for name in names:
+            if name not in self.robot.joints:
+                raise schema.KeyedError(
+                    [key],
+                    f"{self.robot.name} has no joint {name}, so this policy is for another robot; "
+                    "give that robot's file with --robot",
+                )
+
+
+def translate(name: str, known: Mapping[str, str]) -> str:
+    """Our name for a trainer's term. A package of the user's may add it under the trainer's."""
+    if name in known:
+        return known[name]
+    if name in added_terms():
+        return name
+    refuse_unsensed(name)
+    raise InputError(
+        f"unknown term {name}; {suggest(name, known)} "
+        f"(a package can add a term through the entry point {ENTRY_POINT_GROUP})"
+    )
+
+
+def stacked(terms: list[Draft], frames: Sequence[int], layout: str = "by_term") -> Draft:
+    """An input with history as Isaac Lab keeps it: oldest first, and filled with copies."""
+    longest = max(frames, default=1)
+    if longest <= 1:
+        return {"terms": terms}
+    for term, own in zip(terms, frames, strict=True):
+        if own != longest:
+            term["history"] = max(own, 1)
+    history = {"length": longest, "layout": layout, "order": "oldest_first", "fill": "copies"}
+    return {"terms": terms, "history": history}
+
+
+def compact(value: Any) -> Any:
+    """One entry in place of a list of equal ones."""
+    if isinstance(value, list) and len(value) > 1 and all(entry == value[0] for entry in value):
+        return value[0]
+    return value

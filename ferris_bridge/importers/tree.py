@@ -1,0 +1,156 @@
+"""Finds the files of an export, and tells their formats apart by content."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.files import MAX_YAML_BYTES, Loader, read_text, read_yaml
+
+MAX_DEPTH = 6
+MAX_FILES = 5000
+MAX_YAML_FILES = 64
+_YAML, _TORCH = (".yaml", ".yml"), (".pt", ".jit", ".pth")
+_RUN_FOLDERS = ("exported", "params", "io_descriptors")
+_SIGNS = {
+    "contract": ("rate_hz|default_pose", "inputs|action"),
+    "unitree": ("joint_ids_map|step_dt",),
+    "rl_sar": ("model_name|rl_kp", "observations|num_observations"),
+    "isaaclab": ("decimation", "sim", "scene"),
+    "io_descriptors": ("articulations", "observations"),
+    "rl_sar_base": ("joint_names", "decimation|dt", "num_of_dofs|fixed_kp"),
+}
+"""The keys that mark each format, the most telling format first."""
+
+
+class _InertLoader(Loader):
+    """Reads what Python's tags hold as plain data, and calls nothing."""
+
+
+def _inert(loader: Loader, _: str, node: yaml.Node) -> Any:
+    if isinstance(node, yaml.SequenceNode):
+        return loader.construct_sequence(node, deep=True)
+    if isinstance(node, yaml.MappingNode):
+        return loader.construct_mapping(node, deep=True)
+    return node.value
+
+
+_InertLoader.add_multi_constructor("tag:yaml.org,2002:python/", _inert)
+
+
+def read_export(path: Path) -> dict[str, Any]:
+    return read_yaml(path, _InertLoader)
+
+
+def _format_of(path: Path) -> str | None:
+    """By its keys in the text, so that a file with a slip in it still gets its own error."""
+    text = read_text(path, MAX_YAML_BYTES)
+    for kind, signs in _SIGNS.items():
+        if all(re.search(rf"(?<![\w/#])(?<!# )({keys})[\"']?[ \t]*:", text) for keys in signs):
+            return kind
+    return None
+
+
+def _files(folder: Path, depth: int) -> list[Path]:
+    found: list[Path] = []
+    seen = 0
+    for parent, folders, names in os.walk(folder):
+        deeper = len(Path(parent).relative_to(folder).parts) < depth
+        folders[:] = [n for n in folders if deeper and not n.startswith((".", "__MACOSX"))]
+        seen += len(names) + len(folders)
+        if seen > MAX_FILES:
+            raise InputError(f"{folder}: beyond the limit of {MAX_FILES} files; name one export")
+        paths = [Path(parent, name) for name in names if not name.startswith(".")]
+        found += [path for path in paths if path.is_file()]
+    return sorted(found)
+
+
+class Tree:
+    """The files that belong with `path`: all below a folder, or those around a file."""
+
+    def __init__(self, path: Path, network: Path | None = None) -> None:
+        self.path, self._network = path, network
+        folder = path if path.is_dir() else path.parent
+        self._files = _files(folder, MAX_DEPTH if path.is_dir() else 0)
+        if folder.name in _RUN_FOLDERS or not path.is_dir():
+            run = folder.parent if folder.name in _RUN_FOLDERS else folder
+            near = [file for name in _RUN_FOLDERS for file in _files(run / name, 1)]
+            self._files = sorted({*self._files, *near})
+        texts = [file for file in self._files if file.suffix.lower() in _YAML]
+        if path.is_file() and path.suffix.lower() in (".onnx", *_TORCH):
+            self._network = network or path
+        elif path.is_file() and path not in texts:
+            texts.append(path)
+        if len(texts) > MAX_YAML_FILES:
+            if path not in texts:
+                raise InputError(
+                    f"{folder}: beyond the limit of {MAX_YAML_FILES} YAML files; name one export"
+                )
+            texts = [path]
+        self._formats: dict[Path, str | None] = {}
+        self._unread: InputError | None = None
+        for file in texts:
+            try:
+                self._formats[file] = _format_of(file)
+            except InputError as error:
+                if file == path or file.stem in ("contract", "deploy", "config", "base", "env"):
+                    raise
+                self._unread = error
+        self._anchor = folder
+
+    def description(self) -> tuple[str, Path] | None:
+        """The format and file that say most about the policy."""
+        if self.path in self._formats:
+            kind = self._formats[self.path]
+            if kind is None:
+                read_export(self.path)
+                raise InputError(
+                    f"{self.path}: not a policy's description; expected contract.yaml, "
+                    "deploy.yaml, rl_sar's config.yaml, Isaac Lab's env.yaml or IO descriptors"
+                )
+            if kind != "rl_sar_base":
+                return kind, self.path
+        for kind in list(_SIGNS)[:-1]:
+            if file := self.find(kind):
+                self._anchor = file.parent
+                return kind, file
+        if self._unread:
+            raise self._unread
+        for file in self._formats:
+            if file.stem in ("contract", "deploy", "config", "env"):
+                read_export(file)  # a damaged file explains more than a missing one
+        return None
+
+    def find(self, kind: str) -> Path | None:
+        files = [file for file, found in self._formats.items() if found == kind]
+        if kind == "rl_sar_base" and not files:  # upstream keeps it one folder up
+            above = [file for file in [self._anchor.parent / "base.yaml"] if file.is_file()]
+            files = [file for file in above if _format_of(file) == kind]
+        return self._nearest(files, "descriptions") if files else None
+
+    def network(self, name: str | None = None) -> Path:
+        """The ONNX file, or failing that the TorchScript one."""
+        if self._network:
+            return self._network
+        files = self._files
+        if name:
+            files = [file for file in files if file.stem == Path(name).stem]
+        for suffixes in ((".onnx",), _TORCH):
+            found = [file for file in files if file.suffix.lower() in suffixes]
+            exported = [file for file in found if not re.fullmatch(r"model_\d+", file.stem)]
+            if found:
+                return self._nearest(exported or found[-1:], "networks")
+        raise InputError(
+            f"{self._anchor}: holds no {name or 'policy.onnx or TorchScript policy.pt'}; "
+            "put the exported network there, or give it to `ferris import` with --network"
+        )
+
+    def _nearest(self, files: list[Path], what: str) -> Path:
+        beside = [file for file in files if file.parent == self._anchor] or files
+        if len(beside) > 1:
+            names = ", ".join(os.path.relpath(file, self._anchor) for file in beside[:6])
+            raise InputError(f"{self._anchor}: holds several {what} ({names}); give one's path")
+        return beside[0]
