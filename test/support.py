@@ -4,6 +4,11 @@ import json
 import shutil
 import subprocess
 import sys
+import time
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
 
 from ferris_bridge.core import shipped
 from ferris_bridge.core.files import read_yaml, write_yaml
@@ -77,3 +82,26 @@ def ferris_json(*arguments, status=0, **options):
     result = ferris_command(*arguments, "--json", **options)
     assert result.returncode == status, result.stdout + result.stderr
     return json.loads(result.stdout)
+
+
+def write_linear_net(path, weights):
+    rows = helper.make_tensor_value_info("rows", onnx.TensorProto.FLOAT, [1, len(weights)])
+    torque = helper.make_tensor_value_info("torque", onnx.TensorProto.FLOAT, [1, 1])
+    matrix = numpy_helper.from_array(np.array(weights, np.float32)[:, None], "w")
+    graph = helper.make_graph(
+        [helper.make_node("MatMul", ["rows", "w"], ["torque"])], "net", [rows], [torque], [matrix]
+    )
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), path
+    )
+    return str(path)
+
+
+def wait_for(observer, done, command=None, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not done():
+        assert time.monotonic() < deadline, (observer.mode, observer.reports)
+        if command:
+            observer.send_command(command)
+        observer.sleep(0.05)
+        observer.poll()

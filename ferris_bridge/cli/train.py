@@ -32,7 +32,7 @@ def train(
     threads: common.ThreadsOption = 0,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Train a walking policy for a quadruped. The same command again resumes a run that was cut off.
+    """Train a walking policy for a quadruped. Repeat the command to resume a cut-off run.
 
     The student is written to the folder `policy` inside the run's folder.
 

@@ -32,7 +32,7 @@ class Backend(Stage):
         self._next_gains = 0.0
         self._published_at: dict[int, int] = {}
         self._answer_times = Durations()
-        self._states = Rate()
+        self._states, self._answers = Rate(), 0
 
     def publish_joints(
         self, stamp_ns: int, position: Array, velocity: Array, effort: Array
@@ -68,6 +68,7 @@ class Backend(Stage):
             return
         if published := self._published_at.pop(wire.stamp_ns(data), 0):
             self._answer_times.add((self.commands.arrival_ns() - published) * 1e-9)
+            self._answers += 1
         torque, position, velocity = reader.effort, reader.position, reader.velocity
         if torque is None and position is None and velocity is None:
             self.watchdog.disarm()
@@ -88,10 +89,10 @@ class Backend(Stage):
         return Status(
             message="driving" if self.watchdog.permits(now) else "damping",
             fault=self.watchdog.fault,
-            ready=self._answer_times.count > 0 and self.gains is not None,
+            ready=self._answers > 0 and self.gains is not None,
             values={
                 "rate_hz": self._states.hertz(now),
-                "commands": self._answer_times.count,
+                "commands": self._answers,
                 "state_to_command_ms": self._answer_times.summary_ms(),
             },
         )

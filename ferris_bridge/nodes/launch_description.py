@@ -31,12 +31,11 @@ _HELP = {
 _BOOLEANS = {"true": True, "false": False}
 
 
-def generate(**defaults: str) -> LaunchDescription:
-    """Declares an argument for each of `Options`, with `defaults` in place of their own."""
+def generate() -> LaunchDescription:
+    """Declares an argument for each of `Options`."""
     arguments = []
     for option in fields(Options):
         default = "" if option.default is None else str(option.default).lower()
-        default = defaults.get(option.name, default)
         arguments.append(
             DeclareLaunchArgument(
                 option.name, default_value=default, description=_HELP[option.name]

@@ -8,12 +8,14 @@ from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
 from ferris_bridge.core.pd import pd_torque
+from ferris_bridge.core.shield import PERIOD_S
 from ferris_bridge.nodes import topics, wire
 from ferris_bridge.nodes.process import Signals
 from ferris_bridge.nodes.shell import Rate, Status
 from ferris_bridge.nodes.stage import Stage
 
 _IDLE_S = 0.02
+_DUE_SHARE = 0.85  # of the time between the last two targets
 _TIMING_ROWS = 10
 
 
@@ -31,29 +33,32 @@ class PdControllerNode(Stage):
         self._target = np.zeros(len(joints))
         self._limit = self.robot.limits.torque
         self._new_stamp = 0
+        self._targets_at = self._targets_due = 0.0
         self._timing: list[float] = []
         self._rate = Rate()
         self._hears_shield = False
 
     def step(self) -> float:
         self._wait(_IDLE_S)
-        if (targets := self._targets.take()) is not None:
-            self._accept(targets)
-        state = self._states.take()
-        now = time.monotonic()
+        state, now = self._states.take(), time.monotonic()
+        # Looking for targets costs time, so it comes before the answer only when some are due.
+        early = now >= self._targets_due
+        if early and (targets := self._targets.take()) is not None:
+            self._accept(targets, now)
         permitted = self.watchdog.permits(now)
         if state is not None:
-            self._publish(
-                self._answer(state) if permitted else self._damping.pack(wire.stamp_ns(state))
-            )
+            command = self._answer(state) if permitted else None
+            self._publish(command or self._damping.pack(wire.stamp_ns(state)))
             self._rate.count += 1
             if self._new_stamp:
                 self._timing += self._new_stamp * 1e-9, time.time()
                 self._new_stamp = 0
+        if not early and (targets := self._targets.take()) is not None:
+            self._accept(targets, now)
         return now
 
-    def _answer(self, data: bytes) -> bytes:
-        state, command, gains, stamp = self._state, self._command, self.gains, wire.stamp_ns(data)
+    def _answer(self, data: bytes) -> bytes | None:
+        state, gains = self._state, self.gains
         try:
             state.read(data)
             position, velocity = state.position, state.velocity
@@ -64,17 +69,20 @@ class PdControllerNode(Stage):
                 raise wire.WireError(f"{joint} reads a non-finite value")
         except wire.WireError as error:
             self.watchdog.trip(f"cannot use joint_states: {error}")
-            return self._damping.pack(stamp)
+            return None
         if gains is None:
-            return self._damping.pack(stamp)
-        command.effort[:] = pd_torque(
-            self._target, position, velocity, gains.kp, gains.kd, self._limit
-        )
-        command.position[:], command.velocity[:] = position, velocity
-        return command.pack(stamp)
+            return None
+        torque = pd_torque(self._target, position, velocity, gains.kp, gains.kd, self._limit)
+        if state.effort is not None and state.in_place:
+            state.effort[:] = torque  # the state, with its stamp and sample, becomes the command
+            return state.pack()
+        command = self._command
+        command.effort[:], command.position[:], command.velocity[:] = torque, position, velocity
+        return command.pack(wire.stamp_ns(data))
 
-    def _accept(self, data: bytes) -> None:
-        now = time.monotonic()
+    def _accept(self, data: bytes, now: float) -> None:
+        self._targets_due = now + _DUE_SHARE * min(now - self._targets_at, PERIOD_S)
+        self._targets_at = now
         self._hears_shield = True
         self.follow_gains()
         try:

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import String
@@ -20,6 +21,16 @@ from ferris_bridge.nodes.topics import NEWEST, Topic
 PUBLIC_API_VARIABLE = "FERRIS_PUBLIC_RCLPY"
 _PROBE = b"\x00\x01\x00\x00\x04\x00\x00\x00abc\x00"
 _MOST_CALLBACKS = 64
+_SWEEP_PERIOD_S = 0.003
+
+
+class _Gate(ReentrantCallbackGroup):
+    """While it is closed, the public executor does not wake for its subscription."""
+
+    open = True
+
+    def can_execute(self, entity: object) -> bool:
+        return self.open
 
 
 class Inbox:
@@ -27,16 +38,18 @@ class Inbox:
 
     def __init__(self, node: Node, topic: Topic, raw: bool, private: bool) -> None:
         self.queue: deque[Any] = deque(maxlen=topic.requested.depth)
+        self.received = 0
+        self.gate = _Gate()
         self.subscription = node.create_subscription(
-            topic.type,
-            topic.name,
-            lambda message: self.queue.append(message),
-            topic.requested,
-            raw=raw,
+            topic.type, topic.name, self._keep, topic.requested, raw=raw, callback_group=self.gate
         )
         self._take = self.subscription.handle.take_message if private else None
         self._type, self._raw = topic.type, raw
         self._info: Any = None
+
+    def _keep(self, message: Any) -> None:
+        self.queue.append(message)
+        self.received += 1
 
     def take(self) -> Any:
         """The oldest unread message, or None."""
@@ -64,6 +77,7 @@ class Transport:
         self._node = node
         self._services: list[Any] = []
         self._inboxes: list[Inbox] = []
+        self._next_sweep = 0.0
         self.private = True
         problem = (
             f"{PUBLIC_API_VARIABLE} is set"
@@ -131,15 +145,25 @@ class Transport:
 
     def _spin(self, inboxes: Sequence[Inbox], seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while (
-            not any(inbox.queue for inbox in inboxes) and (left := deadline - time.monotonic()) > 0
-        ):
-            self._executor.spin_once(timeout_sec=left)
-        for _ in range(_MOST_CALLBACKS):  # until nothing more is waiting
-            newest = [inbox.queue[-1] if inbox.queue else None for inbox in self._inboxes]
+        if inboxes:
+            for inbox in self._inboxes:
+                inbox.gate.open = inbox in inboxes
+            while not any(i.queue for i in inboxes) and (left := deadline - time.monotonic()) > 0:
+                self._executor.spin_once(timeout_sec=left)
+            for inbox in self._inboxes:
+                inbox.gate.open = True
+        elif seconds > 0:
+            time.sleep(seconds)
+        if not inboxes or time.monotonic() >= self._next_sweep:
+            self._next_sweep = time.monotonic() + _SWEEP_PERIOD_S
+            self._sweep()
+
+    def _sweep(self) -> None:
+        """Runs callbacks until nothing more is waiting."""
+        for _ in range(_MOST_CALLBACKS):
+            before = sum(inbox.received for inbox in self._inboxes)
             self._executor.spin_once(timeout_sec=0.0)
-            pairs = zip(self._inboxes, newest, strict=True)
-            if all(not inbox.queue or inbox.queue[-1] is before for inbox, before in pairs):
+            if sum(inbox.received for inbox in self._inboxes) == before:
                 break
 
     def _probe(self) -> str | None:

@@ -110,7 +110,10 @@ class JointStateReader:
     def __init__(self, joints: Sequence[str]) -> None:
         self._joints = list(joints)
         self._buffer = bytearray()
-        self._fixed: list[tuple[int, bytes]] = []
+        self._layout = struct.Struct("")
+        self._expected: tuple[bytes, ...] | None = None
+        self.in_place = False
+        """Whether the arrays are views of the message itself."""
         self._reordered: list[tuple[Array, Array]] = []
         self._order = np.arange(len(joints))
         self.position: Array | None = None
@@ -119,38 +122,44 @@ class JointStateReader:
 
     def read(self, data: bytes) -> None:
         """Offsets depend on the strings, so all but the stamp and the numbers is compared first."""
-        same = len(data) == len(self._buffer) > 0
-        for start, expected in self._fixed:
-            same = same and data.startswith(expected, start)
-        if not same:
+        if len(data) != self._layout.size or self._layout.unpack(data) != self._expected:
             self._learn(data)
         self._buffer[:] = data
         for source, target in self._reordered:
             target[:] = source[self._order]
 
+    def pack(self) -> bytes:
+        """The last message, with any changes made to its arrays if they are `in_place`."""
+        return bytes(self._buffer)
+
     def _learn(self, data: bytes) -> None:
         cursor = _Cursor(data)
         cursor.text()
         names = [cursor.text() for _ in range(cursor.count())]
-        fixed, spans = [(0, data[:2])], []
+        layout, spans = "<2s10x", []
         start = _STAMP.stop
         for field in ("position", "velocity", "effort"):
             count = cursor.count()
-            fixed.append((start, data[start : cursor.offset]))
+            layout += f"{cursor.offset - start}s"
+            start = cursor.offset
             if count not in (0, len(names)):
                 raise WireError(f"it has {len(names)} names but {count} values of {field}")
             spans.append((count, cursor.doubles(count)))
+            layout += f"{cursor.offset - start}x"
             start = cursor.offset
         if any(count for count, _ in spans):
             for joint in self._joints:
                 if names.count(joint) != 1:
                     raise WireError(f"it names {joint} {names.count(joint)} times, not once")
             self._order = np.array([names.index(joint) for joint in self._joints])
-        self._buffer, self._fixed, self._reordered = bytearray(data), fixed, []
+        self._layout = struct.Struct(f"{layout}{len(data) - start}x")
+        self._expected = self._layout.unpack(data)
+        self._buffer, self._reordered = bytearray(data), []
+        self.in_place = names == self._joints and cursor.order == "<"
         arrays: list[Array | None] = []
         for count, offset in spans:
             view: Array = np.frombuffer(self._buffer, cursor.order + "f8", count, offset)
-            if count and (names != self._joints or cursor.order != "<"):
+            if count and not self.in_place:
                 self._reordered.append((view, np.zeros(len(self._joints))))
                 view = self._reordered[-1][1]
             arrays.append(view if count else None)

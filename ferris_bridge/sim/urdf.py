@@ -44,7 +44,8 @@ def to_urdf(robot_model: RobotModel) -> str:
         if name not in robot_model.bodies:
             link = SubElement(root, "link", name=name)
             _origin(_connect(root, f"{name}_mount", "fixed", parent, name), position)
-            if name in robot.feet:
+            if name in robot.feet:  # its mass is counted in its parent already
+                _inertial(link, 1e-6, np.zeros(3), 1e-9 * np.eye(3))
                 _shape(link, model, model.geom(name).id, model.geom(name).pos)
     ElementTree.indent(root)
     return '<?xml version="1.0"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
@@ -60,17 +61,21 @@ def _anchor(robot_model: RobotModel, body: int) -> Array:
 def _link(root: Element, robot_model: RobotModel, body: int) -> None:
     model, anchor = robot_model.model, _anchor(robot_model, body)
     link = SubElement(root, "link", name=model.body(body).name)
-    inertial = SubElement(link, "inertial")
-    _origin(inertial, model.body_ipos[body] - anchor)
-    SubElement(inertial, "mass", value=_text(model.body_mass[body]))
     axes = _rotation(model.body_iquat[body]).as_matrix()
     tensor = axes @ np.diag(model.body_inertia[body]) @ axes.T
-    entries = {f"i{'xyz'[i]}{'xyz'[j]}": _text(tensor[i, j]) for i in range(3) for j in range(i, 3)}
-    SubElement(inertial, "inertia", entries)
+    _inertial(link, model.body_mass[body], model.body_ipos[body] - anchor, tensor)
     for geom in np.flatnonzero(model.geom_bodyid == body):
         name = model.geom(geom).name
         if name not in robot_model.robot.feet or name in robot_model.bodies:
             _shape(link, model, int(geom), anchor)
+
+
+def _inertial(link: Element, mass: float, centre: Array, tensor: Array) -> None:
+    inertial = SubElement(link, "inertial")
+    _origin(inertial, centre)
+    SubElement(inertial, "mass", value=_text(mass))
+    entries = {f"i{'xyz'[i]}{'xyz'[j]}": _text(tensor[i, j]) for i in range(3) for j in range(i, 3)}
+    SubElement(inertial, "inertia", entries)
 
 
 def _shape(link: Element, model: mujoco.MjModel, geom: int, anchor: Array) -> None:
