@@ -36,6 +36,8 @@ class Walks:
     command: Array
     velocity: Array
     failures: list[str | None]
+    spread: Array
+    """The velocity's standard deviation."""
 
     @property
     def fell(self) -> Mask:
@@ -94,4 +96,5 @@ def walk(
             )
     for index in np.flatnonzero(loop.shield.motion.mode != Mode.WALK):
         failures[index] = failures[index] or loop.shield.faults[index] or "it never began to walk"
-    return Walks(commands, np.mean(velocities[round(SCORED_FROM_S / _SAMPLE_S) :], 0), failures)
+    scored = np.array(velocities[round(SCORED_FROM_S / _SAMPLE_S) :])
+    return Walks(commands, scored.mean(0), failures, scored.std(0))

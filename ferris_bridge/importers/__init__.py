@@ -13,12 +13,18 @@ from ferris_bridge.core.files import read_yaml
 from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.robot import Robot
-from ferris_bridge.importers import mjlab, rl_sar, unitree
+from ferris_bridge.importers import io_descriptors, isaaclab, mjlab, presets, rl_sar, unitree
 from ferris_bridge.importers.export import Draft, Export
+from ferris_bridge.importers.joint_orders import named_order
 from ferris_bridge.importers.settings import set_key
 from ferris_bridge.importers.tree import Tree
 
-_READERS = {"unitree": unitree.read, "rl_sar": rl_sar.read}
+_READERS = {
+    "unitree": unitree.read,
+    "rl_sar": rl_sar.read,
+    "isaaclab": isaaclab.read,
+    "io_descriptors": io_descriptors.read,
+}
 
 
 def open_policy(
@@ -92,8 +98,12 @@ def _read(export: Export, preset: str | None) -> PolicySource:
             draft = {"robot": export.robot.name}
             if found:
                 draft |= _READERS[kind](origin, export)
-            else:
+            elif preset:
+                draft |= presets.read(preset, export)
+            elif mjlab.recognises(export):
                 draft |= mjlab.read(export)
+            else:
+                raise presets.refuse_bare_network(export)
             export.require_answers()
             draft["state"], draft["action"]["output"] = export.state, export.output()
             export.require_answers()
@@ -104,6 +114,9 @@ def _read(export: Export, preset: str | None) -> PolicySource:
                     "the export has no command ranges, so commands are limited to "
                     "±1 m/s, ±0.5 m/s and ±1 rad/s; `commands` in the contract changes that"
                 )
+        if isinstance(order := export.answers.get("joints"), str):
+            with schema.under("--set joints"):
+                export.answers["joints"] = named_order(order, export.robot)
         for key, value in export.answers.items():
             set_key(draft, key, value)
         contract, network = Contract.parse(draft), export.network.path

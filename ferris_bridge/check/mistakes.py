@@ -1,0 +1,187 @@
+"""The mistakes that people make in a contract, each as the change that would undo it."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import combinations, permutations
+from typing import Any
+
+import numpy as np
+
+from ferris_bridge.core import schema
+from ferris_bridge.core.contract import Contract, Input, contract_data
+from ferris_bridge.core.legs import Legs
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.importers.settings import set_key
+
+_USUAL_SCALES: dict[str, tuple[Any, ...]] = {
+    "linear_velocity": (2.0, 1.0),
+    "angular_velocity": (0.25, 0.2, 0.5, 1.0),
+    "command": ([2.0, 2.0, 0.25], 1.0),
+    "joint_velocity": (0.05, 0.1, 0.15, 0.2, 1.0),
+}
+_OTHER_SCALES = (0.1, 0.25, 0.5, 2.0, 3.0, 5.0)
+_ACTION_SCALES = (0.25, 0.5, 0.125, 0.35, 1.0)
+_USUAL_TERM_ORDERS = (
+    "linear_velocity angular_velocity gravity command joint_offset joint_velocity last_action",
+    "linear_velocity angular_velocity gravity joint_offset joint_velocity last_action command",
+    "command linear_velocity angular_velocity gravity joint_offset joint_velocity last_action",
+    "gravity command joint_offset joint_velocity last_action linear_velocity angular_velocity",
+)
+_PER_JOINT = ("default_pose", "action.offset", "action.scale", "action.clip", "action.target_clip")
+
+
+@dataclass(frozen=True)
+class Fix:
+    kind: str
+    condition: str
+    """Completes "walks if ..."."""
+    changes: dict[str, Any]
+    """New values for the contract's dotted keys."""
+    tunes: bool = False
+    """Whether it can also make a correct policy track better, so that this alone proves nothing."""
+    rare: bool = False
+
+    def apply(self, contract: Contract) -> Contract:
+        data = deepcopy(contract_data(contract))
+        for key, value in self.changes.items():
+            set_key(data, key, deepcopy(value))
+        return Contract.parse(data)
+
+
+def known_fixes(contract: Contract, robot: Robot, legs: Legs | None) -> Iterator[Fix]:
+    """Some may change nothing, or not suit the robot."""
+    chains = [[robot.joints[i] for i in chain] for chain in legs.chains()] if legs else []
+    data = contract_data(contract)
+    for name, spec in contract.inputs.items():
+        yield from _history(f"inputs.{name}", spec)
+        yield from _scales(f"inputs.{name}", spec)
+        yield from _term_orders(f"inputs.{name}", data["inputs"][name]["terms"])
+    for scale in _ACTION_SCALES:
+        yield Fix("scale", f"the action's scale is {scale:g}", {"action.scale": scale}, tunes=True)
+    for scale in (0.25, 0.5):
+        hips = {chain[0] for chain in chains}
+        halved = [scale / 2 if joint in hips else scale for joint in contract.joints]
+        words = f"the action's scale is {scale:g}, and half that at the hips"
+        yield Fix("scale", words, {"action.scale": halved}, tunes=True, rare=True)
+    yield from _hip_signs(contract, {chain[0] for chain in chains})
+    for kind, words, order, rare in _joint_orders(contract.joints, robot, chains, legs):
+        if sorted(order) == sorted(contract.joints) and order != contract.joints:
+            for changes in _reordered(contract, order):
+                yield Fix(kind, words, changes, rare=rare)
+
+
+def _history(key: str, spec: Input) -> Iterator[Fix]:
+    if spec.history is None or spec.history.length == 1:
+        return
+    order = "newest_first" if spec.history.order == "oldest_first" else "oldest_first"
+    layout = "by_term" if spec.history.layout == "by_frame" else "by_frame"
+    reverse, turn = {f"{key}.history.order": order}, {f"{key}.history.layout": layout}
+    when, how = order.replace("_", " "), f"laid out {layout.replace('_', ' ')}"
+    yield Fix("history_order", f"history is {when}", reverse)
+    yield Fix("history_layout", f"history is {how}", turn)
+    yield Fix("history_layout", f"history is {how} and {when}", turn | reverse)
+
+
+def _scales(key: str, spec: Input) -> Iterator[Fix]:
+    for index, term in enumerate(spec.terms):
+        name, place = term.term, f"{key}.terms.{index}.scale"
+        now = np.array(term.scale, float)
+        if name == "gravity":
+            yield Fix("gravity_sign", "gravity has the other sign", {place: (-now).tolist()})
+            if now.ndim and len(set(np.sign(now))) > 1:
+                yield Fix("gravity_sign", "gravity keeps its sign", {place: abs(now).tolist()})
+        usual = _USUAL_SCALES.get(name, (1.0,))
+        missing = (now == 1).all() and name not in ("angular_velocity", "joint_velocity")
+        for scale in [*usual, *(s for s in _OTHER_SCALES if missing and s not in usual)]:
+            tunes = name not in ("angular_velocity", "joint_velocity") or (now != 1).any()
+            words = f"the scale of {name} is {scale}"
+            yield Fix("scale", words, {place: scale}, bool(tunes), scale not in usual)
+
+
+def _term_orders(key: str, terms: list[dict[str, Any]]) -> Iterator[Fix]:
+    names, places = [term["term"] for term in terms], range(len(terms))
+
+    def fix(order: list[int], rare: bool = False) -> Fix:
+        words = f"the term order is {', '.join(names[i] for i in order)}"
+        return Fix("term_order", words, {f"{key}.terms": [terms[i] for i in order]}, rare=rare)
+
+    for usual in map(str.split, _USUAL_TERM_ORDERS):
+        known = iter(
+            sorted((i for i in places if names[i] in usual), key=lambda i: usual.index(names[i]))
+        )
+        yield fix([next(known) if names[i] in usual else i for i in places])
+    for a, b in combinations(places, 2):
+        yield fix([{a: b, b: a}.get(i, i) for i in places], rare=True)
+    for moved, to in permutations(places, 2):
+        others = [i for i in places if i != moved]
+        yield fix([*others[:to], moved, *others[to:]], rare=True)
+
+
+def _value(contract: Contract, key: str) -> Any:
+    return getattr(contract.action if "." in key else contract, key.split(".")[-1])
+
+
+def _listed(contract: Contract, key: str) -> list[Any] | None:
+    """A per-joint key as a list in the order of `joints`; None if all joints share its value."""
+    value = _value(contract, key)
+    if value is None:
+        return None
+    parse = schema.interval if "clip" in key else schema.number
+    values = schema.per_joint(value, contract.joints, parse)
+    return None if (values == values[0]).all() else list(values.tolist())
+
+
+def _hip_signs(contract: Contract, hips: set[str]) -> Iterator[Fix]:
+    flipped = {
+        key: [-v if j in hips and v else v for j, v in zip(contract.joints, values, strict=True)]
+        for key in ("default_pose", "action.offset")
+        if (values := _listed(contract, key))
+    }
+    words = "the hips' default angles have the other sign"
+    yield Fix("hip_sign", words, flipped)
+    if len(flipped) == 2:
+        for key, values in flipped.items():
+            yield Fix("hip_sign", f"{words} in {key}", {key: values})
+
+
+def _joint_orders(
+    joints: list[str], robot: Robot, chains: list[list[str]], legs: Legs | None
+) -> Iterator[tuple[str, str, list[str], bool]]:
+    def named(order: list[str], rare: bool = False) -> tuple[str, str, list[str], bool]:
+        order = [joint for joint in order if joint in joints]
+        return "joint_order", f"the joint order is {', '.join(order)}", order, rare
+
+    if legs:
+        feet = legs.solve(robot.stand_pose[None])[0][0]
+        across = np.linalg.norm(feet[:, None] - feet * [1, -1, 1], axis=-1).argmin(-1)
+        twin = {
+            joint: other
+            for chain, leg in zip(chains, across, strict=True)
+            for joint, other in zip(chain, chains[leg], strict=False)
+        }
+        yield "left_right", "left and right are swapped", [twin.get(j, j) for j in joints], False
+    yield from (named(list(order)) for order in (robot.joints, robot.motor_order or ()))
+    yield named(sorted(joints), rare=True)
+    usual = [sorted(chains), sorted(chains, key=lambda chain: robot.joints.index(chain[0]))]
+    arranged = permutations(chains) if len(chains) <= 4 else [*usual, usual[0][::-1]]
+    for each in map(list, arranged):
+        yield named([joint for chain in each for joint in chain], each not in usual)
+        yield named([j for level in zip(*each, strict=False) for j in level], each not in usual)
+    if len(joints) <= 16:
+        for a, b in combinations(joints, 2):
+            yield named([{a: b, b: a}.get(joint, joint) for joint in joints], rare=True)
+
+
+def _reordered(contract: Contract, order: list[str]) -> Iterator[dict[str, Any]]:
+    """A wrong order may have taken with it no per-joint values, the gains alone, or all."""
+    keys = ("kp", "kd", *_PER_JOINT)
+    listed = {key: values for key in keys if (values := _listed(contract, key))}
+    for follow in ((), ("kp", "kd"), keys):
+        changes: dict[str, Any] = {"joints": order}
+        for key, values in listed.items():
+            moved = [values[contract.joints.index(joint)] for joint in order]
+            wanted = moved if key in follow else values
+            if wanted != (moved if isinstance(_value(contract, key), dict) else values):
+                changes[key] = wanted
+        yield changes

@@ -1,0 +1,180 @@
+"""The steps of `ferris check`, and what they find."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from ferris_bridge.check import golden, trial
+from ferris_bridge.check.diagnosis import candidates, find_cause
+from ferris_bridge.check.lines import describe_changes
+from ferris_bridge.check.margins import measure_margins
+from ferris_bridge.check.verdict import Verdict, judge
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.network import Network
+from ferris_bridge.core.policy import Policy, PolicySource
+from ferris_bridge.core.policy_io import PolicyIO
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.sim.model import RobotModel
+
+LEAST_DELAY_MS = 10
+"""The round trip of a real Go2's link is 8 to 10 ms."""
+_GAIN_FACTOR = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["error", "warning"]
+    check: Literal["contract", "golden", "walk", "cause", "margins"]
+    message: str
+    cause: str | None = None
+    """The kind of mistake, where one was found."""
+    changes: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    golden: Literal["match", "differ", "none"] = "none"
+    verdict: Verdict | None = None
+    margins: dict[str, float | None] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.level != "error" for finding in self.findings)
+
+    @property
+    def walks(self) -> bool:
+        """Whether all is well, the golden samples aside."""
+        return all(f.level != "error" or f.check == "golden" for f in self.findings)
+
+    def summary(self) -> dict[str, Any]:
+        rows = []
+        if self.verdict:
+            walks = self.verdict.walks
+            velocity = np.nan_to_num(walks.velocity).round(3).tolist()
+            rows = [
+                {"name": name, "command": walks.command[i].tolist(), "velocity": velocity[i]}
+                | {"failure": walks.failures[i]}
+                for i, name in enumerate(trial.COMMANDS)
+            ]
+        return {
+            "ok": self.ok,
+            "findings": [asdict(finding) for finding in self.findings],
+            "notes": self.notes,
+            "golden": self.golden,
+            "walks": rows,
+            "tolerates": self.margins,
+        }
+
+
+def check_policy(
+    model: RobotModel,
+    source: PolicySource,
+    *,
+    margins: bool = True,
+    on_step: Callable[[str], None] = lambda _: None,
+    **options: Any,
+) -> Report:
+    """`options` are `world`, `seed` and `threads`. An unreadable file raises `InputError`."""
+    robot, report = model.robot, Report(notes=list(source.notes))
+    Network(source.network)
+    try:
+        policy = Policy(source, robot)
+    except InputError as error:
+        report.findings.append(Finding("error", "contract", str(error)))
+        return report
+    report.findings += _suits_robot(policy.io, robot)
+    _replay(model, source, report)
+
+    on_step("walking")
+    verdict = judge(trial.walk(model, source, trial.trial_commands(source.contract), **options))
+    report.verdict = verdict
+    if verdict.problems or verdict.weak:
+        on_step("trying the known mistakes")
+        report.findings += _explain(model, source, verdict, options)
+    if margins and report.walks:
+        on_step("measuring margins")
+        report.margins = measure_margins(model, source, **options)
+        report.findings += _delay_findings(source, report.margins["delay_ms"] or 0.0)
+    return report
+
+
+def _suits_robot(io: PolicyIO, robot: Robot) -> Iterator[Finding]:
+    limits = robot.limits
+    for joint, angle in zip(io.order, io.default_pose, strict=True):
+        if not limits.lower[joint] <= angle <= limits.upper[joint]:
+            yield Finding(
+                "error",
+                "contract",
+                f"default_pose: {angle:g} is outside the range of {robot.joints[joint]}, "
+                f"{limits.lower[joint]:g} to {limits.upper[joint]:g} rad",
+            )
+            break
+    ratio = io.gains.kp / np.maximum(robot.walk_gains.kp, robot.stand_gains.kp)
+    if ratio.max() > _GAIN_FACTOR:
+        joint = ratio.argmax()
+        stiff = f"{io.gains.kp[joint]:g} at {robot.joints[joint]} is {ratio[joint]:.0f} times"
+        yield Finding("warning", "contract", f"kp: {stiff} the robot's own")
+    if idle := [name for i, name in enumerate(robot.joints) if i not in io.order]:
+        yield Finding("warning", "contract", f"joints: {', '.join(idle)} will only hold still")
+
+
+def _replay(model: RobotModel, source: PolicySource, report: Report) -> None:
+    robot, path = model.robot, source.origin.parent / golden.SAMPLES_FILE
+    if source.kind != "contract" or not path.is_file():
+        return
+    samples = golden.read_samples(path, robot)
+    difference = golden.first_difference(samples, source, robot)
+    report.golden = "differ" if difference else "match"
+    if difference is None:
+        return
+    message = f"{path.name}: {difference}"
+    count = len(samples.steps[0].command)
+    if not difference.startswith(source.network.name):
+        for fix, fixed in candidates(model, source.contract):
+            if golden.contract_difference(samples, PolicyIO(fixed, robot, count), robot) is None:
+                changes = describe_changes(fix, source, robot)
+                message += f"; the samples match if {fix.condition}"
+                report.findings.append(Finding("error", "golden", message, fix.kind, changes))
+                return
+    message += "; if the change is meant, `ferris check --write` records them anew"
+    report.findings.append(Finding("error", "golden", message))
+
+
+def _explain(
+    model: RobotModel, source: PolicySource, verdict: Verdict, options: dict[str, Any]
+) -> Iterator[Finding]:
+    cause, tried = find_cause(model, source, verdict, **options)
+    none = f"none of {tried} known mistakes explains it"
+    if verdict.problems:
+        more = f" (and {len(verdict.problems) - 1} more)" if len(verdict.problems) > 1 else ""
+        yield Finding("error", "walk", f"it fails in simulation; {verdict.problems[0]}{more}")
+    else:
+        weak = f"it follows commands weakly, with an error of {verdict.error:.0%} of them"
+        yield (
+            Finding("error", "walk", weak)
+            if cause
+            else Finding("warning", "walk", f"{weak}; {none}")
+        )
+    if cause:
+        message = f"walks if {cause.fix.condition} (the error is then {cause.verdict.error:.0%})"
+        changes = describe_changes(cause.fix, source, model.robot)
+        yield Finding("error", "cause", message, cause.fix.kind, changes)
+    elif verdict.problems:
+        advice = "compare rate_hz, the gains and the robot's model with training, or train longer"
+        yield Finding("warning", "cause", f"{none}; {advice}")
+
+
+def _delay_findings(source: PolicySource, measured_ms: float) -> Iterator[Finding]:
+    claimed = source.contract.tolerated_delay_ms
+    if measured_ms < LEAST_DELAY_MS:
+        message = f"it does not tolerate {LEAST_DELAY_MS} ms of delay, which a real robot has"
+        yield Finding("warning", "margins", message)
+    if claimed is not None and claimed > measured_ms:
+        message = (
+            f"tolerated_delay_ms: the contract says {claimed:g}, and {measured_ms:g} was measured"
+        )
+        yield Finding("warning", "margins", f"{message}; `ferris check --write` corrects it")

@@ -1,0 +1,68 @@
+"""`ferris import`: a trainer's export as a policy folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ferris_bridge.cli import common
+
+
+def import_policy(
+    source: Annotated[Path, typer.Argument(metavar="SRC", help="An export: a folder or a file.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="A new or empty folder.")
+    ],
+    robot: common.RobotOption = "ferris",
+    preset: Annotated[
+        str | None,
+        typer.Option(help="For a bare network: playground, legged_gym or legged_gym_go2."),
+    ] = None,
+    network: Annotated[
+        Path | None, typer.Option(help="The ONNX or TorchScript file, if it is not with SRC.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="What the export does not say, or any key of the contract; repeat it.",
+        ),
+    ] = None,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Write a trainer's export as a policy folder that can be read and edited.
+
+    Reads unitree_rl_lab, unitree_rl_mjlab, mjlab, rl_sar and Isaac Lab. No code in the export
+    is run, except that of a TorchScript network when it is converted.
+
+    Example: ferris import logs/2026-03-01 --robot go2 --set joints=breadth_first -o my_policy
+    """
+    from ferris_bridge.check.golden import record_samples
+    from ferris_bridge.core.files import new_folder
+    from ferris_bridge.core.policy import Policy
+    from ferris_bridge.core.robot import load_robot
+    from ferris_bridge.importers import open_policy
+    from ferris_bridge.importers.folder import write_policy
+    from ferris_bridge.importers.settings import parse_settings
+    from ferris_bridge.sim.model import RobotModel
+
+    model = RobotModel(load_robot(robot))
+    found = open_policy(
+        source,
+        model.robot,
+        preset=preset,
+        network=network and network.expanduser().absolute(),
+        settings=parse_settings(settings or []),
+    )
+    Policy(found, model.robot)
+    with new_folder(output) as folder:
+        write_policy(found, folder)
+        record_samples(folder, model)
+    if as_json:
+        facts = {"policy": str(output), "format": found.kind, "read_from": str(found.origin)}
+        common.print_json(facts | {"notes": list(found.notes)})
+        return
+    lines = [f"Read {found.origin} ({found.kind}).", *(f"note: {note}" for note in found.notes)]
+    lines.append(f"Wrote {output}. Next: ferris check --robot {robot} --policy {output}")
+    common.out.print("\n".join(lines), soft_wrap=True)

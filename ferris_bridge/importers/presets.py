@@ -1,0 +1,116 @@
+"""Contracts for trainers that export a network and nothing else."""
+
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.importers.export import Draft, Export
+from ferris_bridge.importers.joint_orders import ask_joint_order
+
+_LEGGED_GYM_SCALES = {
+    "linear_velocity": 2.0,
+    "angular_velocity": 0.25,
+    "gravity": 1.0,
+    "command": [2.0, 2.0, 0.25],
+    "joint_offset": 1.0,
+    "joint_velocity": 0.05,
+    "last_action": 1.0,
+}
+_LEGGED_GYM_CLIP = [-100.0, 100.0]
+_GO1_IMU_SITE_M = [-0.01592, -0.06659, -0.00617]
+
+
+def _unitree_joints(export: Export, legs: str) -> list[str]:
+    joints = [f"{leg}_{part}_joint" for leg in legs.split() for part in ("hip", "thigh", "calf")]
+    if "joints" in export.answers:
+        return ask_joint_order(export, "") or joints
+    export.check_joints("joints", joints)
+    return joints
+
+
+def _legged_gym_base(export: Export, joints: list[str] | None) -> Draft:
+    name, size = export.only_input()
+    scales = dict(_LEGGED_GYM_SCALES)
+    if joints and size == 9 + 3 * len(joints):
+        del scales["linear_velocity"]
+        export.notes.append(f"the network takes {size} values, so linear velocity is left out")
+    elif joints and size == 12 + 3 * len(joints) + 187:
+        raise InputError(
+            "the last 187 inputs are legged_gym's height scan, which this robot cannot sense; "
+            "train with measure_heights = False"
+        )
+    terms = [
+        {"term": t, "scale": s, "clip_after_scale": _LEGGED_GYM_CLIP} for t, s in scales.items()
+    ]
+    return {
+        "joints": joints,
+        "commands": {"vx": [-1.0, 1.0], "vy": [-1.0, 1.0], "wz": [-1.0, 1.0]},
+        "inputs": {name: {"terms": terms}},
+    }
+
+
+def _legged_gym(export: Export) -> Draft:
+    joints = ask_joint_order(export, "Isaac Gym's is usually depth_first")
+    return _legged_gym_base(export, joints) | {
+        "rate_hz": export.ask("rate_hz", "1 / (sim.dt × control.decimation); 50 unless changed"),
+        "default_pose": export.ask("default_pose", "init_state.default_joint_angles"),
+        "kp": export.ask("kp", "control.stiffness"),
+        "kd": export.ask("kd", "control.damping"),
+        "action": {
+            "scale": export.ask("action.scale", "control.action_scale"),
+            "clip": _LEGGED_GYM_CLIP,
+        },
+    }
+
+
+def _legged_gym_go2(export: Export) -> Draft:
+    hips = {".L_hip_joint": 0.1, ".R_hip_joint": -0.1}
+    return _legged_gym_base(export, _unitree_joints(export, "FL FR RL RR")) | {
+        "robot": "go2",
+        "rate_hz": 50.0,
+        "default_pose": hips
+        | {"F._thigh_joint": 0.8, "R._thigh_joint": 1.0, ".*_calf_joint": -1.5},
+        "kp": 20.0,
+        "kd": 0.5,
+        "action": {"scale": 0.25, "clip": _LEGGED_GYM_CLIP},
+    }
+
+
+def _playground(export: Export) -> Draft:
+    rest = (
+        "angular_velocity",
+        "gravity",
+        "joint_offset",
+        "joint_velocity",
+        "last_action",
+        "command",
+    )
+    terms = [{"term": "linear_velocity", "params": {"at_m": _GO1_IMU_SITE_M}}]
+    hips = {".L_hip_joint": -0.1, ".R_hip_joint": 0.1}
+    export.notes.append("the preset holds the pose, gains and scale of Playground's Go1 joystick")
+    return {
+        "rate_hz": 50.0,
+        "joints": _unitree_joints(export, "FR FL RR RL"),
+        "default_pose": hips | {".*_thigh_joint": 0.9, ".*_calf_joint": -1.8},
+        "kp": 35.0,
+        "kd": 0.5,
+        "commands": {"vx": [-1.5, 1.5], "vy": [-0.8, 0.8], "wz": [-1.2, 1.2]},
+        "inputs": {export.only_input()[0]: {"terms": [*terms, *({"term": t} for t in rest)]}},
+        "action": {"scale": 0.5},
+    }
+
+
+PRESETS = {"playground": _playground, "legged_gym": _legged_gym, "legged_gym_go2": _legged_gym_go2}
+
+
+def read(preset: str, export: Export) -> Draft:
+    if preset not in PRESETS:
+        raise InputError(f"--preset: no preset {preset!r}; {suggest(preset, PRESETS)}")
+    return PRESETS[preset](export)
+
+
+def refuse_bare_network(export: Export) -> InputError:
+    likely = "; its output is named as playground's are"
+    hint = likely if "continuous_actions" in export.network.outputs else ""
+    return InputError(
+        "nothing here says what this network's inputs are; put the trainer's deploy.yaml, "
+        "config.yaml or env.yaml or a contract.yaml beside it, or run `ferris import` with "
+        f"--preset {', '.join(PRESETS)}{hint}"
+    )
