@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ferris_bridge import __version__
-from ferris_bridge.cli import bench, evaluate, run, train, urdf
+from ferris_bridge.cli import bench, check, evaluate, import_policy, run, train, urdf
 from ferris_bridge.core.errors import InputError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("eval")(evaluate.evaluate)
+app.command("import")(import_policy.import_policy)
+app.command("check")(check.check)
 app.command("train")(train.train)
 app.command("bench")(bench.bench)
 app.command("urdf")(urdf.urdf)
