@@ -72,6 +72,7 @@ def run(
 
     with Observer(graph.namespace) as observer, Launcher(graph) as launcher:
         summary = Supervisor(graph, launcher, observer, signals, cmd, show).run(duration)
+    signals.ignore()
     line.clear()
     if as_json:
         common.print_json(summary)

@@ -15,7 +15,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.nodes.graph import Graph, Options, describe, sit_down_time_s
-from ferris_bridge.nodes.process import graph_environment
+from ferris_bridge.nodes.process import RELAYED_VARIABLE, graph_environment
 
 _HELP = {
     "robot": "A shipped robot (ferris, go2) or a robot file",
@@ -63,16 +63,18 @@ def _options(context: LaunchContext) -> Options:
 
 def _actions(context: LaunchContext) -> list[Any]:
     graph = describe(_options(context))
+    relayed = {RELAYED_VARIABLE: "1"} if context.noninteractive else {}
     common = {
         "namespace": graph.namespace or None,
         "output": "screen",
-        "additional_env": graph_environment(os.environ),
+        "additional_env": graph_environment(os.environ) | relayed,
     }
     nodes = [
         Node(
             package="ferris_bridge",
             executable=spec.name,
             name=spec.name,
+            exec_name=spec.name,
             parameters=[{name: _literal(value) for name, value in spec.parameters.items()}],
             prefix=shlex.quote(sys.executable),  # the interpreter that has just loaded the package
             sigterm_timeout=str(sit_down_time_s(graph.robot) + 1.0),

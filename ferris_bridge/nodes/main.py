@@ -44,6 +44,7 @@ def main(name: str) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     finally:
+        signals.ignore()
         node.destroy_node()
         rclpy.try_shutdown()
     return 0

@@ -10,13 +10,17 @@ from contextlib import contextmanager
 from types import FrameType
 
 PARENT_VARIABLE = "FERRIS_PARENT_PID"
+RELAYED_VARIABLE = "FERRIS_SIGNALS_RELAYED"
 REALTIME_HINT = (
     "no real-time priority, so expect more jitter; to allow it, add "
     "'@realtime - rtprio 90' to /etc/security/limits.conf and join that group"
 )
+_SIGNALS = signal.SIGINT, signal.SIGHUP, signal.SIGTERM
 _LISTENER_PRIORITY = 10
 _PR_SET_PDEATHSIG = 1
-_ECHO_S = 0.1  # launch passes a terminal's Ctrl-C on, so that one press can arrive twice
+# One Ctrl-C can arrive twice: wrappers such as `timeout` pass it on, and so, more slowly, does a
+# launch that has no terminal. A second signal within this time is not taken for a second press.
+_ECHO_S, _RELAYED_ECHO_S = 0.1, 0.5
 
 
 def graph_environment(current: Mapping[str, str]) -> dict[str, str]:
@@ -75,14 +79,20 @@ class Signals:
         self.asked_at: float | None = None
         self.urgent = False
         self._terminate_is_urgent = terminate_is_urgent
-        for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+        self._echo_s = _RELAYED_ECHO_S if os.environ.get(RELAYED_VARIABLE) else _ECHO_S
+        for number in _SIGNALS:
             signal.signal(number, self._handle)
+
+    def ignore(self) -> None:
+        """For the way out: Python restores the fatal defaults while it shuts down."""
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         now = time.monotonic()
         if self.asked_at is None:
             self.asked_at = now
-        elif number != signal.SIGHUP and now - self.asked_at > _ECHO_S:
+        elif number != signal.SIGHUP and now - self.asked_at > self._echo_s:
             self.urgent = True
         if number == signal.SIGTERM and self._terminate_is_urgent:
             self.urgent = True

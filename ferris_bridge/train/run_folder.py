@@ -1,6 +1,8 @@
 """A training run's folder: its checkpoint and its TensorBoard log."""
 
+import hashlib
 import io
+import json
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -15,11 +17,21 @@ from ferris_bridge.core.files import write_atomically
 from ferris_bridge.core.world import World
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train.plan import ROLLOUT_STEPS, Plan
+from ferris_bridge.train.student_contract import student_contract
 from ferris_bridge.train.trainer import Trainer
 
 FORMAT = 1
 CHECKPOINT_FILE = "checkpoint.pt"
 CHECKPOINT_PERIOD_S = 30.0
+
+
+def _fingerprint(model: RobotModel, world: World) -> str:
+    """Of the numbers that training rests on, so that an edited comment is no change."""
+    bounds = {key: (limits.low, limits.high) for key, limits in world.ranges.items()}
+    physical = model.nominal, model.model.body_mass, bounds, world.terrain
+    contract = student_contract(model).model_dump(exclude_defaults=True)
+    text = json.dumps([physical, contract], sort_keys=True, default=lambda array: array.tolist())
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class Run:
@@ -28,7 +40,8 @@ class Run:
     def __init__(
         self, folder: Path, plan: Plan, model: RobotModel, world: World, threads: int
     ) -> None:
-        self.folder = folder
+        self.folder, self.model, self.world = folder, model, world
+        self._inputs = _fingerprint(model, world)
         saved = self._read(plan)
         self.trainer = Trainer(plan, model, world, threads, saved["trainer"] if saved else None)
         self.seconds: float = saved["seconds"] if saved else 0.0
@@ -54,13 +67,18 @@ class Run:
                     f"{self.folder}: holds a run with {key} {before[key]}, not {value}; "
                     "repeat its options to resume it, or choose another folder"
                 )
+        if saved["inputs"] != self._inputs:
+            raise InputError(
+                f"{self.folder}: the robot or the ranges have changed since this run began; "
+                "restore them to resume it, or choose another folder"
+            )
         return saved
 
     def save(self) -> None:
         buffer = io.BytesIO()
         times = {"seconds": self.seconds, "cpu_seconds": self.cpu_seconds}
         state = {"plan": asdict(self.trainer.plan), "trainer": self.trainer.state()}
-        torch.save({"format": FORMAT, **state, **times}, buffer)
+        torch.save({"format": FORMAT, "inputs": self._inputs, **state, **times}, buffer)
         write_atomically(self.folder / CHECKPOINT_FILE, buffer.getvalue())
 
     def train(self, on_iteration: Callable[[dict[str, float]], None]) -> None:

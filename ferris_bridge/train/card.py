@@ -1,0 +1,83 @@
+"""The end of a run: the policy folders, their scores, and the card that says how they were made."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+from ferris_bridge import __version__
+from ferris_bridge.check.golden import record_samples
+from ferris_bridge.check.margins import tolerated_delay_ms
+from ferris_bridge.core import shipped
+from ferris_bridge.core.contract import CONTRACT_FILE, write_contract
+from ferris_bridge.core.files import new_folder, read_yaml, write_yaml
+from ferris_bridge.core.world import World
+from ferris_bridge.importers import open_policy
+from ferris_bridge.sim.evaluate import evaluate
+from ferris_bridge.train.export import export_student, export_teacher
+from ferris_bridge.train.plan import ROLLOUT_STEPS
+from ferris_bridge.train.run_folder import Run
+
+FORMAT = 1
+CARD_FILE = "card.yaml"
+_EPISODE_S = 10.0
+_SCORES = ("episodes", "success_rate", "lin_error", "ang_error")
+
+
+def publish(
+    run: Run, command: str, episodes: int, threads: int, on_progress: Callable[[float], None]
+) -> dict[str, Any]:
+    """Writes `teacher` and `policy` into the run's folder unless they are there. Returns the card.
+
+    `on_progress` is given shares of the whole.
+    """
+    model, trainer, plan = run.model, run.trainer, run.trainer.plan
+    teacher, student = run.folder / "teacher", run.folder / "policy"
+    if (student / CARD_FILE).is_file():
+        return read_yaml(student / CARD_FILE)
+    if not teacher.exists():
+        with new_folder(teacher) as scratch:
+            export_teacher(trainer, scratch)
+    with new_folder(student) as scratch:
+        export_student(trainer, scratch)
+        source = open_policy(scratch, model.robot)
+        tolerated = tolerated_delay_ms(model, source, threads=threads)
+        if tolerated:  # a student that cannot walk yet has no such figure
+            contract = source.contract.model_copy(update={"tolerated_delay_ms": tolerated})
+            write_contract(scratch / CONTRACT_FILE, contract)
+        record_samples(scratch, model)
+
+        trials = {"student_nominal": (scratch, World())}
+        if plan.ranges:
+            trials |= {
+                "student_ranges": (scratch, run.world),
+                "teacher_ranges": (teacher, run.world),
+            }
+        scores, total_s = {}, len(trials) * episodes * _EPISODE_S
+        for name, (folder, world) in trials.items():
+            summary = evaluate(
+                model,
+                open_policy(folder, model.robot, teacher=True),
+                world,
+                episodes=episodes,
+                duration_s=_EPISODE_S,
+                threads=threads,
+                on_progress=lambda seconds: on_progress(seconds / total_s),
+            ).summary()
+            scores[name] = {key: summary[key] for key in _SCORES}
+        steps = {phase: n * plan.robots * ROLLOUT_STEPS for phase, n in plan.iterations().items()}
+        libraries = {name: version(name) for name in ("mujoco", "rsl-rl-lib", "torch")}
+        card = {
+            "format": FORMAT,
+            "command": command,
+            "seed": plan.seed,
+            "steps": steps,
+            "minutes": round(run.seconds / 60, 1),
+            "cpu_minutes": round(run.cpu_seconds / 60, 1),
+            "versions": {"ferris_bridge": __version__, **libraries},
+            "scores": scores,
+            "stage": trainer.env.curriculum.stage + 1,
+            "widened_to": trainer.env.curriculum.widened(),
+            "ranges": read_yaml(shipped.find(plan.ranges, "world")) if plan.ranges else {},
+        }
+        write_yaml(scratch / CARD_FILE, card)
+    return card
