@@ -69,6 +69,10 @@ class Inbox:
         received = self._info.get("received_timestamp") if isinstance(self._info, dict) else None
         return received or time.time_ns()
 
+    def departure_ns(self) -> int | None:
+        """When that message was published, on its publisher's clock, where rclpy tells."""
+        return self._info.get("source_timestamp") if isinstance(self._info, dict) else None
+
 
 class Transport:
     """A node's inboxes, publishers and services."""
