@@ -33,6 +33,11 @@ os.environ.update(
 os.environ.pop("ROS_STATIC_PEERS", None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _fault_dumps_stay_out_of_the_tree(tmp_path_factory):
+    os.environ["FERRIS_FAULTS"] = str(tmp_path_factory.mktemp("faults"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of policies, robots and logs made by others."""
