@@ -20,3 +20,7 @@ class CommandArbiter:
     def command(self, now: float) -> Array:
         fresh = (value for at, value in self._latest.values() if now - at <= self._timeout_s)
         return next(fresh, np.zeros(3))
+
+    def newest(self) -> tuple[float, Array]:
+        """When any source last spoke, and what it said."""
+        return max(self._latest.values(), key=lambda entry: entry[0])

@@ -39,6 +39,11 @@ class Phase(IntEnum):
     LOWER = 7
 
 
+# NumPy compares with a plain int several times faster than with a member of an enum.
+_WALK = Mode.WALK.value
+_DAMP, _POLICY, _HALT = Phase.DAMP.value, Phase.POLICY.value, Phase.HALT.value
+
+
 def _minimum_jerk(progress: Array) -> Array:
     s = np.clip(progress, 0.0, 1.0)
     return s**3 * (10.0 - 15.0 * s + 6.0 * s * s)
@@ -69,15 +74,18 @@ class Motion:
         }
         self._goals = np.array([table[phase][0] for phase in Phase])
         self._durations = np.array([table[phase][1] for phase in Phase])
-        self._blend_s = safety.blend_s
         self.setpoint = np.tile(self._goals[Phase.DAMP], (count, 1, 1))
         """Targets, kp and kd: (robots, 3, joints)."""
         self._from = self.setpoint.copy()
         self._began, self._ends = np.zeros(count), np.full(count, np.inf)
         self._ramp_s = np.ones(count)
+        self._blended = False
 
     def uses_policy(self) -> Mask:
-        return (self.phase == Phase.POLICY) | (self.phase == Phase.HALT)
+        return (self.phase == _POLICY) | (self.phase == _HALT)
+
+    def is_damped(self) -> Mask:
+        return self.phase == _DAMP
 
     def damp(self, which: Mask, mode: Mode) -> None:
         self.mode[which], self.phase[which] = mode, Phase.DAMP
@@ -93,6 +101,9 @@ class Motion:
         self.setpoint[:] = self._from[:] = self._goals[Phase.HOLD]
 
     def update(self, now: float, position: Array, policy_targets: Array) -> None:
+        if self._blended and ((self.mode == _WALK) & (self.phase == _POLICY)).all():
+            self.setpoint[:, 0] = policy_targets  # the usual step, which is part of the delay
+            return
         stand, sit = self.mode == Mode.STAND, self.mode == Mode.SIT
         phase, over = self.phase.copy(), now >= self._ends
         waking = stand & (phase == Phase.DAMP)
@@ -121,6 +132,7 @@ class Motion:
         goal[:, 0] = np.where(self.uses_policy()[:, None], policy_targets, goal[:, 0])
         share = _minimum_jerk((now - self._began) / self._ramp_s)[:, None, None]
         self.setpoint = np.where(share < 1.0, self._from + share * (goal - self._from), goal)
+        self._blended = bool((share >= 1.0).all() and (self.phase == _POLICY).all())
 
     def _begin(self, now: float, which: Mask, phase: Phase) -> None:
         if which.any():

@@ -1,13 +1,16 @@
 """The time-out that each stage keeps on the one before it."""
 
 import math
+from collections.abc import Callable
 
 
 class Watchdog:
     """Permits output only while fed. Starving while armed is a fault, which stays until `reset`."""
 
-    def __init__(self, source: str, timeout_s: float) -> None:
-        self._source, self._timeout_s = source, timeout_s
+    def __init__(
+        self, source: str, timeout_s: float, on_fault: Callable[[], None] | None = None
+    ) -> None:
+        self._source, self._timeout_s, self._on_fault = source, timeout_s, on_fault
         self._deadline = -math.inf
         self._armed = False
         self.fault: str | None = None
@@ -20,7 +23,10 @@ class Watchdog:
         self._armed = False
 
     def trip(self, reason: str) -> None:
-        self.fault = self.fault or reason
+        if self.fault is None:
+            self.fault = reason
+            if self._on_fault:
+                self._on_fault()
 
     def permits(self, now: float) -> bool:
         if self._armed and now > self._deadline:

@@ -8,37 +8,54 @@ from rclpy.node import Node
 from ferris_bridge.core.delay import DelayMeter
 from ferris_bridge.nodes import topics
 from ferris_bridge.nodes.process import Signals
-from ferris_bridge.nodes.shell import Shell, Status
+from ferris_bridge.nodes.shell import POWERED_MODES, Shell, Status
 
 _PERIOD_S = 0.1
+_LATEST_S = 2.0**32  # no stamp is beyond this
 
 
 class DelayMonitorNode(Shell):
     def __init__(self, node: Node, signals: Signals) -> None:
         super().__init__(node, signals)
-        self._inferred = self.transport.inbox(topics.POLICY_TIMING)
-        self._applied = self.transport.inbox(topics.PD_TIMING)
+        inbox = self.transport.inbox
+        self._reports = (
+            (inbox(topics.POLICY_TIMING), DelayMeter.inferred, [True, False, True, True]),
+            (inbox(topics.SHIELD_TIMING), DelayMeter.shielded, [True, True, True, False]),
+            (inbox(topics.PD_TIMING), DelayMeter.applied, [True, True]),
+            (inbox(topics.STATE_TIMING), DelayMeter.state, [True]),
+        )
         self._sleep = self.transport.waiter()
         self._meter = DelayMeter()
 
     def step(self) -> float:
         self._sleep(_PERIOD_S)
-        for message in self._inferred.drain():
-            for row in _rows(message.data, 3):
-                self._meter.inferred(*row)
-        for message in self._applied.drain():
-            for row in _rows(message.data, 2):
-                self._meter.applied(*row)
+        for inbox, note, required in self._reports:
+            for message in inbox.drain():
+                if self.mode in POWERED_MODES:
+                    for row in _rows(message.data, required):
+                        note(self._meter, *row)
         return time.monotonic()
 
+    def on_mode(self, before: str) -> None:
+        """The figures describe the present walk, or the last."""
+        if self.mode == "walk" or (self.mode == "stand" and before not in POWERED_MODES):
+            self._meter = DelayMeter()
+
     def status(self, now: float) -> Status:
-        delays = {name: segment.summary_ms() for name, segment in self._meter.segments.items()}
+        meter = self._meter
+        delays = meter.summary_ms()
         total = delays["total"]["p50"]
         message = "nothing measured yet" if total is None else f"median delay {total:.1f} ms"
-        return Status(message, values={"delay_ms": delays})
+        if total is not None and not meter.estimated:
+            message += " up to the PD controller; from there to the effect it is unestimated"
+        offset_ms = round(meter.clock_offset_s * 1e3, 3)
+        return Status(message, values={"delay_ms": delays, "policy_clock_offset_ms": offset_ms})
 
 
-def _rows(values: list[float], width: int) -> list[list[float]]:
+def _rows(values: list[float], required: list[bool]) -> list[list[float]]:
+    """Those that have every required column; the others may be NaN."""
+    width = len(required)
     table = np.array(values[: len(values) // width * width]).reshape(-1, width)
-    rows: list[list[float]] = table[np.isfinite(table).all(-1)].tolist()
+    table[np.abs(table) > _LATEST_S] = np.nan
+    rows: list[list[float]] = table[np.isfinite(table[:, required]).all(-1)].tolist()
     return rows

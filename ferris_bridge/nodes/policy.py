@@ -6,12 +6,13 @@ import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
-from ferris_bridge.core.commands import CommandArbiter
+from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.modes import Mode
 from ferris_bridge.core.pilot import Pilot
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
 from ferris_bridge.nodes import topics, wire
+from ferris_bridge.nodes.operator_feed import OperatorFeed
 from ferris_bridge.nodes.process import Signals
 from ferris_bridge.nodes.sensor_feed import SensorFeed
 from ferris_bridge.nodes.shell import Rate, Shell, Status
@@ -27,9 +28,8 @@ class PolicyNode(Shell):
         policy = Policy(open_policy(self.parameter("policy", "") or None, robot), robot)
         self._pilot, self._period_s = Pilot(policy, robot.safety), policy.io.period_s
         self._feed = SensorFeed(transport, robot)
-        self._twists = transport.inbox(topics.CMD_VEL)
-        self._stamped_twists = transport.inbox(topics.CMD_VEL_STAMPED)
-        self._arbiter = CommandArbiter(("cmd_vel",), robot.safety.command_timeout_s)
+        self._operators = OperatorFeed(transport, robot.safety, policy.contract.commands)
+        self._scales, self._scale = transport.inbox(topics.SPEED_SCALE), 1.0
         self._publish = transport.raw_publisher(topics.POLICY_TARGETS)
         self._publish_timing = transport.publisher(topics.POLICY_TIMING)
         self._targets = wire.JointStateWriter(robot.joints, arrays=1)
@@ -53,21 +53,23 @@ class PolicyNode(Shell):
         if feed.age_s(now) <= self.robot.safety.timeout_s:
             arrived = time.time()
             mode = np.array([_MODES.get(self.mode, Mode.PASSIVE)])
-            command = self._arbiter.command(now)[None]
+            command = self._command(now)[None]
             self._targets.position[:] = self._pilot.step(now, mode, feed.sensors, command)[0]
-            self._timing += feed.stamp_ns * 1e-9, arrived, time.time()
+            self._timing += feed.stamp_ns * 1e-9, feed.released_s(), arrived, time.time()
             self._publish(self._targets.pack(feed.stamp_ns))
             self._rate.count += 1
         return now
 
     def _follow_commands(self, now: float) -> None:
-        stamped = self._stamped_twists.take()
-        for twist in (self._twists.take(), stamped and stamped.twist):
-            if twist is not None:
-                self._arbiter.offer("cmd_vel", now, twist.linear.x, twist.linear.y, twist.angular.z)
+        self._operators.poll(now)
+        if (scale := self._scales.take()) is not None:
+            self._scale = scale.data if 0.0 <= scale.data <= 1.0 else 0.0
+
+    def _command(self, now: float) -> Array:
+        return self._operators.arbiter.command(now) * self._scale
 
     def chores(self, now: float) -> None:
-        if len(self._timing) >= 3 * _TIMING_ROWS:
+        if len(self._timing) >= 4 * _TIMING_ROWS:
             self._publish_timing(Float64MultiArray(data=self._timing))
             self._timing = []
 
@@ -81,13 +83,13 @@ class PolicyNode(Shell):
                 "rate_hz": self._rate.hertz(now),
                 "steps": self._rate.count,
                 "missed_steps": self._missed,
-                "command": self._arbiter.command(now).tolist(),
+                "command": self._command(now).tolist(),
             },
         )
 
     def _wrong_command_type(self) -> str | None:
         """DDS drops a publisher of the wrong type without a word, and Nav2 changed its default."""
-        name = self._twists.subscription.topic_name
+        name = self.node.resolve_topic_name(topics.CMD_VEL.name)
         if any(
             p.topic_type.endswith("Stamped") for p in self.node.get_publishers_info_by_topic(name)
         ):

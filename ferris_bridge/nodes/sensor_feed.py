@@ -33,26 +33,34 @@ class SensorFeed:
         self.stamp_ns = 0
         """Of the newest joint state."""
         self.joints_at = self.imu_at = -math.inf
-        self.problem: str | None = None
+        self._joints_problem: str | None = None
+        self._imu_problem: str | None = None
+
+    @property
+    def problem(self) -> str | None:
         """Why the last messages could not be used; they then count as not having come."""
+        return self._joints_problem or self._imu_problem
 
     def age_s(self, now: float) -> float:
         return now - min(self.joints_at, self.imu_at)
 
+    def released_s(self) -> float:
+        """When the newest joint state was published, on the backend's clock; NaN if unknown."""
+        return (self._states.departure_ns() or math.nan) * 1e-9
+
     def poll(self, now: float) -> None:
-        self.problem = None
         if (data := self._states.take()) is not None:
             try:
                 self._read_joints(data)
-                self.joints_at = arrival_time(self._states, now)
+                self.joints_at, self._joints_problem = arrival_time(self._states, now), None
             except wire.WireError as error:
-                self.problem = f"cannot use joint_states: {error}"
+                self._joints_problem = f"cannot use joint_states: {error}"
         if (data := self._imus.take()) is not None:
             try:
                 self._imu[0] = wire.read_imu(data)
-                self.imu_at = arrival_time(self._imus, now)
+                self.imu_at, self._imu_problem = arrival_time(self._imus, now), None
             except wire.WireError as error:
-                self.problem = f"cannot use imu/data: {error}"
+                self._imu_problem = f"cannot use imu/data: {error}"
 
     def _read_joints(self, data: bytes) -> None:
         reader = self._reader

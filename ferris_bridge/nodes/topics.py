@@ -1,4 +1,4 @@
-"""Every topic's name, type and quality of service, in one table."""
+"""Every topic's name, type and quality of service, in one table. Times are in seconds."""
 
 from typing import Any, NamedTuple
 
@@ -6,14 +6,16 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Imu, JointState
-from std_msgs.msg import Float64MultiArray, String
+from sensor_msgs.msg import BatteryState, Imu, JointState, Joy
+from std_msgs.msg import Bool, Float64, Float64MultiArray, String
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """A late sample is worthless. As a subscriber this matches any publisher."""
 RELIABLE = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
 """Offered on the slower topics, so that a subscriber with default settings is served too."""
 QUEUED = QoSProfile(depth=64, reliability=ReliabilityPolicy.RELIABLE)
+_RECENT = QoSProfile(depth=32, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""For streams in which one message may matter, from a publisher with any settings."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _LATCHED_QUEUE = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -29,6 +31,16 @@ JOINT_STATES = Topic("joint_states", JointState, NEWEST)
 IMU = Topic("imu/data", Imu, NEWEST)
 CMD_VEL = Topic("cmd_vel", Twist, RELIABLE)
 CMD_VEL_STAMPED = Topic("cmd_vel_stamped", TwistStamped, RELIABLE)
+TELEOP = Topic("teleop/cmd_vel", Twist, RELIABLE)
+"""From a dashboard or a keyboard; it outranks `cmd_vel`."""
+JOY = Topic("joy", Joy, QUEUED, _RECENT)
+ESTOP_BUTTON = Topic("estop_button", Bool, QUEUED, _RECENT)
+"""A wired button's heartbeat: true while it is pressed."""
+DRIVE_STATUS = Topic("drive_status", DiagnosticArray, QUEUED, _RECENT)
+"""A status for each drive: the level ERROR is a fault, and `temperature_c` is read."""
+BATTERY = Topic("battery_state", BatteryState, RELIABLE)
+SPEED_SCALE = Topic("speed_scale", Float64, LATCHED, LATCHED)
+"""What the shield wants the velocity command multiplied by."""
 POLICY_TARGETS = Topic("policy/targets", JointState, RELIABLE)
 JOINT_TARGETS = Topic("joint_targets", JointState, RELIABLE)
 JOINT_GAINS = Topic("joint_gains", Float64MultiArray, LATCHED, LATCHED)
@@ -39,6 +51,10 @@ GROUND_TRUTH = Topic("sim/ground_truth", Odometry, RELIABLE)
 STAGE_FAULTS = Topic("stage_faults", String, QUEUED, QUEUED)
 """A stage after the shield repeats its latched fault here until it is reset."""
 POLICY_TIMING = Topic("timing/policy", Float64MultiArray, QUEUED, QUEUED)
-"""Rows of: the state's stamp, when the policy took it, when it published targets; in seconds."""
+"""Rows of: the state's stamp, when it was published, when the policy took it and answered it."""
+SHIELD_TIMING = Topic("timing/shield", Float64MultiArray, QUEUED, QUEUED)
+"""Rows of: the targets' stamp, when they came, when they left, the time from then to effect."""
+STATE_TIMING = Topic("timing/states", Float64MultiArray, QUEUED, QUEUED)
+"""The stamp of each joint state that the PD controller has answered."""
 PD_TIMING = Topic("timing/pd_controller", Float64MultiArray, QUEUED, QUEUED)
-"""Rows of: the targets' stamp, when the first command towards them went out; in seconds."""
+"""Rows of: the targets' stamp, when the first command towards them went out."""

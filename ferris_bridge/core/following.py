@@ -1,0 +1,84 @@
+"""Legs that do not do as they are told.
+
+A large error says nothing, since that is how a policy asks for torque. A joint that stays put
+while its target swings does, and so does one that is pushed one way at full torque for long.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.snapshot import Snapshot
+from ferris_bridge.core.trips import Response, Trip, joint_trip
+
+_STILL_RAD = 0.02
+_SMOOTH_S = 0.05  # a planted leg rightly ignores a brief pulse
+_SWING_SHARE = 0.15  # of the torque limit, RMS; several times a gearbox's friction
+_FOLLOWED_SHARE = 0.02  # a policy that holds a loaded hip steady still lets it move by more
+_STRAIN_SHARE = 0.9
+_COLLAPSE_S = 0.5
+
+
+class FollowingWatch:
+    def __init__(self, robot: Robot, count: int) -> None:
+        self._robot = robot
+        shape = count, len(robot.joints)
+        self._anchor, self._still_s, self._strain = np.zeros((3, *shape))
+        self._mean, self._variance = np.zeros((2, 2, *shape))
+        self._smooth = np.tile(robot.stand_pose, (count, 1))
+        fold = robot.rest_pose - robot.stand_pose
+        self._fold = fold / max(float(fold @ fold), 1e-9)
+        self._down_s = np.zeros(count)
+
+    def review(self, step: Snapshot) -> Iterator[Trip]:
+        robot, safety, position = self._robot, self._robot.safety, step.sensors.position
+        limit, window_s, walking = robot.limits.torque, safety.following_s, step.walking[:, None]
+        dt = (step.dt * (step.ages.joints <= step.dt))[:, None]
+        weight = np.minimum(dt / window_s, 0.5)
+
+        still = walking & (np.abs(position - self._anchor) < _STILL_RAD)
+        self._anchor = np.where(still, self._anchor, position)
+        still_s = self._still_s = (self._still_s + dt) * still
+        # The spread of target and position since the joint last moved.
+        self._smooth += np.minimum(dt / _SMOOTH_S, 1.0) * (step.targets - self._smooth)
+        both = np.array([self._smooth, position])
+        offset = (both - self._mean) * still
+        self._mean = both - (1 - 2 * weight) * offset
+        self._variance = (self._variance + weight * (offset**2 - self._variance)) * still
+        swing, motion = np.sqrt(self._variance)
+        deaf = (swing * step.kp > _SWING_SHARE * limit) & (motion < _FOLLOWED_SHARE * swing)
+        yield joint_trip(
+            robot,
+            deaf & (still_s >= window_s),
+            Response.DAMP,
+            lambda i, j: (
+                f"does not follow: it moved {motion[i, j]:.4f} rad RMS while its target swung "
+                f"{swing[i, j]:.2f}, limit {_FOLLOWED_SHARE:.0%} of that"
+            ),
+        )
+
+        strain = self._strain + weight * (step.torque - self._strain)
+        strain = self._strain = strain * step.powered[:, None]
+        yield joint_trip(
+            robot,
+            np.abs(strain) > _STRAIN_SHARE * limit,
+            Response.DAMP,
+            lambda i, j: (
+                f"does not follow: it stays {abs(step.targets[i, j] - position[i, j]):.2f} rad "
+                f"from its target under {abs(strain[i, j]):.1f} N m, "
+                f"limit {_STRAIN_SHARE * limit[j]:.1f}"
+            ),
+        )
+
+        folded = (position - robot.stand_pose) @ self._fold
+        down = step.walking & (folded > safety.collapse_share)
+        self._down_s = (self._down_s + dt[:, 0]) * down
+        yield Trip(
+            self._down_s >= _COLLAPSE_S,
+            Response.DAMP,
+            lambda i: (
+                f"fallen: the legs are folded {folded[i]:.0%} of the way to the rest pose, "
+                f"limit {safety.collapse_share:.0%}"
+            ),
+        )
