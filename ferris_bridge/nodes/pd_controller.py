@@ -2,6 +2,7 @@
 
 import math
 import time
+from array import array
 
 import numpy as np
 from rclpy.node import Node
@@ -17,6 +18,7 @@ from ferris_bridge.nodes.stage import Stage
 _IDLE_S = 0.02
 _DUE_SHARE = 0.85  # of the time between the last two targets
 _TIMING_ROWS = 10
+_STAMPS_AT_ONCE = 250
 
 
 class PdControllerNode(Stage):
@@ -27,6 +29,7 @@ class PdControllerNode(Stage):
         self._targets = transport.inbox(topics.JOINT_TARGETS, raw=True)
         self._publish = transport.raw_publisher(topics.JOINT_COMMANDS)
         self._publish_timing = transport.publisher(topics.PD_TIMING)
+        self._publish_stamps = transport.publisher(topics.STATE_TIMING)
         self._wait = transport.waiter([self._states])
         self._state, self._wanted = wire.JointStateReader(joints), wire.JointStateReader(joints)
         self._command, self._damping = wire.JointStateWriter(joints), wire.JointStateWriter([])
@@ -35,6 +38,7 @@ class PdControllerNode(Stage):
         self._new_stamp = 0
         self._targets_at = self._targets_due = 0.0
         self._timing: list[float] = []
+        self._stamps = array("d")
         self._rate = Rate()
         self._hears_shield = False
 
@@ -50,6 +54,7 @@ class PdControllerNode(Stage):
             command = self._answer(state) if permitted else None
             self._publish(command or self._damping.pack(wire.stamp_ns(state)))
             self._rate.count += 1
+            self._stamps.append(wire.stamp_ns(state) * 1e-9)
             if self._new_stamp:
                 self._timing += self._new_stamp * 1e-9, time.time()
                 self._new_stamp = 0
@@ -105,6 +110,9 @@ class PdControllerNode(Stage):
         if len(self._timing) >= 2 * _TIMING_ROWS:
             self._publish_timing(Float64MultiArray(data=self._timing))
             self._timing = []
+        if len(self._stamps) >= _STAMPS_AT_ONCE:
+            self._publish_stamps(Float64MultiArray(data=self._stamps))
+            self._stamps = array("d")
 
     def status(self, now: float) -> Status:
         return Status(

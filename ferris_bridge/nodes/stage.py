@@ -16,7 +16,7 @@ class Stage(Shell):
 
     def __init__(self, node: Node, signals: Signals, source: topics.Topic) -> None:
         super().__init__(node, signals)
-        self.watchdog = Watchdog(source.name, self.robot.safety.timeout_s)
+        self.watchdog = Watchdog(source.name, self.robot.safety.timeout_s, self._tell_shield)
         self.gains: Gains | None = None
         self._gains = self.transport.inbox(topics.JOINT_GAINS)
         self._report_fault = self.transport.publisher(topics.STAGE_FAULTS)
@@ -42,10 +42,13 @@ class Stage(Shell):
         if before == "fault" and self.mode != "fault":  # only `reset` leads out of it
             self.watchdog.reset()
 
+    def _tell_shield(self) -> None:
+        self._report_fault(String(data=f"{self.node.get_name()}: {self.watchdog.fault}"))
+
     def chores(self, now: float) -> None:
         fault = self.watchdog.fault
         if fault:
-            self._report_fault(String(data=f"{self.node.get_name()}: {fault}"))
+            self._tell_shield()
         if fault != self._known_fault:
             self._known_fault = fault
             self.report_soon()
