@@ -40,6 +40,8 @@ def run(
 ) -> None:
     """Run the ROS 2 graph. Ctrl-C sits the robot down; a second one damps at once.
 
+    In a terminal the space bar is an emergency stop.
+
     With --cmd a simulated robot stands up and walks. Without, it waits for the services
     stand and walk, and follows cmd_vel.
 
@@ -56,6 +58,7 @@ def run(
     )
     common.require("rclpy", "ros")
 
+    from ferris_bridge.nodes.keyboard import Keyboard
     from ferris_bridge.nodes.launcher import Launcher
     from ferris_bridge.nodes.observer import Observer
     from ferris_bridge.nodes.process import Signals
@@ -64,13 +67,15 @@ def run(
     signals, line = Signals(terminate_is_urgent=False), common.StatusLine(log_period_s=5.0)
 
     def show(supervisor: "Supervisor") -> None:
+        if keyboard.stop_pressed():
+            supervisor.observer.call("estop", timeout_s=0.5)
         line.show(
             time.monotonic(),
             f"{supervisor.observer.mode} {supervisor.ready_s}",
             _status(supervisor),
         )
 
-    with Observer(graph.namespace) as observer, Launcher(graph) as launcher:
+    with Keyboard() as keyboard, Observer(graph.namespace) as observer, Launcher(graph) as launcher:
         summary = Supervisor(graph, launcher, observer, signals, cmd, show).run(duration)
     signals.ignore()
     line.clear()
@@ -115,10 +120,16 @@ def _print_summary(summary: dict[str, Any]) -> None:
         f"PD {figure(rates['pd_controller'], '.1f')} Hz"
     )
     rows = [
-        [name, figure(ms["p50"], ".2f"), figure(ms["p99"], ".2f")]
+        [
+            name,
+            *(figure(ms.get(key), ".2f") for key in ("p50", "p99", "worst", "jitter")),
+            figure(ms.get("loss"), ".1%"),
+        ]
         for name, ms in summary["delay_ms"].items()
     ]
-    common.print_table(["Delay, ms", "median", "99th"], rows)
+    common.print_table(["Delay, ms", "median", "99th", "worst", "jitter", "loss"], rows)
+    if summary["delay_ms"]["total"].get("effect") == "unestimated":
+        say("The effect is unestimated, so action and total end at the PD controller.")
     for warning in summary["warnings"]:
         say(f"warning: {warning}")
     if summary["fault"]:
