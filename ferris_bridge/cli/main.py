@@ -1,5 +1,6 @@
 """The entry point: its subcommands, and errors as a line of text."""
 
+import io
 import json
 import os
 import sys
@@ -48,6 +49,8 @@ def _ferris(
 def main() -> None:
     # Small matrices gain nothing from BLAS threads, which would spin on the simulator's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names must not crash an ASCII locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="ferris")
     except InputError as error:
