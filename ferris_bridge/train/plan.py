@@ -5,7 +5,7 @@ from dataclasses import dataclass
 ROLLOUT_STEPS = 24
 PHASES = ("teacher", "distil", "polish")
 FULL_STEPS = 26_000_000
-QUICK_STEPS = 5_000_000
+QUICK_STEPS = 4_000_000
 _SHARES = (0.62, 0.08, 0.30)
 
 
