@@ -75,6 +75,6 @@ def find_cause(
         best = ranked(best, commands, 2.4)[:_FINALISTS]
     for fix, fixed in best:
         after = judge(trial.walk(model, replace(source, contract=fixed), commands, **options))
-        if after.clearly_better_than(verdict):
+        if after.clearly_better_than(verdict, fix.tunes or fix.rare):
             return Cause(fix, after), len(tried)
     return None, len(tried)

@@ -77,7 +77,7 @@ def walk(
         model, world or World(), count, seed, threads=threads, longest_delay_ms=max([0, *delays])
     )
     # The walk is to show what the policy tolerates, not what its contract claims.
-    unclaimed = source.contract.model_copy(update={"tolerated_delay_ms": None})
+    unclaimed = source.contract.model_copy(update={"tolerated_delay_ms": 1e4})
     loop = ClosedLoop(simulator, replace(source, contract=unclaimed))
     loop.command = commands
     loop.start_walking()

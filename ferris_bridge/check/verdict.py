@@ -26,10 +26,13 @@ class Verdict:
         """Correct policies can be this poor, and so can ones with a mistake."""
         return self.error > GOOD_ERROR
 
-    def clearly_better_than(self, other: "Verdict") -> bool:
+    def clearly_better_than(self, other: "Verdict", tuned: bool) -> bool:
+        """`tuned` is for a change that might have helped a correct policy too."""
         if self.problems:
             return False
-        if other.walks.fell.sum() > 1:
+        if other.walks.fell.sum() > 1 or (
+            other.problems and not tuned and self.error < other.error
+        ):
             return True
         return self.error < min(other.error - _CLEAR_GAIN, 0.65 * other.error)
 

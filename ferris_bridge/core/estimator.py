@@ -3,43 +3,45 @@
 import numpy as np
 
 from ferris_bridge.core import rotations
-from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.arrays import Array, Mask
 from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.signals import Sensors
 
 _GRAVITY = np.array([0.0, 0.0, -9.81])
 _UP = np.array([0.0, 0.0, 1.0])
-# Chosen with bench/estimator.py --tuning.
-ACCELERATION_NOISE = 1.5
-"""In m/s². Far above the sensor's own: a reading per policy step misses most of an impact."""
-FOOT_NOISE_MPS = 0.1
-"""Of a foot that bears the robot's whole weight."""
-SLIP_MPS = 0.25
-"""A foot that disagrees with the prediction by this much counts half."""
-LEAST_LOAD = 0.05
-"""As a share of the weight; lifting a leg takes about as much."""
+# Chosen on the runs of bench/estimator.py --tuning.
+_ACCELERATION_NOISE = 1.2  # m/s²; one reading per policy step misses most of an impact
+_NEWEST_SHARE = 0.7  # of the two accelerations at the ends of a step
+_FOOT_NOISE_MPS = 0.1  # of a foot that bears the robot's whole weight
+_SLIP_MPS = 0.35  # a foot that disagrees with the prediction by this much counts half
+_FULL_LOAD = 0.35  # as a share of the weight; more makes a foot no surer
 _LOWEST_BAND_M = 0.01
+_CREEP_MEMORY_S, _CREEP_PRIOR, _MOST_CREEP_MPS = 2.0, 0.02, 0.5
 _MOST_VARIANCE = 1.0
 
 
 class StateEstimator:
     """A Kalman filter on the IMU's velocity, for a batch of robots.
 
-    The accelerometer predicts. Each foot that bears load is taken to roll without slipping, and
-    corrects. Load comes from the joints' efforts, so no contact sensor is needed.
+    The accelerometer predicts. Each foot that bears load is taken to roll on the ground, and
+    corrects. Load comes from the joints' efforts, so no contact sensor is needed. A foot may creep
+    in proportion to the shear on it; the factor is learnt while walking, and starts at zero.
     """
 
     def __init__(self, legs: Legs, count: int = 1) -> None:
         self._legs = legs
         self._imu_velocity = np.zeros((count, 3))  # in the world's frame
         self._acceleration = np.zeros((count, 3))
+        self._creep_sums = np.zeros((2, count))
         self.variance: Array = np.full((count, 1), _MOST_VARIANCE)
         """Of each component of the velocity."""
         self.velocity: Array = np.zeros((count, 3))
         """Of the base's origin, in the base's frame."""
+        self.valid: Mask = np.zeros(count, bool)
         self.position: Array = np.zeros((count, 3))
         """The velocity's integral, in a frame that shares the IMU's heading. It drifts."""
 
+    @np.errstate(invalid="ignore", over="ignore")
     def update(self, sensors: Sensors, period_s: float) -> Array:
         """Takes readings that are `period_s` newer than the last, and returns `velocity`.
 
@@ -47,27 +49,37 @@ class StateEstimator:
         """
         turn, lever = sensors.orientation, self._legs.imu_position
         acceleration = rotations.rotate(turn, sensors.acceleration) + _GRAVITY
-        predicted = self._imu_velocity + (acceleration + self._acceleration) * (period_s / 2)
-        variance = np.minimum(self.variance + (ACCELERATION_NOISE * period_s) ** 2, _MOST_VARIANCE)
+        mean = _NEWEST_SHARE * acceleration + (1.0 - _NEWEST_SHARE) * self._acceleration
+        predicted = self._imu_velocity + mean * period_s
+        variance = np.minimum(self.variance + (_ACCELERATION_NOISE * period_s) ** 2, _MOST_VARIANCE)
 
-        measured, load = self._from_feet(sensors)
-        surprise = rotations.rotate(turn[:, None], measured) - predicted[:, None]
-        slip = (surprise**2).sum(-1) / (SLIP_MPS**2 + variance)
-        trust = load / (1.0 + slip) / FOOT_NOISE_MPS**2
-        variance = 1.0 / (1.0 / variance + trust.sum(-1, keepdims=True))
-        velocity = predicted + variance * (trust[..., None] * surprise).sum(1)
+        measured, load, shear = self._from_feet(sensors)
+        product, square = self._creep_sums
+        creep = np.clip(product / (square + _CREEP_PRIOR), 0.0, _MOST_CREEP_MPS)
+        surprise = measured - creep[:, None, None] * shear - predicted[:, None]
+        slip = (surprise**2).sum(-1) / (_SLIP_MPS**2 + variance)
+        weight = (load / (1.0 + slip))[..., None]
+        variance = 1.0 / (1.0 / variance + weight.sum(1) / _FOOT_NOISE_MPS**2)
+        velocity = predicted + variance * (weight * surprise).sum(1) / _FOOT_NOISE_MPS**2
+
+        # The feet share one base, so what they disagree on shows how far shear makes them creep.
+        uneven = shear - (weight * shear).sum(1, keepdims=True) / weight.sum(1, keepdims=True)
+        sums = (weight * uneven * np.stack([measured, uneven])).sum((2, 3))
+        sums += self._creep_sums * np.exp(-period_s / _CREEP_MEMORY_S)
 
         self.velocity = rotations.unrotate(turn, velocity) - rotations.cross(
             sensors.angular_velocity, lever
         )
-        good = np.isfinite(self.velocity).all(-1)
+        good = self.valid = np.isfinite(self.velocity).all(-1)
         self._imu_velocity[good], self.variance[good] = velocity[good], variance[good]
-        self._acceleration[good] = acceleration[good]
+        self._acceleration[good], self._creep_sums[:, good] = acceleration[good], sums[:, good]
         self.position[good] += rotations.rotate(turn, self.velocity)[good] * period_s
         return self.velocity
 
-    def _from_feet(self, sensors: Sensors) -> tuple[Array, Array]:
-        """The IMU's velocity if each foot were planted, and each foot's share of the weight."""
+    def _from_feet(self, sensors: Sensors) -> tuple[Array, Array, Array]:
+        """For each foot, in the world's frame: the IMU's velocity if the foot were planted,
+        its share of the weight, and the ground's push along the ground over its push upwards.
+        """
         legs, spin = self._legs, sensors.angular_velocity[:, None]
         feet, moves, turns = legs.solve(sensors.position)
         rates = sensors.velocity[:, legs.joints, None]
@@ -79,9 +91,12 @@ class StateEstimator:
         across = moves.swapaxes(-1, -2)
         normal = np.nan_to_num(across @ moves) + 1e-4 * np.eye(3)
         force = np.linalg.solve(normal, across @ sensors.effort[:, legs.joints, None])[..., 0]
-        load = np.clip(-(force * up).sum(-1) / legs.weight_n - LEAST_LOAD, 0.0, 0.5)
+        pair = np.stack([rolling - swing, -force / legs.weight_n])
+        measured, push = rotations.rotate(sensors.orientation[:, None], pair)
+        load = np.clip(push[..., 2], 0.0, _FULL_LOAD)
+        shear = np.clip(push / np.maximum(push[..., 2:], 0.1), -1.0, 1.0) * (1.0 - _UP)
         # Where no effort is reported, or the robot lies limp, the lowest feet are the planted ones.
         height = (feet * up).sum(-1)
         lowest = np.exp((height.min(-1, keepdims=True) - height) / _LOWEST_BAND_M)
         reported = sensors.effort.any(-1, keepdims=True)
-        return rolling - swing, load + lowest * np.where(reported, 0.005, 0.3)
+        return measured, load + lowest * np.where(reported, 0.005, _FULL_LOAD), shear

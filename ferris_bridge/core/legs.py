@@ -15,6 +15,7 @@ class Legs:
     Arrays are (legs, depth, ...); a shorter leg is padded with axes of zero length.
     """
 
+    base: str
     joints: Indices
     """Places in the robot's joint order."""
     hinge_axes: Array

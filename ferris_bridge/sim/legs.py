@@ -34,6 +34,7 @@ def read_legs(robot_model: RobotModel) -> Legs:
             axes[leg, link], anchors[leg, link] = data.xaxis[joint], data.xanchor[joint]
     balls = model.geom_type[geoms] == int(mujoco.mjtGeom.mjGEOM_SPHERE)
     return Legs(
+        base=robot_model.base,
         joints=joints,
         hinge_axes=hinges,
         slide_axes=slides,
