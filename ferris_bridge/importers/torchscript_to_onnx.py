@@ -72,18 +72,17 @@ def _with_open_state(module: Any, names: list[str]) -> Any:
     for node in graph.findAllNodes("prim::GetAttr"):
         if (name := _attribute(node.output())) in names:
             node.output().replaceAllUsesWith(given[name])
-    torch._C._jit_pass_dce(graph)
-    graph.eraseInput(0)
     for name in names:
         graph.registerOutput(newest[name])
     graph.makeMultiOutputIntoTuple()
+    torch._C._jit_pass_dce(graph)
+    graph.eraseInput(0)
     return torch._C._create_function_from_graph("forward", graph)
 
 
+@torch.no_grad()
 def convert(path: Path) -> bytes:
     torch.manual_seed(0)
-    torch.set_num_threads(1)
-    torch.set_grad_enabled(False)
     module = _load(path)
     width = _input_width(module)
     names = _state_names(module, width)
@@ -118,6 +117,7 @@ def convert(path: Path) -> bytes:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
     try:
         write_atomically(Path(sys.argv[2]), convert(Path(sys.argv[1])))
     except Exception as error:  # the file's own code may raise anything
