@@ -12,6 +12,7 @@ from ferris_bridge.core.pilot import Pilot
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
 from ferris_bridge.nodes import topics, wire
+from ferris_bridge.nodes.odometry import OdometryPublisher
 from ferris_bridge.nodes.operator_feed import OperatorFeed
 from ferris_bridge.nodes.process import Signals
 from ferris_bridge.nodes.sensor_feed import SensorFeed
@@ -33,6 +34,7 @@ class PolicyNode(Shell):
         self._publish = transport.raw_publisher(topics.POLICY_TARGETS)
         self._publish_timing = transport.publisher(topics.POLICY_TIMING)
         self._targets = wire.JointStateWriter(robot.joints, arrays=1)
+        self._odometry = OdometryPublisher(transport, robot, policy) if robot.feet else None
         self._sleep = transport.waiter()
         self._due = time.monotonic()
         self._timing: list[float] = []
@@ -58,6 +60,8 @@ class PolicyNode(Shell):
             self._timing += feed.stamp_ns * 1e-9, feed.released_s(), arrived, time.time()
             self._publish(self._targets.pack(feed.stamp_ns))
             self._rate.count += 1
+            if self._odometry:
+                self._odometry.publish(feed.sensors, feed.stamp_ns)
         return now
 
     def _follow_commands(self, now: float) -> None:

@@ -47,6 +47,7 @@ JOINT_GAINS = Topic("joint_gains", Float64MultiArray, LATCHED, LATCHED)
 JOINT_COMMANDS = Topic("joint_commands", JointState, NEWEST)
 MODE = Topic("mode", String, LATCHED, _LATCHED_QUEUE)
 DIAGNOSTICS = Topic("diagnostics", DiagnosticArray, QUEUED, QUEUED)
+ODOM = Topic("odom", Odometry, RELIABLE)
 GROUND_TRUTH = Topic("sim/ground_truth", Odometry, RELIABLE)
 STAGE_FAULTS = Topic("stage_faults", String, QUEUED, QUEUED)
 """A stage after the shield repeats its latched fault here until it is reset."""

@@ -1,0 +1,31 @@
+"""`odom` in the live graph."""
+
+import time
+
+import pytest
+
+pytest.importorskip("rclpy")
+from support import wait_for
+from test_live import running
+
+from ferris_bridge.nodes import topics
+
+pytestmark = pytest.mark.live
+
+
+def test_odom_follows_the_walk(tmp_path):
+    with running(tmp_path, "--cmd", "0.5", "0", "0", "--duration", "4") as (run, observer):
+        inboxes = [observer.transport.inbox(t) for t in (topics.ODOM, topics.GROUND_TRUTH)]
+        wait_for(observer, lambda: observer.mode == "walk")
+        pairs, end = [], time.monotonic() + 3
+        while time.monotonic() < end:
+            observer.sleep(0.05)
+            if all(pair := [inbox.take() for inbox in inboxes]):
+                pairs.append(pair)
+        assert run.wait(60) == 0
+    estimated, true = (sum(p[i].twist.twist.linear.x for p in pairs) / len(pairs) for i in (0, 1))
+    odom, truth = pairs[-1]
+    assert true > 0.2
+    assert estimated == pytest.approx(true, abs=0.08)
+    assert odom.pose.pose.position.x == pytest.approx(truth.pose.pose.position.x, abs=0.4)
+    assert (odom.header.frame_id, odom.child_frame_id) == ("odom", truth.child_frame_id)
