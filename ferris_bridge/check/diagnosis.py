@@ -9,7 +9,6 @@ from ferris_bridge.check import trial
 from ferris_bridge.check.mistakes import Fix, known_fixes
 from ferris_bridge.check.screen import screen
 from ferris_bridge.check.verdict import Verdict, judge
-from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.contract import Contract
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import PolicySource
@@ -17,7 +16,6 @@ from ferris_bridge.core.policy_io import PolicyIO
 from ferris_bridge.importers import robot_legs
 from ferris_bridge.sim.model import RobotModel
 
-_SHORTLIST, _FINALISTS = 16, 3
 _FALL = 2.0
 _ROUGHNESS = 0.3
 _RARE = 0.06
@@ -55,26 +53,38 @@ def find_cause(
 ) -> tuple[Cause | None, int]:
     """The fix that makes the policy walk, if any does, and how many were tried.
 
-    Every fix gets one short, coarse walk, the best get several, and the best of those the same
-    trial that `verdict` came from. `options` are those of `trial.walk`.
+    The common mistakes come first, and end the search if one of them gives a good walk.
+    `options` are those of `trial.walk`.
     """
-    contract = source.contract
-    tried = [pair for pair in candidates(model, contract) if verdict.problems or not pair[0].tunes]
-    commands, best = trial.trial_commands(contract), tried
+    every = [p for p in candidates(model, source.contract) if verdict.problems or not p[0].tunes]
+    common = [pair for pair in every if not (pair[0].rare or pair[0].tunes)]
+    first = _best(model, source, verdict, common, 4, 1, options)
+    if first and not first.verdict.weak:
+        return first, len(common)
+    return _best(model, source, verdict, every, 12, 2, options) or first, len(every)
 
-    def ranked(pairs: list[tuple[Fix, Contract]], asked: Array, seconds: float) -> list[Any]:
-        walks = screen(model, source, [fixed for _, fixed in pairs], asked, seconds, **options)
-        cost = walks.error + _ROUGHNESS * trial.speed(walks.spread)
-        cost = np.where(walks.fell, _FALL, np.minimum(cost, _FALL)).reshape(len(pairs), -1).mean(1)
-        cost += [_RARE * fix.rare for fix, _ in pairs]
-        return [pairs[i] for i in np.argsort(cost, kind="stable") if cost[i] < _FALL]
 
-    if best:
-        best = ranked(best, trial.trial_commands(contract, "on a curve"), 2.0)[:_SHORTLIST]
-    if best:
-        best = ranked(best, commands, 2.4)[:_FINALISTS]
-    for fix, fixed in best:
+def _best(
+    model: RobotModel,
+    source: PolicySource,
+    verdict: Verdict,
+    pairs: list[tuple[Fix, Contract]],
+    shortlist: int,
+    finalists: int,
+    options: dict[str, Any],
+) -> Cause | None:
+    """Every fix gets one short, coarse walk, the best get several, and the finalists the trial."""
+    commands = trial.trial_commands(source.contract)
+    curve = trial.trial_commands(source.contract, "on a curve")
+    for asked, seconds, kept in ((curve, 2.0, shortlist), (commands, 2.4, finalists)):
+        if len(pairs) > 1:
+            walks = screen(model, source, [fixed for _, fixed in pairs], asked, seconds, **options)
+            cost = walks.error + _ROUGHNESS * trial.speed(walks.spread)
+            cost = np.where(walks.fell, _FALL, np.minimum(cost, _FALL)).reshape(len(pairs), -1)
+            score = cost.mean(1) + [_RARE * fix.rare for fix, _ in pairs]
+            pairs = [pairs[i] for i in np.argsort(score, kind="stable")[:kept] if score[i] < _FALL]
+    for fix, fixed in pairs:
         after = judge(trial.walk(model, replace(source, contract=fixed), commands, **options))
         if after.clearly_better_than(verdict, fix.tunes or fix.rare):
-            return Cause(fix, after), len(tried)
-    return None, len(tried)
+            return Cause(fix, after)
+    return None

@@ -94,6 +94,8 @@ def walk(
             failures[index] = (
                 failures[index] or loop.shield.faults[index] or "the trunk touched the ground"
             )
+        if all(failures) and len(velocities) * _SAMPLE_S > SCORED_FROM_S + _SAMPLE_S:
+            break
     for index in np.flatnonzero(loop.shield.motion.mode != Mode.WALK):
         failures[index] = failures[index] or loop.shield.faults[index] or "it never began to walk"
     scored = np.array(velocities[round(SCORED_FROM_S / _SAMPLE_S) :])

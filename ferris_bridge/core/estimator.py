@@ -70,7 +70,7 @@ class StateEstimator:
         self.velocity = rotations.unrotate(turn, velocity) - rotations.cross(
             sensors.angular_velocity, lever
         )
-        good = self.valid = np.isfinite(self.velocity).all(-1)
+        good = self.valid = np.isfinite(self.velocity.sum(-1))
         self._imu_velocity[good], self.variance[good] = velocity[good], variance[good]
         self._acceleration[good], self._creep_sums[:, good] = acceleration[good], sums[:, good]
         self.position[good] += rotations.rotate(turn, self.velocity)[good] * period_s
