@@ -39,7 +39,8 @@ class Stage(Shell):
             )
 
     def on_mode(self, before: str) -> None:
-        if before == "fault" and self.mode != "fault":  # only `reset` leads out of it
+        # Only `reset` leads out of fault, or to passive from it; a stalled stage can miss either.
+        if self.mode == "passive" or (before == "fault" and self.mode != "fault"):
             self.watchdog.reset()
 
     def _tell_shield(self) -> None:
