@@ -49,8 +49,11 @@ MODE = Topic("mode", String, LATCHED, _LATCHED_QUEUE)
 DIAGNOSTICS = Topic("diagnostics", DiagnosticArray, QUEUED, QUEUED)
 ODOM = Topic("odom", Odometry, RELIABLE)
 GROUND_TRUTH = Topic("sim/ground_truth", Odometry, RELIABLE)
-STAGE_FAULTS = Topic("stage_faults", String, QUEUED, QUEUED)
-"""A stage after the shield repeats its latched fault here until it is reset."""
+STAGE_FAULTS = Topic("stage_faults", String, QUEUED, _RECENT)
+"""A stage after the shield repeats its latched fault here until it is reset.
+
+Not read reliably: DDS would resend old faults to a shield that had stalled, seconds after a reset.
+"""
 POLICY_TIMING = Topic("timing/policy", Float64MultiArray, QUEUED, QUEUED)
 """Rows of: the state's stamp, when it was published, when the policy took it and answered it."""
 SHIELD_TIMING = Topic("timing/shield", Float64MultiArray, QUEUED, QUEUED)
