@@ -1,0 +1,35 @@
+"""Broken policies and sensors, with the shield and without, over a late and stalling link."""
+
+import argparse
+import json
+
+from ferris_bridge.bench.campaign import FAULTS, run_batch, summarise
+from ferris_bridge.core.robot import load_robot
+from ferris_bridge.importers import open_policy
+from ferris_bridge.sim.model import RobotModel
+
+BATCH = 6 * len(FAULTS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--robot", default="ferris")
+    parser.add_argument("--policy")
+    parser.add_argument("--batches", type=int, default=10, help=f"of {BATCH} episodes")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--no-shield", action="store_true")
+    parser.add_argument(
+        "--unlimited-drives", action="store_true", help="no torque limit of their own"
+    )
+    options = parser.parse_args()
+    model = RobotModel(load_robot(options.robot))
+    source = open_policy(options.policy, model.robot)
+    batches = [
+        run_batch(model, source, BATCH, seed, not options.no_shield, not options.unlimited_drives)
+        for seed in range(options.seed, options.seed + options.batches)
+    ]
+    print(json.dumps(summarise(batches)))
+
+
+if __name__ == "__main__":
+    main()
