@@ -275,3 +275,21 @@ def test_import_writes_a_folder_that_stands_alone_and_overwrites_nothing(go2, da
     (export / "policy.onnx.data").unlink()
     with pytest.raises(InputError, match="lack its weights file"):
         open_policy(export, go2)
+
+
+def test_an_mjlab_run_folder_answers_for_its_metadata(go2, data, tmp_path):
+    upstream_files(tmp_path, data / "exports/mjlab_metadata", "policy.onnx")
+    terms = {name: {} for name in ("base_ang_vel", "projected_gravity", "command")}
+    terms |= {"phase": {"params": {"period": 0.5}}, "joint_pos": {}, "joint_vel": {"scale": 0.1}}
+    env = {"decimation": 2, "scene": {"entities": {}}, "sim": {"mujoco": {"timestep": 0.005}}}
+    env["observations"] = {"actor": {"terms": terms | {"actions": {}, "height_scan": None}}}
+    write_yaml(tmp_path / "params/env.yaml", env)
+    contract = open_policy(tmp_path, go2).contract
+    read = contract.inputs["obs"].terms
+    assert (contract.rate_hz, read[3].params["period_s"], read[5].scale) == (100, 0.5, 0.1)
+
+
+def test_an_empty_description_is_named(go2, tmp_path):
+    (deploy(tmp_path) / "params/deploy.yaml").write_text("")
+    with pytest.raises(InputError, match=r"deploy\.yaml: it is empty"):
+        open_policy(tmp_path, go2)

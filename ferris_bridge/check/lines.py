@@ -9,7 +9,6 @@ import yaml
 from ferris_bridge.check.mistakes import Fix
 from ferris_bridge.core.files import MAX_YAML_BYTES, Loader, read_text
 from ferris_bridge.core.policy import PolicySource
-from ferris_bridge.core.robot import Robot
 
 
 def as_yaml(value: Any) -> str:
@@ -36,10 +35,14 @@ def line_of(path: Path, keys: Sequence[str]) -> int | None:
     return line
 
 
-def describe_changes(fix: Fix, source: PolicySource, robot: Robot) -> list[dict[str, Any]]:
+def describe_changes(fix: Fix, source: PolicySource) -> list[dict[str, Any]]:
     """For each key of the contract: its new `value`, its `file` and `line`, and `text` to show."""
-    changes = []
-    for key, value in fix.changes.items():
+    changes, wanted = [], dict(fix.changes)
+    if source.kind == "unitree":  # its gains go by motor, and it repeats the pose as the offset
+        wanted = {key: value for key, value in wanted.items() if key not in ("kp", "kd")}
+        if "default_pose" in wanted and source.contract.action.offset is None:
+            wanted["action.offset"] = wanted["default_pose"]
+    for key, value in wanted.items():
         setting = f"{key}: {as_yaml(value)}"
         if key.endswith(".terms"):
             setting = f"{key}: in the order {', '.join(term['term'] for term in value)}"
@@ -49,8 +52,8 @@ def describe_changes(fix: Fix, source: PolicySource, robot: Robot) -> list[dict[
             own = key.split(".", 2)[-1] if key.startswith("inputs.") else key
             theirs = source.origin_keys.get(own) if len(source.contract.inputs) == 1 else None
             line = line_of(source.origin, theirs) if theirs else None
-            if theirs and key == "joints" and robot.motor_order:
-                setting = f"{theirs[-1]}: {[robot.motor_order.index(joint) for joint in value]}"
+            if theirs and key == "joints" and set(value) <= set(source.origin_motors):
+                setting = f"{theirs[-1]}: {[source.origin_motors.index(joint) for joint in value]}"
             elif theirs:
                 setting = f"{'.'.join(theirs)}, so that the contract has {setting}"
             else:

@@ -136,7 +136,7 @@ def _replay(model: RobotModel, source: PolicySource, report: Report) -> None:
     if not difference.startswith(source.network.name):
         for fix, fixed in candidates(model, source.contract):
             if golden.contract_difference(samples, PolicyIO(fixed, robot, count), robot) is None:
-                changes = describe_changes(fix, source, robot)
+                changes = describe_changes(fix, source)
                 message += f"; the samples match if {fix.condition}"
                 report.findings.append(Finding("error", "golden", message, fix.kind, changes))
                 return
@@ -157,7 +157,7 @@ def _explain(
         yield Finding("error" if cause else "warning", "walk", weak if cause else f"{weak}; {none}")
     if cause:
         message = f"walks if {cause.fix.condition} (the error is then {cause.verdict.error:.0%})"
-        changes = describe_changes(cause.fix, source, model.robot)
+        changes = describe_changes(cause.fix, source)
         yield Finding("error", "cause", message, cause.fix.kind, changes)
     elif verdict.problems:
         advice = "compare rate_hz, the gains and the robot's model with training, or train longer"

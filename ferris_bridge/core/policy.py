@@ -35,6 +35,8 @@ class PolicySource:
     """What the user should know about how it was read."""
     origin_keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For some of the contract's dotted keys, the key in an export that sets them."""
+    origin_motors: tuple[str, ...] = ()
+    """The joints as the export numbers them, if it gives its order as numbers."""
 
 
 class Policy:

@@ -105,6 +105,8 @@ def _read(export: Export, preset: str | None) -> PolicySource:
             else:
                 raise presets.refuse_bare_network(export)
             export.require_answers()
+            if kind != "rl_sar" and draft["robot"] == export.robot.name:
+                export.notes.append(f"the export names no robot; it is taken as {draft['robot']}'s")
             draft["state"], draft["action"]["output"] = export.state, export.output()
             export.require_answers()
             if "commands" not in draft and not any(
@@ -121,4 +123,5 @@ def _read(export: Export, preset: str | None) -> PolicySource:
             set_key(draft, key, value)
         contract, network = Contract.parse(draft), export.network.path
     legs = partial(robot_legs, export.robot)
-    return PolicySource(contract, network, origin, legs, kind, tuple(export.notes), export.keys)
+    notes = tuple(export.notes)
+    return PolicySource(contract, network, origin, legs, kind, notes, export.keys, export.motors)

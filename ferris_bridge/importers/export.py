@@ -55,6 +55,7 @@ class Export:
     notes: list[str] = field(default_factory=list)
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """See `PolicySource.origin_keys`."""
+    motors: tuple[str, ...] = ()
     _missing: dict[str, str] = field(default_factory=dict)
 
     def ask(self, key: str, meaning: str) -> Any:
@@ -90,7 +91,10 @@ class Export:
             for fed in [*spellings, f"next_{name}", f"new_{name}"]:
                 if fed in self.network.outputs:
                     pairs[name] = fed
-        return dict(self.answers.pop("state", pairs))
+        state = self.answers.pop("state", pairs)
+        if not isinstance(state, dict):
+            raise InputError("--set state: expected a map such as {h_in: h_out}")
+        return state
 
     def only_input(self) -> tuple[str, int]:
         """The name and size of the network's one observation."""

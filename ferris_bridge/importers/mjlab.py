@@ -6,7 +6,9 @@ import numpy as np
 
 from ferris_bridge.core import schema
 from ferris_bridge.core.errors import InputError
-from ferris_bridge.importers.export import Draft, Export, compact, translate
+from ferris_bridge.core.schema import Interval, Positive
+from ferris_bridge.importers.export import Draft, Export, Foreign, compact, translate
+from ferris_bridge.importers.tree import read_export
 
 _TERMS = {
     "base_lin_vel": "linear_velocity",
@@ -51,11 +53,56 @@ def _numbers(export: Export, key: str, joints: list[str]) -> list[float]:
         return schema.per_joint(words[0] if len(words) == 1 else words, joints).tolist()
 
 
+class _Term(Foreign):
+    params: dict[str, Any] = {}
+    scale: Any = None
+    clip: Interval | None = None
+
+
+class _Group(Foreign):
+    terms: dict[str, _Term | None]
+
+
+class _Physics(Foreign):
+    timestep: Positive
+
+
+class _Sim(Foreign):
+    mujoco: _Physics
+
+
+class _Env(Foreign):
+    decimation: Positive
+    sim: _Sim
+    observations: dict[str, _Group | None]
+
+
+def _answer_from_run(export: Export, names: list[str], terms: list[Draft]) -> None:
+    """A run's `params/env.yaml` holds what the metadata lacks."""
+    if (path := export.tree.find("mjlab_env")) is None:
+        return
+    data = read_export(path)
+    with schema.in_file(path):
+        env = _Env.parse(data)
+        group = env.observations.get("actor") or env.observations.get("policy")
+        given = {name: term for name, term in (group.terms if group else {}).items() if term}
+        if list(given) != names:
+            raise InputError(f"observations: has {list(given)}, but the network was fed {names}")
+    scales = {name: term.scale for name, term in given.items() if term.scale is not None}
+    found = {"rate_hz": round(1 / (env.sim.mujoco.timestep * env.decimation), 6), "scales": scales}
+    for term, theirs in zip(terms, given.values(), strict=True):
+        term["clip_before_scale"] = theirs.clip
+        if term["term"] == "gait_clock":
+            found["period_s"] = theirs.params.get("period")
+    export.answers = found | export.answers
+
+
 def read(export: Export) -> Draft:
     joints, names = _words(export, "joint_names"), _words(export, "observation_names")
     export.check_joints("joint_names", joints)
     with schema.under("observation_names"):
         terms: list[Draft] = [{"term": translate(name, _TERMS)} for name in names]
+    _answer_from_run(export, names, terms)
     values = {
         key: compact(_numbers(export, theirs, joints))
         if _words(export, theirs)
@@ -101,10 +148,8 @@ def compare(draft: Draft, export: Export) -> None:
                 f"use the deploy.yaml of that run, or `ferris import` with --set {key}=..."
             )
 
-    if not set(draft["joints"]) <= set(joints):
+    if sorted(draft["joints"]) != sorted(joints):
         return  # the model named its joints otherwise, so nothing can be matched
-    if len(joints) != len(draft["joints"]):
-        return
     if joints != draft["joints"]:
         refuse("joints", draft["joints"], joints)
     for key, (theirs, rounding) in _PER_JOINT.items():

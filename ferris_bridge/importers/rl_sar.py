@@ -77,7 +77,9 @@ def read(path: Path, export: Export) -> Draft:
     terms = _terms(file, data, top, export)
     history = _history(file, export)
     export.require_answers()
-    mapping = file.joint_mapping
+    if not isinstance(names, list):
+        raise InputError("--set joint_names: expected a list of names")
+    mapping, export.motors = file.joint_mapping, tuple(names)
     if len(set(mapping)) != len(mapping) or not set(mapping) <= set(range(len(names))):
         raise InputError(f"joint_mapping: expected numbers from 0 to {len(names) - 1}, each once")
     export.check_joints("joint_names", [names[motor] for motor in mapping])

@@ -15,10 +15,13 @@ MAX_FILES = 5000
 MAX_YAML_FILES = 64
 _YAML, _TORCH = (".yaml", ".yml"), (".pt", ".jit", ".pth")
 _RUN_FOLDERS = ("exported", "params", "io_descriptors")
+_COMPANIONS = ("mjlab_env", "rl_sar_base")
+"""Formats that only add to another."""
 _SIGNS = {
     "contract": ("rate_hz|default_pose", "inputs|action"),
     "unitree": ("joint_ids_map|step_dt",),
     "rl_sar": ("model_name|rl_kp", "observations|num_observations"),
+    "mjlab_env": ("decimation", "entities", "mujoco"),
     "isaaclab": ("decimation", "sim", "scene"),
     "io_descriptors": ("articulations", "observations"),
     "rl_sar_base": ("joint_names", "decimation|dt", "num_of_dofs|fixed_kp"),
@@ -111,17 +114,18 @@ class Tree:
                     f"{self.path}: not a policy's description; expected contract.yaml, "
                     "deploy.yaml, rl_sar's config.yaml, Isaac Lab's env.yaml or IO descriptors"
                 )
-            if kind != "rl_sar_base":
+            if kind not in _COMPANIONS:
                 return kind, self.path
-        for kind in list(_SIGNS)[:-1]:
-            if file := self.find(kind):
+        for kind in _SIGNS:
+            if kind not in _COMPANIONS and (file := self.find(kind)):
                 self._anchor = file.parent
                 return kind, file
         if self._unread:
             raise self._unread
         for file in self._formats:
-            if file.stem in ("contract", "deploy", "config", "env"):
-                read_export(file)  # a damaged file explains more than a missing one
+            # A damaged file explains more than a missing one.
+            if file.stem in ("contract", "deploy", "config", "env") and not read_export(file):
+                raise InputError(f"{file}: it is empty; copy or write it again")
         return None
 
     def find(self, kind: str) -> Path | None:
@@ -141,6 +145,9 @@ class Tree:
         for suffixes in ((".onnx",), _TORCH):
             found = [file for file in files if file.suffix.lower() in suffixes]
             exported = [file for file in found if not re.fullmatch(r"model_\d+", file.stem)]
+            usual = [file for file in exported if file.stem == "policy"]
+            if len(usual) == 1 and all(file.parent == usual[0].parent for file in exported):
+                return usual[0]
             if found:
                 return self._nearest(exported or found[-1:], "networks")
         raise InputError(

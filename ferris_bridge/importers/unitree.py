@@ -94,6 +94,7 @@ def read(path: Path, export: Export) -> Draft:
     driven = list(range(len(motors))) if action.joint_ids is None else action.joint_ids
     names = [robot.motor_order[motor] for motor in motors]
     joints, pose = _pick("actions.JointPositionAction.joint_ids", driven, names, file)
+    export.motors = robot.motor_order
     export.keys |= {
         "joints": ("joint_ids_map",),
         "default_pose": ("default_joint_pos",),
@@ -147,6 +148,18 @@ def _groups(observations: dict[str, Any], export: Export) -> dict[str, dict[str,
     return {name: shared | group for name, group in entries.items()}
 
 
+def _gait_clock(period_s: float, export: Export) -> Draft:
+    """unitree_rl_mjlab stops the clock with the command, and unitree_rl_lab does not."""
+    if export.tree.find("isaaclab"):
+        return {"period_s": period_s}
+    if not mjlab.recognises(export):
+        export.notes.append(
+            "gait_phase is taken to read zeros while the command is under 0.1, as in "
+            "unitree_rl_mjlab; for unitree_rl_lab set the term's `zero_below` to 0"
+        )
+    return mjlab.gait_clock(period_s)
+
+
 def _input(
     group: dict[str, Any], file: _Deploy, names: list[str], driven: list[str], export: Export
 ) -> Draft:
@@ -162,7 +175,7 @@ def _input(
             term: Draft = {"term": kind, "params": {} if name in _TERMS else params}
             if kind == "gait_clock":
                 with schema.under("params", "period"):
-                    term["params"] = mjlab.gait_clock(schema.positive(params.get("period")))
+                    term["params"] = _gait_clock(schema.positive(params.get("period")), export)
             elif kind.startswith("joint_") and name in _TERMS:
                 asset = params.get("asset_cfg")
                 ids = asset.get("joint_ids") if isinstance(asset, dict) else None
