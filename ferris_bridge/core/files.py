@@ -80,7 +80,7 @@ def read_text(path: Path, max_bytes: int) -> str:
 def read_yaml(path: Path, loader: type[yaml.SafeLoader] = Loader) -> dict[str, Any]:
     """The mapping in a YAML file; an empty file is an empty mapping."""
     text = read_text(path, MAX_YAML_BYTES).replace("\u00a0", " ").rstrip("\x1a")
-    text = re.sub(r"[ \t]+(?=\r?$)", "", text, flags=re.MULTILINE)
+    text = re.sub(r"(?<![ \t])[ \t]+(?=\r?$)", "", text, flags=re.MULTILINE)
     try:
         _check_size(text, loader)
         data = yaml.load(text, loader)
