@@ -16,7 +16,7 @@ def write_policy(source: PolicySource, folder: Path) -> None:
         model = onnx.load(source.network)
     except (onnx.checker.ValidationError, OSError, ValueError) as error:
         raise InputError(
-            f"{source.network}: cannot read its weights ({error}); put them beside it as a plain file"
+            f"{source.network}: cannot read its weights ({error}); copy them beside it"
         ) from None
     write_atomically(folder / NETWORK_FILE, model.SerializeToString())
     write_contract(folder / CONTRACT_FILE, source.contract)
