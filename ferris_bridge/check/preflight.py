@@ -154,7 +154,9 @@ def _explain(
         yield Finding("error", "walk", f"it fails in simulation; {verdict.problems[0]}{more}")
     else:
         weak = f"it follows commands weakly, with an error of {verdict.error:.0%} of them"
-        yield Finding("error" if cause else "warning", "walk", weak if cause else f"{weak}; {none}")
+        if not cause:
+            weak += f"; {none}, but compare the command's and the action's scale with training"
+        yield Finding("error" if cause else "warning", "walk", weak)
     if cause:
         message = f"walks if {cause.fix.condition} (the error is then {cause.verdict.error:.0%})"
         changes = describe_changes(cause.fix, source)
