@@ -17,6 +17,7 @@ _SMOOTH_S = 0.05  # a planted leg rightly ignores a brief pulse
 _SWING_SHARE = 0.15  # of the torque limit, RMS; several times a gearbox's friction
 _FOLLOWED_SHARE = 0.02  # a policy that holds a loaded hip steady still lets it move by more
 _STRAIN_SHARE = 0.9
+_ANSWER_S = 0.1  # a joint at rest needs time to answer a step
 _COLLAPSE_S = 0.5
 
 
@@ -24,7 +25,7 @@ class FollowingWatch:
     def __init__(self, robot: Robot, count: int) -> None:
         self._robot = robot
         shape = count, len(robot.joints)
-        self._anchor, self._still_s, self._strain = np.zeros((3, *shape))
+        self._anchor, self._still_s, self._deaf_s, self._strain = np.zeros((4, *shape))
         self._mean, self._variance = np.zeros((2, 2, *shape))
         self._smooth = np.tile(robot.stand_pose, (count, 1))
         fold = robot.rest_pose - robot.stand_pose
@@ -48,9 +49,10 @@ class FollowingWatch:
         self._variance = (self._variance + weight * (offset**2 - self._variance)) * still
         swing, motion = np.sqrt(self._variance)
         deaf = (swing * step.kp > _SWING_SHARE * limit) & (motion < _FOLLOWED_SHARE * swing)
+        self._deaf_s = (self._deaf_s + dt) * deaf
         yield joint_trip(
             robot,
-            deaf & (still_s >= window_s),
+            (self._deaf_s > _ANSWER_S) & (still_s >= window_s),
             Response.DAMP,
             lambda i, j: (
                 f"does not follow: it moved {motion[i, j]:.4f} rad RMS while its target swung "

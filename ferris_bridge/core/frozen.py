@@ -49,7 +49,7 @@ class JointWatch:
         self._robot, self._message = robot, _Repeat()
         shape = count, len(robot.joints)
         self._position, self._velocity = np.full((2, *shape), np.nan)
-        self._seconds, self._travel, self._torque = np.zeros((3, *shape))
+        self._seconds, self._travel, self._torque, self._pushed_s = np.zeros((4, *shape))
 
     def review(self, step: Snapshot) -> Iterator[Trip]:
         robot, limit_s = self._robot, self._robot.safety.frozen_s
@@ -70,10 +70,12 @@ class JointWatch:
         deaf = same & (velocity == self._velocity) & step.walking[:, None]
         self._torque = np.where(deaf, self._torque, step.torque)
         pushed = np.abs(step.torque - self._torque) > _UNSEEN_TORQUE_SHARE * robot.limits.torque
+        self._pushed_s = (self._pushed_s + dt) * pushed  # a joint at rest needs time to answer
         self._position, self._velocity = position, velocity
         yield joint_trip(
             robot,
-            (seconds >= limit_s) & (pushed | (np.abs(self._travel) > _UNSEEN_RAD)),
+            (self._pushed_s > limit_s)
+            | ((seconds >= limit_s) & (np.abs(self._travel) > _UNSEEN_RAD)),
             Response.DAMP,
             lambda i, j: _frozen(f"at {position[i, j]:.3f} rad", seconds[i, j], limit_s),
         )
