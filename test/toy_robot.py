@@ -1,0 +1,76 @@
+"""A shield around joints that go where they are told, with readings that a test may spoil."""
+
+import numpy as np
+
+from ferris_bridge.core.modes import Mode
+from ferris_bridge.core.shield import PERIOD_S, Shield
+from ferris_bridge.core.signals import Sensors
+from ferris_bridge.core.snapshot import Ages
+
+
+class Toy:
+    def __init__(self, robot, mode=Mode.WALK, noise=1e-3, **options):
+        self.robot, self.shield = robot, Shield(robot, robot.walk_gains, **options)
+        self.now, self.noise, self.rng = 0.0, noise, np.random.default_rng(0)
+        self.position = robot.rest_pose[None].copy()
+        self.stuck = np.zeros(len(robot.joints), bool)
+        self.policy = lambda now: robot.stand_pose
+        self.spoil = lambda sensors: None
+        self.ages = {"joints": 0.0, "imu": 0.0, "policy": 0.0}
+        if mode != Mode.PASSIVE:
+            self.position[:] = robot.stand_pose
+            self.shield.motion.assume_standing()
+        self.run(PERIOD_S)
+        if mode == Mode.WALK:
+            assert self.shield.walk() is None
+            self.run(0.6)
+        elif mode == Mode.SIT:
+            self.shield.sit()
+
+    @property
+    def mode(self):
+        return self.shield.mode()
+
+    @property
+    def fault(self):
+        return self.shield.faults[0]
+
+    def trot(self, amplitude=0.4):
+        self.policy = lambda now: self.robot.stand_pose + amplitude * np.sin(4 * np.pi * now)
+
+    def set(self, field, index, value):
+        self.spoil = lambda sensors: getattr(sensors, field).__setitem__((0, index), value)
+
+    def freeze(self, *fields, index=slice(None)):
+        held = {field: getattr(self.sensors, field)[0, index].copy() for field in fields}
+
+        def spoil(sensors):
+            for field, value in held.items():
+                getattr(sensors, field)[0, index] = value
+
+        self.spoil = spoil
+
+    def run(self, seconds):
+        """Returns the targets, kp and kd of each step: (steps, 3, joints)."""
+        rows = []
+        for _ in range(round(seconds / PERIOD_S)):
+            self.now += PERIOD_S
+            true = (
+                self.position,
+                0 * self.position,
+                0 * self.position,
+                [[1, 0, 0, 0]],
+                [[0, 0, 0]],
+                [[0, 0, 9.81]],
+            )
+            self.sensors = Sensors(*(self.rng.normal(values, self.noise) for values in true))
+            self.spoil(self.sensors)
+            ages = Ages(**{name: np.array([age]) for name, age in self.ages.items()})
+            wanted = np.array([self.policy(self.now)])
+            allowed = self.allowed = self.shield.step(self.now, self.sensors, wanted, ages)
+            if not allowed.damp[0]:
+                self.position = (
+                    self.position + 0.6 * (allowed.targets - self.position) * ~self.stuck
+                )
+            rows.append([allowed.targets[0], allowed.kp[0], allowed.kd[0]])
+        return np.array(rows)
