@@ -32,6 +32,7 @@ setup(
     entry_points={"console_scripts": [f"ferris = {NAME}.cli.main:main"]},
     install_requires=[
         "matplotlib>=3.6",
+        "mcap>=1.1",
         "mujoco>=3.17",
         "numpy>=1.25",
         "onnx>=1.15",
@@ -40,6 +41,7 @@ setup(
         "pydantic>=2.7",
         "pyyaml>=5.4",
         "rich>=13",
+        "rosbags>=0.10",
         "scipy>=1.10",
         "typer>=0.15",
     ],

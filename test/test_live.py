@@ -11,7 +11,6 @@ import psutil
 import pytest
 from support import FERRIS, PATIENT, ferris_json, robot_file, upstream_files, wait_for
 
-from ferris_bridge.nodes.graph import NODES
 from ferris_bridge.nodes.process import graph_environment
 
 pytest.importorskip("rclpy")
@@ -36,7 +35,7 @@ def running(tmp_path, *arguments, **environment):
         try:
             wait_for(observer, lambda: observer.value("shield", "ready") and observer.can_call())
             nodes = psutil.Process(run.pid).children()
-            assert len(nodes) == len(NODES)
+            assert len(nodes) == 5
             yield run, observer
             assert psutil.wait_procs(nodes, timeout=20)[1] == [], "processes were left behind"
         finally:

@@ -41,6 +41,10 @@ WorldOption = Annotated[
         "--world", help="A world file, or `ranges` for the default ranges. Default: nominal."
     ),
 ]
+InterfaceOption = Annotated[
+    str | None,
+    typer.Option("--interface", help="The network interface that a Go2 is wired to."),
+]
 CommandOption = Annotated[
     tuple[float, float, float] | None,
     typer.Option(

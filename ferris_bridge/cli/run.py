@@ -32,6 +32,7 @@ def run(
     emulate: Annotated[
         bool, typer.Option("--emulate", help="Drive an emulator in place of the hardware.")
     ] = False,
+    interface: common.InterfaceOption = None,
     namespace: Annotated[
         str, typer.Option(help="Puts every topic and service under this name.")
     ] = "",
@@ -54,7 +55,7 @@ def run(
             "--cmd: real hardware moves only when an operator asks; call stand and walk"
         )
     graph = describe(
-        Options(robot, backend, policy, world, seed, namespace, record, adapt, emulate)
+        Options(robot, backend, policy, world, seed, namespace, record, adapt, emulate, interface)
     )
     common.require("rclpy", "ros")
 

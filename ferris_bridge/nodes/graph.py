@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ferris_bridge.core import schema, shipped
+from ferris_bridge.core import shipped
 from ferris_bridge.core.errors import InputError, suggest
 from ferris_bridge.core.robot import Robot, load_robot
 
 BACKENDS = ("sim", "hardware")
-DRIVERS = ("external",)
 Parameters = dict[str, str | int | bool]
 
 
@@ -22,6 +21,8 @@ class NodeKind:
 
 NODES = {
     "sim": NodeKind("sim:SimNode", 44),
+    "hardware": NodeKind("hardware:HardwareNode", 46),
+    "emulator": NodeKind("emulator:EmulatorNode", 44),
     "pd_controller": NodeKind("pd_controller:PdControllerNode", 45),
     "shield": NodeKind("shield:ShieldNode", 35),
     "policy": NodeKind("policy:PolicyNode", 30),
@@ -42,6 +43,7 @@ class Options:
     record: str | None = None
     adapt: bool = False
     emulate: bool = False
+    interface: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def describe(options: Options) -> Graph:
     common: Parameters = {"robot": str(robot.path)}
     with_policy = {**common, "policy": _absolute(options.policy)}
     nodes = [
-        *_backend(options, robot, common),
+        *backend_nodes(options, robot),
         NodeSpec("pd_controller", common),
         NodeSpec("shield", with_policy),
         NodeSpec("policy", with_policy),
@@ -94,11 +96,20 @@ def describe(options: Options) -> Graph:
     return Graph(robot, nodes, "/".join(filter(None, options.namespace.split("/"))))
 
 
-def _backend(options: Options, robot: Robot, common: Parameters) -> list[NodeSpec]:
+def backend_nodes(options: Options, robot: Robot) -> list[NodeSpec]:
+    """The simulator, or the driver with any emulator."""
     if options.backend == "hardware":
-        return _hardware(options, robot)
-    if options.emulate:
-        raise InputError("emulate: needs the backend hardware")
+        from ferris_bridge.nodes.hardware_graph import hardware_nodes
+
+        return hardware_nodes(options, robot)
+    if options.emulate or options.interface:
+        option = "emulate" if options.emulate else "interface"
+        raise InputError(f"{option}: needs the backend hardware")
+    return [NodeSpec("sim", simulator_parameters(options, robot))]
+
+
+def simulator_parameters(options: Options, robot: Robot) -> Parameters:
+    """Checks the world against the robot."""
     from ferris_bridge.core.world import load_world
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.simulator import Simulator
@@ -106,26 +117,7 @@ def _backend(options: Options, robot: Robot, common: Parameters) -> list[NodeSpe
     model = RobotModel(robot)
     Simulator(model, load_world(options.world, model.parts))
     world = str(shipped.find(options.world, "world").absolute()) if options.world else ""
-    return [NodeSpec("sim", {**common, "world": world, "seed": options.seed})]
-
-
-def _hardware(options: Options, robot: Robot) -> list[NodeSpec]:
-    """The driver `external` is a node of the user's own that offers the backend's topics."""
-    with schema.in_file(robot.path):
-        if robot.hardware is None:
-            raise InputError(
-                f"hardware: missing, so {robot.name} has no driver; use the backend sim, "
-                "or set {driver: external} and start a driver node of your own"
-            )
-        with schema.under("hardware"):
-            driver = schema.check_keys(robot.hardware, ["driver"]).get("driver")
-        if driver not in DRIVERS:
-            raise InputError(f"hardware.driver: no driver {driver!r}; {suggest(driver, DRIVERS)}")
-    if options.emulate:
-        raise InputError(f"emulate: the driver {driver} has no emulator; use the backend sim")
-    if options.world:
-        raise InputError("world: real hardware takes no world file; leave the option out")
-    return []
+    return {"robot": str(robot.path), "world": world, "seed": options.seed}
 
 
 def _absolute(name: str | None) -> str:

@@ -27,6 +27,7 @@ _HELP = {
     "record": "A folder for a bag",
     "adapt": "Adapt the policy when its performance drops",
     "emulate": "With the backend hardware, drive an emulator instead of a robot",
+    "interface": "The network interface that the robot is wired to, for the driver go2",
 }
 _BOOLEANS = {"true": True, "false": False}
 
