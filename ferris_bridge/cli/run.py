@@ -1,6 +1,7 @@
 """`ferris run`: the live graph."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -27,7 +28,13 @@ def run(
             help="Seconds from the start of walking. Default: until Ctrl-C.",
         ),
     ] = None,
-    record: Annotated[str | None, typer.Option(metavar="DIR", hidden=True)] = None,
+    record: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DIR",
+            help="A new folder for a bag, `auto` or `off`. Default: auto on real hardware.",
+        ),
+    ] = None,
     adapt: Annotated[bool, typer.Option("--adapt", hidden=True)] = False,
     emulate: Annotated[
         bool, typer.Option("--emulate", help="Drive an emulator in place of the hardware.")
@@ -80,11 +87,22 @@ def run(
         summary = Supervisor(graph, launcher, observer, signals, cmd, show).run(duration)
     signals.ignore()
     line.clear()
+    summary["recording"] = _recording(observer.value("recorder", "folder"))
     if as_json:
         common.print_json(summary)
     else:
         _print_summary(summary)
     raise typer.Exit(1 if summary["fault"] else 0)
+
+
+def _recording(folder: str | None) -> dict[str, Any] | None:
+    """From the bag itself, which the recorder closes after its last report."""
+    from ferris_bridge.logs.setup_files import read_recording
+
+    recording = read_recording(Path(folder)) if folder else None
+    if recording is None:
+        return None
+    return {"folder": folder, "lost": sum(recording.facts["lost"].values())}
 
 
 def _status(supervisor: "Supervisor") -> str:
@@ -131,6 +149,8 @@ def _print_summary(summary: dict[str, Any]) -> None:
     common.print_table(["Delay, ms", "median", "99th", "worst", "jitter", "loss"], rows)
     if summary["delay_ms"]["total"].get("effect") == "unestimated":
         say("The effect is unestimated, so action and total end at the PD controller.")
+    if recording := summary["recording"]:
+        say("Recorded to {folder}; {lost} messages were lost.".format(**recording), soft_wrap=True)
     for warning in summary["warnings"]:
         say(f"warning: {warning}")
     if summary["fault"]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from ferris_bridge.core import shipped
 from ferris_bridge.core.errors import InputError, suggest
 from ferris_bridge.core.robot import Robot, load_robot
+from ferris_bridge.logs import place
 
 BACKENDS = ("sim", "hardware")
 Parameters = dict[str, str | int | bool]
@@ -27,6 +28,7 @@ NODES = {
     "shield": NodeKind("shield:ShieldNode", 35),
     "policy": NodeKind("policy:PolicyNode", 30),
     "delay_monitor": NodeKind("delay_monitor:DelayMonitorNode"),
+    "recorder": NodeKind("recorder:RecorderNode"),
 }
 
 
@@ -78,8 +80,6 @@ def describe(options: Options) -> Graph:
         part.isascii() and part.isidentifier() for part in options.namespace.split("/") if part
     ):
         raise InputError(f"namespace: {options.namespace!r} may hold only letters, digits, _ and /")
-    if options.record:
-        raise InputError("record: this release has no recorder; use `ros2 bag record --all`")
     if options.adapt:
         raise InputError("adapt: this release has no adapter; leave the option out")
     robot = load_robot(options.robot)
@@ -93,6 +93,10 @@ def describe(options: Options) -> Graph:
         NodeSpec("policy", with_policy),
         NodeSpec("delay_monitor", common),
     ]
+    real_hardware = options.backend == "hardware" and not options.emulate
+    if record := place.choose(options.record, real_hardware):
+        place.find_place(record)
+        nodes.append(NodeSpec("recorder", {**with_policy, "record": record}))
     return Graph(robot, nodes, "/".join(filter(None, options.namespace.split("/"))))
 
 

@@ -1,6 +1,7 @@
 """The policy, at the rate of its contract."""
 
 import time
+from array import array
 
 import numpy as np
 from rclpy.node import Node
@@ -11,6 +12,7 @@ from ferris_bridge.core.modes import Mode
 from ferris_bridge.core.pilot import Pilot
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
+from ferris_bridge.logs.steps import pack_step
 from ferris_bridge.nodes import topics, wire
 from ferris_bridge.nodes.odometry import OdometryPublisher
 from ferris_bridge.nodes.operator_feed import OperatorFeed
@@ -33,6 +35,7 @@ class PolicyNode(Shell):
         self._scales, self._scale = transport.inbox(topics.SPEED_SCALE), 1.0
         self._publish = transport.raw_publisher(topics.POLICY_TARGETS)
         self._publish_timing = transport.publisher(topics.POLICY_TIMING)
+        self._publish_step = transport.publisher(topics.POLICY_STEPS)
         self._targets = wire.JointStateWriter(robot.joints, arrays=1)
         self._odometry = OdometryPublisher(transport, robot, policy) if robot.feet else None
         self._sleep = transport.waiter()
@@ -60,6 +63,10 @@ class PolicyNode(Shell):
             self._timing += feed.stamp_ns * 1e-9, feed.released_s(), arrived, time.time()
             self._publish(self._targets.pack(feed.stamp_ns))
             self._rate.count += 1
+            row = pack_step(
+                self._rate.count, feed.stamp_ns, now, mode[0], command, self._pilot.policy
+            )
+            self._publish_step(Float64MultiArray(data=array("d", row.tobytes())))
             if self._odometry:
                 self._odometry.publish(feed.sensors, feed.stamp_ns)
         return now

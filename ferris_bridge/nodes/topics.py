@@ -42,6 +42,8 @@ BATTERY = Topic("battery_state", BatteryState, RELIABLE)
 SPEED_SCALE = Topic("speed_scale", Float64, LATCHED, LATCHED)
 """What the shield wants the velocity command multiplied by."""
 POLICY_TARGETS = Topic("policy/targets", JointState, RELIABLE)
+POLICY_STEPS = Topic("policy/steps", Float64MultiArray, QUEUED, QUEUED)
+"""What each step of the policy read, for `ferris replay`; `logs/steps.py` has the layout."""
 JOINT_TARGETS = Topic("joint_targets", JointState, RELIABLE)
 JOINT_GAINS = Topic("joint_gains", Float64MultiArray, LATCHED, LATCHED)
 JOINT_COMMANDS = Topic("joint_commands", JointState, NEWEST)
@@ -62,3 +64,7 @@ STATE_TIMING = Topic("timing/states", Float64MultiArray, QUEUED, QUEUED)
 """The stamp of each joint state that the PD controller has answered."""
 PD_TIMING = Topic("timing/pd_controller", Float64MultiArray, QUEUED, QUEUED)
 """Rows of: the targets' stamp, when the first command towards them went out."""
+
+
+def every_topic() -> list[Topic]:
+    return [value for value in globals().values() if isinstance(value, Topic)]

@@ -1,0 +1,81 @@
+"""`ferris replay`: a recording through the policy and the shield again."""
+
+from typing import Annotated, Any
+
+import typer
+
+from ferris_bridge.cli import common
+from ferris_bridge.cli.export import (
+    DegreesOption,
+    LogArgument,
+    TopicsOption,
+    print_notes,
+    printable,
+    topic_map,
+)
+
+
+def replay(
+    log: LogArgument,
+    robot: Annotated[
+        str | None, typer.Option(help="Another robot file, for other limits. Default: the bag's.")
+    ] = None,
+    policy: Annotated[str | None, typer.Option(help="Another policy. Default: the bag's.")] = None,
+    topics: TopicsOption = None,
+    degrees: DegreesOption = False,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Run a recording through the policy and the shield, and say where the outputs differ.
+
+    Exits with 1 if the targets differ, or if the shield trips where the recording has no fault.
+
+    Example: ferris replay walk --policy my_policy
+    """
+    from ferris_bridge.logs.replay_file import replay_file
+
+    with common.progress("replaying", 1.0) as advance:
+        result = replay_file(log, robot, policy, topic_map(topics), degrees, advance)
+    if as_json:
+        common.print_json(result)
+    else:
+        for line in _describe(result):
+            common.out.print(printable(line), soft_wrap=True)
+        print_notes(result["notes"])
+    raise typer.Exit(0 if result["same"] else 1)
+
+
+def _describe(result: dict[str, Any]) -> list[str]:
+    policy, shield, steps = result["policy"], result["shield"], result["steps"]
+    lines = []
+    if policy is None:
+        lines.append(f"Policy: none is known, so the shield got the {steps} recorded targets.")
+    elif not policy["compared_steps"]:
+        lines.append(f"Policy: none of its {steps} steps can be compared with the recording.")
+    elif policy["same"]:
+        lines.append(
+            f"Policy: the same targets in {policy['compared_steps']} steps, "
+            f"to {policy['largest']['rad']:.1g} rad."
+        )
+    else:
+        place = "{rad:.3g} rad on {joint} at {at_s:.2f} s".format
+        lines += [
+            "Policy: other targets in {differing_steps} of {compared_steps} steps.".format(
+                **policy
+            ),
+            f"  first: {place(**policy['first'])}",
+            f"  largest: {place(**policy['largest'])}",
+            "  The robot's motion stays as recorded, so it does not answer these targets.",
+        ]
+    if policy and 0 < policy["compared_steps"] < steps:
+        lines.append(f"  {steps - policy['compared_steps']} steps lack what a comparison needs.")
+    if policy and not result["exact_inputs"]:
+        lines.append("  The readings were sampled anew, so even the same policy would differ.")
+    line = f"Shield: limits {shield['limited_steps']} of {shield['walking_steps']} walking steps"
+    if joints := shield["limited_joints"]:
+        line += f", by up to {shield['largest_limit_rad']:.3f} rad"
+        line += f", most often on {max(joints, key=joints.get)}"
+    lines.append(f"{line}.")
+    for title, faults in ("recorded", result["recorded_faults"]), ("replayed", shield["faults"]):
+        each = [f"  {title} fault at {f['at_s']:.2f} s: {f['reason']}" for f in faults]
+        lines += each or [f"  no {title} fault"]
+    return lines

@@ -1,0 +1,112 @@
+"""The folder `ferris` in a bag: the robot and the policy that ran, and how the recording went."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ferris_bridge import __version__
+from ferris_bridge.core import schema
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.files import read_text, read_yaml, write_atomically, write_yaml
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.policy_io import PolicyIO
+from ferris_bridge.core.robot import Robot, load_robot
+
+FORMAT = 1
+FOLDER = "ferris"
+_FACTS, _ROBOT, _POLICY = "recording.json", "robot.yaml", "policy"
+_MAX_FACTS_BYTES = 1 << 20
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+class Setup:
+    """What the recorder stores beside the messages."""
+
+    def __init__(self, robot: Robot, source: PolicySource, namespace: str = "") -> None:
+        self._robot, self._source = robot, source
+        gains = PolicyIO(source.contract, robot).gains
+        self.facts: dict[str, Any] = {
+            "format": FORMAT,
+            "version": __version__,
+            "began": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "namespace": namespace.strip("/"),
+            "robot": robot.name,
+            "joints": list(robot.joints),
+            "model": {"path": str(robot.model_path), "sha256": _sha256(robot.model_path)},
+            "policy": {"path": str(source.origin), "sha256": _sha256(source.network)},
+            "gains": {"kp": gains.kp.tolist(), "kd": gains.kd.tolist()},
+        }
+        self.size = source.network.stat().st_size + robot.model_path.stat().st_size
+        """Roughly, in bytes."""
+
+    def write(self, bag: Path) -> None:
+        """Fails if another recorder has begun in `bag`."""
+        from ferris_bridge.importers.folder import write_policy
+
+        folder, model = bag / FOLDER, self._robot.model_path
+        folder.mkdir(parents=True)
+        try:
+            copy = f"model{model.suffix}"
+            write_atomically(folder / copy, model.read_bytes())
+            data = read_yaml(self._robot.path) | {"model": copy, "policy": _POLICY}
+            data.pop("urdf", None)
+            write_yaml(folder / _ROBOT, data)
+            write_policy(self._source, folder / _POLICY)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)  # so that the next try finds it free
+            raise
+
+    def write_facts(self, bag: Path, progress: dict[str, Any]) -> None:
+        text = json.dumps(self.facts | progress, indent=1) + "\n"
+        write_atomically(bag / FOLDER / _FACTS, text.encode())
+
+
+class _Facts(schema.Section):
+    """The keys that the readers rely on."""
+
+    joints: list[str]
+    model: dict[str, str]
+    closed: bool
+    lost: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The same, read back."""
+
+    folder: Path
+    facts: dict[str, Any]
+
+    @property
+    def policy(self) -> Path:
+        return self.folder / _POLICY
+
+    def robot(self) -> Robot:
+        """Meshes and included files are not copied, so the original model is preferred."""
+        robot, model = load_robot(self.folder / _ROBOT), self.facts["model"]
+        original = Path(model.get("path", ""))
+        if original.is_file() and _sha256(original) == model.get("sha256"):
+            return replace(robot, model_path=original)
+        return robot
+
+
+def read_recording(bag: Path) -> Recording | None:
+    """None for a bag that another program wrote."""
+    path = bag / FOLDER / _FACTS
+    if not path.is_file():
+        return None
+    try:
+        facts = dict(json.loads(read_text(path, _MAX_FACTS_BYTES)))
+    except (ValueError, TypeError, RecursionError):
+        raise InputError(f"{path}: is damaged; move it away to read the messages alone") from None
+    with schema.in_file(path):
+        schema.check_format(facts, FORMAT)
+        known = _Facts.parse({key: facts[key] for key in _Facts.model_fields if key in facts})
+    return Recording(path.parent, facts | known.model_dump())

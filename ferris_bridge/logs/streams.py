@@ -1,0 +1,169 @@
+"""Collects one topic's messages as rows of numbers, without holding any message."""
+
+import json
+import math
+from array import array
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.logs import messages
+from ferris_bridge.logs.log import match_joints
+from ferris_bridge.nodes import wire
+
+_ERROR_LEVEL = 2
+
+
+class Stream:
+    """`fields` names the signal that each part of a message goes to."""
+
+    dtype = "<f8"
+    stamped = False
+    """Whether a message's stamp, and not its arrival, is when its content held."""
+
+    def __init__(self, kind: str, fields: dict[str, str]) -> None:
+        self.kind, self.fields = kind, fields
+        self.arrivals_ns, self.stamps_ns = array("q"), array("q")
+        self.unusable, self.reason = 0, ""
+        self._rows = {field: bytearray() for field in fields}
+
+    def add(self, arrival_ns: int, data: bytes) -> None:
+        try:
+            parts = self.read(data, arrival_ns)
+        except ValueError as error:
+            self.unusable, self.reason = self.unusable + 1, self.reason or str(error)
+            return
+        if parts is not None:
+            for field, rows in self._rows.items():
+                rows += np.asarray(parts[field], self.dtype).tobytes()
+            self.arrivals_ns.append(arrival_ns)
+            if self.kind in (messages.JOINT_STATE, messages.IMU):
+                self.stamps_ns.append(wire.stamp_ns(data))
+
+    def read(self, data: bytes, arrival_ns: int) -> dict[str, Any] | None:
+        """Each field's numbers, or None if the message has none. ValueError says why not."""
+        raise NotImplementedError
+
+    def values(self, field: str) -> Array:
+        return np.frombuffer(self._rows[field], self.dtype).reshape(len(self.arrivals_ns), -1)
+
+
+class Joints:
+    """The log's joints, which without a robot are those of the first joint state."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = tuple(names)
+
+
+class JointStream(Stream):
+    def __init__(self, kind: str, fields: dict[str, str], joints: Joints) -> None:
+        super().__init__(kind, fields)
+        self._joints = joints
+        self._reader: wire.JointStateReader | None = None
+        self._absent = np.zeros(0)
+
+    def read(self, data: bytes, arrival_ns: int) -> dict[str, Any] | None:
+        try:
+            if (reader := self._reader) is None:
+                raise wire.WireError
+            reader.read(data)
+        except wire.WireError:
+            if (reader := self._learn(data)) is None:
+                return None
+        arrays = vars(reader)
+        return {f: self._absent if arrays[f] is None else arrays[f] for f in self.fields}
+
+    def _learn(self, data: bytes) -> wire.JointStateReader | None:
+        names, joints = messages.decode(data, self.kind).name, self._joints
+        joints.names = joints.names or tuple(names)
+        if not joints.names:
+            return None
+        reader = wire.JointStateReader(match_joints(joints.names, names) if names else joints.names)
+        reader.read(data)
+        self._reader, self._absent = reader, np.full(len(joints.names), np.nan)
+        return reader
+
+
+class FastJointStream(JointStream):
+    """In single precision, which is finer than any encoder and keeps an hour within a gigabyte."""
+
+    dtype = "<f4"
+
+
+class StateStream(FastJointStream):
+    stamped = True
+
+
+def _xyz(vector: Any) -> tuple[float, float, float]:
+    return vector.x, vector.y, vector.z
+
+
+class ImuStream(Stream):
+    dtype, stamped = "<f4", True
+
+    def read(self, data: bytes, arrival_ns: int) -> dict[str, Any]:
+        imu = messages.decode(data, self.kind)
+        parts = {
+            "orientation": (imu.orientation.w, *_xyz(imu.orientation)),
+            "angular_velocity": _xyz(imu.angular_velocity),
+            "linear_acceleration": _xyz(imu.linear_acceleration),
+        }
+        for name, values in parts.items():
+            if getattr(imu, f"{name}_covariance")[0] == -1 or (
+                len(values) == 4 and not any(values)
+            ):
+                parts[name] = (math.nan,) * len(values)
+        return parts
+
+
+class TwistStream(Stream):
+    """Of a Twist, a TwistStamped or an Odometry."""
+
+    def read(self, data: bytes, arrival_ns: int) -> dict[str, Any]:
+        twist = messages.decode(data, self.kind)
+        while hasattr(twist, "twist"):
+            twist = twist.twist
+        return {"twist": (twist.linear.x, twist.linear.y, twist.angular.z)}
+
+
+class NumbersStream(Stream):
+    """An array without names, of one width throughout."""
+
+    width = 0
+
+    def read(self, data: bytes, arrival_ns: int) -> dict[str, Any]:
+        numbers = messages.decode(data, self.kind).data
+        self.width = self.width or len(numbers)
+        if len(numbers) != self.width or not self.width:
+            raise ValueError(f"it has {len(numbers)} numbers where others have {self.width}")
+        return {"data": numbers}
+
+
+class EventStream(Stream):
+    """The modes; or from `diagnostics` the faults, and the shield's measure of the delay."""
+
+    def __init__(self, kind: str, fields: dict[str, str]) -> None:
+        super().__init__(kind, fields)
+        self.events: list[tuple[int, str]] = []
+        self._faulted: set[str] = set()
+
+    def read(self, data: bytes, arrival_ns: int) -> dict[str, Any] | None:
+        message, delay = messages.decode(data, self.kind), None
+        if self.kind == messages.STRING:
+            self.events.append((arrival_ns, message.data))
+            return None
+        for status in message.status:
+            if status.level != _ERROR_LEVEL:
+                self._faulted.discard(status.name)
+            elif status.name not in self._faulted:
+                self._faulted.add(status.name)
+                who = "" if status.name == "shield" else f"{status.name}: "
+                self.events.append((arrival_ns, who + status.message.split("; last ")[0]))
+            for pair in status.values:
+                if (status.name, pair.key) == ("shield", "total_delay_ms"):
+                    with suppress(ValueError, TypeError):
+                        delay = {"delay": [json.loads(pair.value) / 1e3]}
+        return delay

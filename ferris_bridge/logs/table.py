@@ -1,0 +1,166 @@
+"""Rows of numbers from a text table, as programs and spreadsheets save them."""
+
+import codecs
+import csv
+import gzip
+import io
+import itertools
+import math
+import re
+import zlib
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.errors import InputError
+
+_SEPARATORS = ",", ";", "\t", "|", " "
+_MOST_TITLE_ROWS = 200
+_LONGEST_LINE = 1 << 20
+_BLANKS = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_PLAIN = str.maketrans({"−": "-", "\u2013": "-", "'": "", "\u00a0": "", "\u202f": "", '"': ""})
+_COMMENT = re.compile(r"\s*#(?!#+$|N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #DIV/0!
+
+
+@contextmanager
+def _lines(path: Path) -> Iterator[Iterator[str]]:
+    try:
+        with open(path, "rb") as file:
+            stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            start = stream.peek(1024)[:1024]
+            encoding = "utf-8-sig"
+            if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                encoding = "utf-16"
+            elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                raise InputError("is a workbook or an archive; save the table as CSV")
+            elif len(start) > 1 and 0 in start[:2]:
+                encoding = "utf-16-le" if start[0] else "utf-16-be"
+            with io.TextIOWrapper(stream, encoding, "surrogateescape") as text:
+                yield map(_clean, iter(lambda: text.readline(_LONGEST_LINE), ""))
+    except (OSError, EOFError, zlib.error, UnicodeError, csv.Error) as error:
+        raise InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _clean(line: str) -> str:
+    if not line.isascii():
+        try:
+            line.encode()
+        except UnicodeError:
+            line = line.encode(errors="surrogateescape").decode("cp1252", "replace")
+        line = line.replace("\ufeff", "").replace("\u200b", "")
+    return line.replace("\x1a", "").replace("\0", "")
+
+
+def _split(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        return (line.split() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+@dataclass
+class Table:
+    header: list[str]
+    numbers: dict[int, Array] = field(default_factory=dict)
+    """By the column's place in `header`. An empty cell is NaN."""
+    texts: dict[int, list[str]] = field(default_factory=dict)
+    lines: Sequence[int] = ()
+    """Where in the file each row is."""
+    notes: list[str] = field(default_factory=list)
+
+
+def read_table(
+    path: Path, is_header: Callable[[list[str]], bool], kind: Callable[[str], type | None]
+) -> Table | None:
+    """None if no row is a header. `kind` gives float or str for a column to read, by its name."""
+    with _lines(path) as lines:
+        for number, line in enumerate(itertools.islice(lines, _MOST_TITLE_ROWS), 1):
+            for separator in _SEPARATORS:
+                header = [
+                    cell.strip() for cell in next(_split(iter([line.lstrip("#% ")]), separator), [])
+                ]
+                if is_header(header):
+                    return _Body(header, kind).read(_split(lines, separator), number)
+    return None
+
+
+class _Body:
+    def __init__(self, header: list[str], kind: Callable[[str], type | None]) -> None:
+        self._header, self._width = header, max(i for i, name in enumerate(header) if name) + 1
+        self._numeric = [i for i, name in enumerate(header) if kind(name) is float]
+        self._table = Table(list(header))
+        self._table.texts = {i: [] for i, name in enumerate(header) if kind(name) is str}
+        self._marks: dict[str, int] = {}
+
+    def read(self, rows: Iterator[list[str]], above: int) -> Table:
+        table, numeric, width = self._table, self._numeric, self._width
+        values, lines, short = array("d"), array("q"), None
+        for count, row in enumerate(rows, 1):
+            line = above + getattr(rows, "line_num", count)
+            if not "".join(row).strip() or _COMMENT.match(row[0]):
+                continue
+            if short or "".join(row[len(self._header) :]).strip():
+                line, cells = short or (line, len(row))
+                raise InputError(f"line {line}: has {cells} cells, but the header has {width}")
+            if len(row) < width:
+                short = line, len(row)
+                continue
+            cells_read = [row[i] for i in numeric]
+            try:
+                numbers = list(map(float, cells_read))
+                if "." not in self._marks and "." in "".join(cells_read):
+                    self._mark(".", line)
+            except ValueError:
+                if self._is_heading(row, first=not lines):
+                    continue
+                numbers = [self._number(row[i], line, i) for i in numeric]
+            values.extend(numbers)
+            lines.append(line)
+            for index, texts in table.texts.items():
+                texts.append(row[index].strip())
+        if short:
+            table.notes.append(f"the last line, {short[0]}, is no whole row and was left out")
+        columns = np.frombuffer(values).reshape(len(lines), len(numeric)).T
+        table.numbers, table.lines = dict(zip(numeric, columns, strict=True)), lines
+        return table
+
+    def _is_heading(self, row: list[str], first: bool) -> bool:
+        """The header again, or a row of units below it, which then join the names."""
+        cells = [cell.strip() for cell in row[: self._width]]
+        if cells == self._header[: self._width]:
+            return True
+        numeric = [cells[index] for index in self._numeric]
+        if not first or any(re.fullmatch(r"[-+−.,\deE ]*\d", cell) for cell in numeric):
+            return False
+        for index, cell in enumerate(cells):
+            if cell.strip("[]()-"):
+                self._table.header[index] += f" [{cell.strip('[]()')}]"
+        return True
+
+    def _number(self, cell: str, line: int, column: int) -> float:
+        text = cell.strip().lstrip("=").translate(_PLAIN)
+        if text.lower() in _BLANKS:
+            return math.nan
+        mark = "," if text.rfind(",") > text.rfind(".") else "."
+        try:
+            value = float(text.replace("." if mark == "," else ",", "").replace(",", "."))
+        except ValueError:
+            raise InputError(
+                f"line {line}: {self._header[column]}: expected a number, found {cell[:40]!r}"
+            ) from None
+        if mark in text:
+            self._mark(mark, line)
+        return value
+
+    def _mark(self, mark: str, line: int) -> None:
+        self._marks.setdefault(mark, line)
+        if len(self._marks) > 1:
+            raise InputError(
+                f"line {self._marks['.']} has a decimal point and line {self._marks[',']} a comma; "
+                "use one of them, and no thousands separator"
+            )

@@ -1,0 +1,133 @@
+"""Bags without ROS: the closed loop's signals, as the graph's messages."""
+
+import json
+
+import numpy as np
+
+from ferris_bridge.core.world import load_world
+from ferris_bridge.importers import open_policy
+from ferris_bridge.logs import messages
+from ferris_bridge.logs.mcap_part import Received
+from ferris_bridge.logs.place import Place
+from ferris_bridge.logs.setup_files import Setup
+from ferris_bridge.logs.steps import pack_step
+from ferris_bridge.logs.writer import BagWriter
+from ferris_bridge.nodes import wire
+from ferris_bridge.sim.loop import ClosedLoop
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.simulator import Simulator
+
+EPOCH_NS = 1_700_000_000_000_000_000
+
+
+def build(kind, *fields):
+    return messages.typestore().types[kind](*fields)
+
+
+def encode(kind, *fields):
+    return bytes(messages.typestore().serialize_cdr(build(kind, *fields), kind))
+
+
+def header(stamp_ns):
+    return build(
+        "std_msgs/msg/Header", build("builtin_interfaces/msg/Time", *divmod(stamp_ns, 10**9)), ""
+    )
+
+
+def numbers(values):
+    layout = build("std_msgs/msg/MultiArrayLayout", [], 0)
+    return encode(messages.NUMBERS, layout, np.array(values, float))
+
+
+def joint_state(stamp_ns, names, position=(), velocity=(), effort=()):
+    arrays = (np.array(values, float) for values in (position, velocity, effort))
+    return encode(messages.JOINT_STATE, header(stamp_ns), list(names), *arrays)
+
+
+class _RecordedLoop(ClosedLoop):
+    def __init__(self, simulator, source):
+        super().__init__(simulator, source)
+        joints = simulator.robot.joints
+        self.batch, self._steps, self._said = [], 0, {}
+        self._state, self._targets = wire.JointStateWriter(joints), wire.JointStateWriter(joints, 1)
+        self._imu = wire.ImuWriter()
+
+    def _ns(self, tick):
+        return EPOCH_NS + round(tick * self.simulator.timestep * 1e9)
+
+    @property
+    def _stamp_ns(self):
+        return self._ns(int(self.simulator.joint_link.sent_tick[0]))
+
+    def _publish(self, topic, kind, data, latched=False):
+        if not latched or self._said.get(topic) != data:
+            now_ns, self._said[topic] = self._ns(self.simulator.tick), data
+            self.batch.append(Received(now_ns, now_ns, f"/{topic}", kind, data))
+
+    def _publish_joints(self, topic, position, velocity, effort):
+        state = self._state
+        state.position[:], state.velocity[:], state.effort[:] = position[0], velocity[0], effort[0]
+        self._publish(topic, messages.JOINT_STATE, state.pack(self._stamp_ns))
+
+    def _sense(self):
+        simulator, sensors = self.simulator, super()._sense()
+        if simulator.new_joints[0]:
+            self._publish_joints("joint_states", sensors.position, sensors.velocity, sensors.effort)
+        if simulator.new_imu[0]:
+            link = simulator.imu_link
+            data = self._imu.write(self._ns(int(link.sent_tick[0])), link.value[0, 0])
+            self._publish("imu/data", messages.IMU, data)
+        return sensors
+
+    def _step_policy(self, now, sensors):
+        command = self.command * self.shield.speed_scale[:, None]
+        super()._step_policy(now, sensors)
+        self._steps += 1
+        row = pack_step(self._steps, self._stamp_ns, now, self.shield.mode(), command, self.policy)
+        self._targets.position[:] = self.wanted[0]
+        self._publish("policy/targets", messages.JOINT_STATE, self._targets.pack(self._stamp_ns))
+        self._publish("policy/steps", messages.NUMBERS, numbers(row))
+
+    def _step_shield(self, now, sensors):
+        super()._step_shield(now, sensors)
+        allowed, shield = self.allowed, self.shield
+        self._targets.position[:] = allowed.targets[0]
+        targets = wire.JointStateWriter([]) if allowed.damp[0] else self._targets
+        self._publish("joint_targets", messages.JOINT_STATE, targets.pack(self._stamp_ns))
+        gains = numbers([*allowed.kp[0], *allowed.kd[0]])
+        self._publish("joint_gains", messages.NUMBERS, gains, latched=True)
+        self._publish("mode", messages.STRING, encode(messages.STRING, shield.mode().label), True)
+        delay_ms = json.dumps(round(float(shield.delay.total_s[0]) * 1e3, 1))
+        values = [build("diagnostic_msgs/msg/KeyValue", "total_delay_ms", delay_ms)]
+        fault, kind = shield.faults[0], "diagnostic_msgs/msg/DiagnosticStatus"
+        status = build(kind, 2 if fault else 0, "shield", fault or "ok", "", values)
+        report = encode(messages.DIAGNOSTICS, header(0), [status])
+        self._publish("diagnostics", messages.DIAGNOSTICS, report, latched=True)
+
+    def _send(self, command, damp):
+        self._publish_joints("joint_commands", command.position, command.velocity, command.torque)
+        super()._send(command, damp)
+
+
+def walk_messages(robot, source, seconds, world=None, command=(0.5, 0, 0), seed=0):
+    """Of a robot that starts on its feet. `world` is a world file."""
+    model = RobotModel(robot)
+    simulator = Simulator(model, load_world(world, model.parts), seed=seed, threads=1)
+    loop = _RecordedLoop(simulator, source)
+    loop.start_walking()
+    loop.command[:] = command
+    loop.run(seconds)
+    return loop.batch
+
+
+def new_writer(folder, robot, source=None, **limits):
+    return BagWriter(Place(folder, **limits), Setup(robot, source or open_policy(None, robot)))
+
+
+def write_bag(folder, robot, batch, source=None):
+    writer = new_writer(folder, robot, source)
+    for start in range(0, len(batch), 1000):
+        writer.write(batch[start : start + 1000])
+    writer.close()
+    assert (writer.problem, writer.written) == (None, len(batch))
+    return folder

@@ -1,0 +1,43 @@
+"""The recorder in the real graph."""
+
+from collections import Counter
+
+import pytest
+from log_commands import answer
+from rosbags.highlevel import AnyReader
+from support import PATIENT, robot_file
+
+from ferris_bridge.logs.bag import Bag
+from ferris_bridge.nodes.graph import Options, describe
+
+pytest.importorskip("rclpy")
+from ferris_bridge.bench.rig import live_rig
+
+pytestmark = pytest.mark.live
+
+
+def test_a_live_bag_replays_after_kill_9_and_the_robot_walks_on(tmp_path):
+    robot, folder = robot_file(tmp_path, safety=PATIENT), tmp_path / "bag"
+    with live_rig(describe(Options(str(robot), namespace="dog", record=str(folder)))) as rig:
+        observer, rig.command = rig.observer, (0.5, 0.0, 0.0)
+        rig.walk()
+        rig.run(2.0)
+        rig.stall("recorder", 0.8)  # more than the transport holds, so messages are lost
+        stored = observer.value("recorder", "messages")
+        rig.expect(lambda: observer.value("recorder", "messages") > stored + 8000)
+        rig.launcher.processes["recorder"].kill()
+        rig.run(0.5)
+        assert (observer.mode, rig.fault) == ("walk", None)
+    bag = Bag(folder)
+    # The simulator publishes the truth with every 20th state.
+    list(bag.messages(()))
+    published = bag.counts + Counter(bag.recording.facts["lost"])
+    expected = 20 * published["/dog/sim/ground_truth"]
+    assert published["/dog/joint_states"] == pytest.approx(expected, abs=200)
+    assert {"/dog/mode", "/dog/cmd_vel", "/dog/joint_commands", "/dog/odom"} < set(bag.counts)
+    with AnyReader([folder]) as reader:
+        assert sum(1 for _ in reader.messages()) == bag.counts.total() > stored + 4000
+    result = answer("replay", folder)
+    assert result["policy"]["compared_steps"] > 200
+    assert result["shield"]["walking_steps"] > 100
+    assert "did not close" in result["notes"][0]
