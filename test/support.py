@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ferris_bridge.core import shipped
-from ferris_bridge.core.files import read_yaml, write_yaml
+from ferris_bridge.core.files import write_yaml
+from ferris_bridge.core.robot import load_robot, write_robot
 
 FERRIS = [sys.executable, "-m", "ferris_bridge"]
 PATIENT = {"timeout_s": 2.0}
@@ -20,13 +20,8 @@ PATIENT = {"timeout_s": 2.0}
 
 def robot_file(folder, name="ferris", **changes):
     """A copy of a shipped robot file with some top-level keys changed."""
-    source = shipped.find(name, "robot")
-    data = read_yaml(source)
-    for key in ("model", "urdf", "policy"):
-        if key in data:
-            data[key] = str((source.parent / data[key]).resolve())
     path = folder / f"{name}.yaml"
-    write_yaml(path, data | changes)
+    write_robot(load_robot(name), path, **changes)
     return path
 
 

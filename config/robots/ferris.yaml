@@ -29,3 +29,21 @@ gains:
     kp: {.*: 27, .*_calf_joint: 34}
     kd: {.*: 0.8, .*_calf_joint: 1.0}
   damping: 2.5
+
+# Damiao DM8006 drives, and a bus for each leg. A built robot needs its own signs and offsets,
+# which `ferris joints` finds.
+hardware:
+  driver: can
+  protocol: damiao
+  rate_hz: 1000
+  buses:
+    - {interface: socketcan, channel: can0, motors: {FL_hip_joint: 1, FL_thigh_joint: 2, FL_calf_joint: 3}}
+    - {interface: socketcan, channel: can1, motors: {FR_hip_joint: 1, FR_thigh_joint: 2, FR_calf_joint: 3}}
+    - {interface: socketcan, channel: can2, motors: {RL_hip_joint: 1, RL_thigh_joint: 2, RL_calf_joint: 3}}
+    - {interface: socketcan, channel: can3, motors: {RR_hip_joint: 1, RR_thigh_joint: 2, RR_calf_joint: 3}}
+  ranges: {position_rad: 12.5, speed_rad_s: 45, torque_nm: 40, kp: 500, kd: 5}
+  sign: {.*: 1, R._hip_joint: -1, .R_(thigh|calf)_joint: -1}
+  ratio: {.*: 1, .*_calf_joint: 1.5}
+  # The drives are zeroed in the rest pose.
+  offset_rad: {.*_hip_joint: 0, .*_thigh_joint: 1.36, .*_calf_joint: -2.68}
+  imu: {topic: imu_sensor/data}

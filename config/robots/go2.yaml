@@ -34,3 +34,6 @@ gains:
     kp: {.*: 30, .*_calf_joint: 40}
     kd: {.*: 0.9, .*_calf_joint: 1.0}
   damping: 3
+
+# The network interface has no default: give it here, or with --interface or interface:=.
+hardware: {driver: go2}

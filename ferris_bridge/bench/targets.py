@@ -10,6 +10,10 @@ def check(result: dict[str, Any]) -> list[dict[str, Any]]:
         "PD rate, Hz": (ours["rate_hz"], 990),
         "eval, robot-seconds a second": (result["eval_robot_seconds_per_s"], 100),
     }
+    if codec := result.get("go2_codec"):
+        for way in "encode", "decode":
+            ratio = codec[f"stock_{way}_us"] / codec[f"{way}_us"]
+            at_least[f"Go2 {way}, times stock's speed"] = ratio, 20
     at_most = {
         "median time over stock's": (ours["p50_us"] / stock["p50_us"], 0.6),
         "99th percentile over stock's": (ours["p99_us"] / stock["p99_us"], 1.0),

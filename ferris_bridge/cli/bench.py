@@ -1,5 +1,6 @@
 """`ferris bench`: speed and memory, as ratios within one run."""
 
+import importlib.util
 import os
 import time
 from typing import Annotated, Any
@@ -62,6 +63,10 @@ def bench(
         "graph": whole,
         "eval_robot_seconds_per_s": speed,
     }
+    if importlib.util.find_spec("cyclonedds"):
+        from ferris_bridge.bench.go2_codec import measure_codec
+
+        result["go2_codec"] = measure_codec()
     checks = targets.check(result)
     result |= {"targets": checks, "ok": all(check["ok"] for check in checks)}
     if as_json:

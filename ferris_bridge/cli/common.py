@@ -45,6 +45,12 @@ InterfaceOption = Annotated[
     str | None,
     typer.Option("--interface", help="The network interface that a Go2 is wired to."),
 ]
+EmulateOption = Annotated[
+    bool, typer.Option("--emulate", help="Use an emulator in place of the hardware.")
+]
+NamespaceOption = Annotated[
+    str, typer.Option("--namespace", help="Puts every topic and service under this name.")
+]
 CommandOption = Annotated[
     tuple[float, float, float] | None,
     typer.Option(

@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from ferris_bridge import __version__
-from ferris_bridge.cli import bench, check, evaluate, import_policy, run, train, urdf
+from ferris_bridge.cli import (
+    bench,
+    check,
+    doctor,
+    emulate,
+    evaluate,
+    import_policy,
+    joints,
+    run,
+    train,
+    urdf,
+)
 from ferris_bridge.core.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +33,9 @@ app.command("run")(run.run)
 app.command("eval")(evaluate.evaluate)
 app.command("import")(import_policy.import_policy)
 app.command("check")(check.check)
+app.command("doctor")(doctor.doctor)
+app.command("joints")(joints.joints)
+app.command("emulate")(emulate.emulate)
 app.command("train")(train.train)
 app.command("bench")(bench.bench)
 app.command("urdf")(urdf.urdf)

@@ -117,11 +117,11 @@ def _check_size(text: str, loader: type[yaml.SafeLoader]) -> None:
             raise yaml.MarkedYAMLError(problem=problem)
 
 
-def write_yaml(path: Path, data: dict[str, Any]) -> None:
+def write_yaml(path: Path, data: dict[str, Any], comment: str = "") -> None:
     text = yaml.dump(
         data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=96
     )
-    write_atomically(path, text.encode())
+    write_atomically(path, (f"# {comment}\n{text}" if comment else text).encode())
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -12,7 +12,7 @@ from pydantic import Field
 from ferris_bridge.core import schema, shipped
 from ferris_bridge.core.arrays import Array, Indices
 from ferris_bridge.core.errors import InputError, suggest
-from ferris_bridge.core.files import read_yaml
+from ferris_bridge.core.files import read_yaml, write_yaml
 from ferris_bridge.core.safety import Safety
 from ferris_bridge.core.schema import Section, Vector
 
@@ -133,6 +133,14 @@ def load_robot(name: str | Path) -> Robot:
     with schema.in_file(path):
         schema.check_format(data, FORMAT)
         return _resolve(_RobotFile.parse(data), path)
+
+
+def write_robot(robot: Robot, path: Path, comment: str = "", /, **changes: object) -> None:
+    """A copy of the robot's file, for any folder, with some top-level keys changed."""
+    data = read_yaml(robot.path)
+    files = {"model": robot.model_path, "urdf": robot.urdf_path, "policy": robot.policy_path}
+    data |= {key: str(file.resolve()) for key, file in files.items() if file and data.get(key)}
+    write_yaml(path, data | changes, comment)
 
 
 def _resolve(file: _RobotFile, path: Path) -> Robot:

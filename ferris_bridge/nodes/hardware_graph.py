@@ -1,27 +1,40 @@
 """The nodes of the backend `hardware`."""
 
-from ferris_bridge.core import schema
-from ferris_bridge.core.errors import InputError, suggest
-from ferris_bridge.core.robot import Robot
-from ferris_bridge.nodes.graph import NodeSpec, Options
+import json
 
-DRIVERS = ("external",)
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.hardware.driver import Section
+from ferris_bridge.hardware.registry import EXTERNAL, checked_section
+from ferris_bridge.nodes.graph import NodeSpec, Options, simulator_parameters
 
 
 def hardware_nodes(options: Options, robot: Robot) -> list[NodeSpec]:
-    """The driver `external` is a node of the user's own that offers the backend's topics."""
-    with schema.in_file(robot.path):
-        if robot.hardware is None:
-            raise InputError(
-                f"hardware: missing, so {robot.name} has no driver; use the backend sim, "
-                "or set {driver: external} and start a driver node of your own"
-            )
-        with schema.under("hardware"):
-            driver = schema.check_keys(robot.hardware, ["driver"]).get("driver")
-        if driver not in DRIVERS:
-            raise InputError(f"hardware.driver: no driver {driver!r}; {suggest(driver, DRIVERS)}")
-    if options.emulate:
-        raise InputError(f"emulate: the driver {driver} has no emulator; use the backend sim")
-    if options.world:
+    if options.emulate and options.interface:
+        raise InputError("interface: an emulator stays on loopback; leave the option out")
+    section = checked_section(robot, options.interface, options.emulate)
+    if options.world and not options.emulate:
         raise InputError("world: real hardware takes no world file; leave the option out")
-    return []
+    if section["driver"] == EXTERNAL:
+        return []
+    driver = NodeSpec("hardware", {"robot": str(robot.path), "hardware": json.dumps(section)})
+    return [driver, emulator_node(options, robot, section)] if options.emulate else [driver]
+
+
+def emulator_node(options: Options, robot: Robot, section: Section) -> NodeSpec:
+    parameters = simulator_parameters(options, robot)
+    return NodeSpec("emulator", {**parameters, "hardware": json.dumps(section)})
+
+
+def bring_up_options(
+    robot: Robot, interface: str | None, emulate: bool, world: str | None, namespace: str
+) -> Options:
+    """For a command that runs a driver by itself; checked as for the graph."""
+    if not all(part.isascii() and part.isidentifier() for part in namespace.split("/") if part):
+        raise InputError(f"--namespace: {namespace!r} may hold only letters, digits, _ and /")
+    options = Options(
+        world=world, namespace=namespace.strip("/"), emulate=emulate, interface=interface
+    )
+    if not hardware_nodes(options, robot):
+        raise InputError(f"{robot.path}: the driver {EXTERNAL} is not ours to try")
+    return options

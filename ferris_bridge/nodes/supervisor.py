@@ -87,8 +87,10 @@ class Supervisor:
         )
         if settled and not self.fault:
             self.ready_s = time.monotonic() - self._started_at
+            self.warnings.clear()  # of a link that was still coming up
         elif self._signals.asked_at is None:
-            self._note(f"not ready after {READY_TIMEOUT_S:g} s: {', '.join(unready())}")
+            why = self.warnings.get("hardware") or ", ".join(unready())
+            self._note(f"not ready after {READY_TIMEOUT_S:g} s: {why}")
         return self.ready_s is not None
 
     def start_walking(self) -> None:

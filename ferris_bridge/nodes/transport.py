@@ -78,7 +78,7 @@ class Transport:
     """A node's inboxes, publishers and services."""
 
     def __init__(self, node: Node) -> None:
-        self._node = node
+        self.node = node
         self._services: list[Any] = []
         self._inboxes: list[Inbox] = []
         self._next_sweep = 0.0
@@ -94,19 +94,22 @@ class Transport:
             self._executor.add_node(node)
             node.get_logger().warning(f"using rclpy's public executor, which is slower: {problem}")
 
+    def resolve(self, topic: str) -> str:
+        return str(self.node.resolve_topic_name(topic))
+
     def inbox(self, topic: Topic, raw: bool = False) -> Inbox:
-        self._inboxes.append(Inbox(self._node, topic, raw, self.private))
+        self._inboxes.append(Inbox(self.node, topic, raw, self.private))
         return self._inboxes[-1]
 
     def publisher(self, topic: Topic) -> Callable[[Any], None]:
         """A function that publishes a message, or its bytes."""
-        publish: Callable[[Any], None] = self._node.create_publisher(
+        publish: Callable[[Any], None] = self.node.create_publisher(
             topic.type, topic.name, topic.offered
         ).publish
         return publish
 
     def raw_publisher(self, topic: Topic) -> Callable[[bytes], None]:
-        publisher = self._node.create_publisher(topic.type, topic.name, topic.offered)
+        publisher = self.node.create_publisher(topic.type, topic.name, topic.offered)
         publish: Callable[[bytes], None] = (
             publisher.handle.publish_raw if self.private else publisher.publish
         )
@@ -114,7 +117,7 @@ class Transport:
 
     def service(self, kind: Any, name: str, answer: Callable[[Any, Any], Any]) -> None:
         """A service that is answered during `serve`."""
-        self._services.append(self._node.create_service(kind, name, answer))
+        self._services.append(self.node.create_service(kind, name, answer))
 
     def serve(self) -> None:
         if not self.private:
@@ -135,7 +138,7 @@ class Transport:
 
         handles = [inbox.subscription.handle for inbox in inboxes]
         wait_set = rclpy_implementation.WaitSet(
-            len(handles), 0, 0, 0, 0, 0, self._node.context.handle
+            len(handles), 0, 0, 0, 0, 0, self.node.context.handle
         )
         clear, add, block = wait_set.clear_entities, wait_set.add_subscription, wait_set.wait
 
@@ -172,7 +175,7 @@ class Transport:
 
     def _probe(self) -> str | None:
         """Sends itself a message through the private calls. Returns any problem."""
-        node, topic = self._node, Topic(f"~/_probe_{os.getpid()}", String, NEWEST)
+        node, topic = self.node, Topic(f"~/_probe_{os.getpid()}", String, NEWEST)
         publisher = node.create_publisher(topic.type, topic.name, topic.offered)
         inbox = None
         try:

@@ -1,0 +1,167 @@
+"""Checks of the computer, the link and the sensors that move nothing."""
+
+import os
+import platform
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
+
+import numpy as np
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.hardware.driver import POSE_MARGIN_RAD, Driver
+from ferris_bridge.nodes.graph import NODES, Options
+from ferris_bridge.nodes.process import REALTIME_HINT, request_realtime
+
+_MODULES = "rclpy", "mujoco", "onnxruntime", "numpy"
+_TIMER_TICKS, _LISTEN_S = 1000, 2.0
+_MOST_LATE_MS = 1.0
+_RATE_SHARE, _LEAST_IMU_HZ = 0.9, 100.0
+_GRAVITY = 9.81
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    ok: bool
+    found: str
+    remedy: str = ""
+
+
+def _judge(check: str, ok: object, found: str, remedy: str) -> Finding:
+    return Finding(check, bool(ok), found, "" if ok else remedy)
+
+
+def check_computer() -> Iterator[Finding]:
+    missing = [name for name in _MODULES if find_spec(name) is None]
+    found = [f"Python {platform.python_version()} on {platform.machine()}"]
+    found += [f"{name} {'is missing' if name in missing else _version(name)}" for name in _MODULES]
+    remedy = "source a ROS 2 install, or install ferris_bridge with the extra `ros`"
+    yield _judge("install", not missing, ", ".join(found), remedy)
+
+    granted = request_realtime(NODES["hardware"].priority + 1)  # the guard's, which is the highest
+    try:
+        late_ms = _timer_lateness_ms()
+    finally:
+        if granted:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    yield _judge("real-time priority", granted, "allowed" if granted else "denied", REALTIME_HINT)
+    p99 = np.percentile(late_ms, 99)
+    yield _judge(
+        "timer",
+        p99 <= _MOST_LATE_MS,
+        f"at 1 kHz, 99 % of wake-ups are within {p99:.2f} ms, the worst {late_ms.max():.2f} ms",
+        "allow real-time priority, stop other work, and set the CPU governor to performance",
+    )
+
+
+def _version(name: str) -> str:
+    try:
+        return version(name)
+    except PackageNotFoundError:
+        return "of the system"
+
+
+def _timer_lateness_ms() -> Array:
+    late = np.zeros(_TIMER_TICKS)
+    for tick in range(_TIMER_TICKS):
+        due = time.monotonic() + 1e-3
+        time.sleep(1e-3)
+        late[tick] = time.monotonic() - due
+    return late * 1e3
+
+
+def check_robot(robot: Robot, options: Options) -> Iterator[Finding]:
+    from ferris_bridge.bring_up.connection import LinkError, connect
+
+    try:
+        with connect(robot, options, listen_only=True) as connection:
+            driver, states, imus = connection.driver, 0, {}
+            problems, began = [], time.monotonic()
+            while (elapsed_s := time.monotonic() - began) < _LISTEN_S:
+                states += connection.tick()
+                imus[driver.imu_stamp_ns] = driver.imu.copy()
+                problems.append(driver.problem)
+    except LinkError as error:
+        yield _link_failure(str(error))
+        return
+    problem = next(filter(None, problems), None)
+    yield _link_failure(problem) if problem else Finding("link", True, driver.note or "it answers")
+    yield _judge(
+        "state rate",
+        states / elapsed_s >= _RATE_SHARE * driver.rate_hz,
+        f"{states / elapsed_s:.0f} Hz of {driver.rate_hz:.0f}",
+        "use a wired link and an idle computer, or lower rate_hz",
+    )
+    yield _judge(
+        "IMU rate",
+        len(imus) / elapsed_s >= _LEAST_IMU_HZ,
+        f"{len(imus) / elapsed_s:.0f} Hz",
+        f"set the IMU's driver to 200 Hz; below {_LEAST_IMU_HZ:.0f} the policy sees it late",
+    )
+    yield from check_imu(np.array(list(imus.values())))
+    yield check_pose(robot, driver.joints[0])
+    yield _check_drives(driver)
+
+
+def _link_failure(problem: str) -> Finding:
+    found, _, remedy = problem.partition("; ")
+    return Finding("link", False, found, remedy or "remove the cause, and try again")
+
+
+def check_imu(readings: Array) -> Iterator[Finding]:
+    """From rows of a robot that lies still, upright."""
+    length = np.linalg.norm(readings[:, :4], axis=1).mean()
+    spin, force = np.abs(readings[:, 4:7].mean(0)).max(), readings[:, 7:].mean(0)
+    strength = np.linalg.norm(force)
+    yield _judge(
+        "IMU units",
+        abs(length - 1) < 0.02 and abs(strength - _GRAVITY) < 1.0 and spin < 0.1,
+        f"quaternion {length:.3f}, gravity {strength:.2f} m/s², gyro {spin:.3f} rad/s",
+        "keep the robot still; it needs a unit quaternion, m/s² with gravity, and rad/s",
+    )
+    turn = readings[-1, :4] / max(length, 1e-9)
+    cosine = -rotations.gravity_direction(turn) @ force / max(strength, 1e-9)
+    apart, tilt = np.degrees([np.arccos(np.clip(cosine, -1, 1)), rotations.tilt(turn)])
+    yield _judge(
+        "IMU frame",
+        apart < 10,
+        f"its orientation and its accelerometer are {apart:.0f}° apart",
+        "its orientation must be against east-north-up, with +g on z at rest",
+    )
+    yield _judge(
+        "IMU mounting",
+        tilt < 20,
+        f"the base is tilted by {tilt:.0f}°",
+        "put the robot upright on level ground, or correct imu.mounting_rpy_deg",
+    )
+
+
+def check_pose(robot: Robot, position: Array) -> Finding:
+    lower, upper = robot.limits.lower, robot.limits.upper
+    outside = [
+        f"{robot.joints[j]} reads {position[j]:.2f} rad, range {lower[j]:.2f} to {upper[j]:.2f}"
+        for j in np.flatnonzero(np.maximum(lower - position, position - upper) > POSE_MARGIN_RAD)
+    ]
+    found = ", ".join(outside) or "every joint is within its range"
+    return _judge("pose", not outside, found, "check order, signs and offsets with `ferris joints`")
+
+
+def _check_drives(driver: Driver) -> Finding:
+    warm_c, battery = driver.robot.safety.drive_warm_c, driver.battery()
+    ills = [f"{d.joint} reports {d.fault}" for d in driver.drives() if d.fault]
+    ills += [
+        f"{d.joint} is at {d.temperature_c:.0f} °C"
+        for d in driver.drives()
+        if d.temperature_c >= warm_c
+    ]
+    if battery and (battery.alarm or battery.charge <= driver.robot.safety.battery_low_share):
+        ills.append(f"the battery is at {battery.charge:.0%}{', in alarm' * battery.alarm}")
+    found = ", ".join(ills) or "nothing is reported"
+    return _judge(
+        "drives and battery", not ills, found, "let it cool, charge it, or power-cycle it"
+    )

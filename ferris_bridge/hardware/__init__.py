@@ -1,0 +1,1 @@
+"""Drivers for real robots, and an emulator for each."""

@@ -1,0 +1,1 @@
+"""MIT-mode actuators on CAN buses."""

@@ -1,0 +1,171 @@
+"""The robot file's `hardware` for CAN actuators."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from ferris_bridge.core import schema
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.robot import Gains, Robot
+from ferris_bridge.hardware.can.protocols import PROTOCOLS, Protocol
+from ferris_bridge.hardware.can.scaling import Scaling
+from ferris_bridge.hardware.driver import Section
+from ferris_bridge.hardware.imu import ImuSettings
+
+MOST_LOAD = 0.97
+EMULATED = "emulated"
+"""In place of an interface: SocketCAN's frames, to the UDP port `channel` on loopback."""
+
+
+class BusSettings(schema.Section):
+    interface: str
+    """python-can's name for the kind of adapter."""
+    channel: str
+    bitrate: int = Field(default=1_000_000, gt=0)
+    motors: dict[str, int] = Field(min_length=1)
+    """Each joint's CAN id."""
+    options: dict[str, Any] = {}
+    """Further arguments of `can.Bus`."""
+
+
+class _Ranges(schema.Section):
+    position_rad: Any
+    speed_rad_s: Any
+    torque_nm: Any
+    kp: Any
+    kd: Any
+
+
+class _File(schema.Section):
+    driver: str
+    protocol: str
+    rate_hz: schema.Positive = 500.0
+    buses: list[BusSettings] = Field(min_length=1)
+    ranges: _Ranges
+    sign: Any
+    ratio: Any
+    offset_rad: Any
+    temperature_offset_c: schema.Number = 0.0
+    imu: ImuSettings
+
+
+@dataclass(frozen=True)
+class CanSettings:
+    protocol: Protocol
+    rate_hz: float
+    buses: list[BusSettings]
+    joints_by_motor: list[dict[int, int]]
+    """For each bus, from a CAN id to the joint's index."""
+    ranges: Array
+    """(5, joints), at the motor, in the order of `Scaling`."""
+    sign: Array
+    ratio: Array
+    offset: Array
+    scaling: Scaling
+    temperature_offset_c: float
+    imu: ImuSettings
+
+    def load(self, bus: BusSettings) -> float:
+        """The worst share of the bus's time that commands and replies take."""
+        return 2 * len(bus.motors) * self.protocol.frame_bits * self.rate_hz / bus.bitrate
+
+    def gains_problem(self, robot: Robot, gains: Gains) -> str | None:
+        beyond = np.array([gains.kp, gains.kd]) > self.scaling.reach[3:] * (1 + 1e-9)
+        for row, joint in np.argwhere(beyond):
+            name, value = ("kp", "kd")[row], (gains.kp, gains.kd)[row][joint]
+            most = self.scaling.reach[3 + row, joint]
+            return (
+                f"{robot.joints[joint]} is given {name} {value:g}, and its drive ends at {most:g}"
+            )
+        return None
+
+
+def parse_settings(robot: Robot, section: Section) -> CanSettings:
+    file = _File.parse(section)
+    if file.protocol not in PROTOCOLS:
+        problem = f"no protocol {file.protocol!r}; {suggest(file.protocol, PROTOCOLS)}"
+        raise schema.KeyedError(["protocol"], problem)
+    protocol = PROTOCOLS[file.protocol]
+
+    def values(key: str, value: object, parse: Callable[[object], float]) -> Array:
+        with schema.under(key):
+            return schema.per_joint(value, robot.joints, parse)
+
+    keys = "position_rad", "speed_rad_s", "torque_nm", "kp", "kd"
+    ranges = np.array(
+        [values(f"ranges.{k}", getattr(file.ranges, k), schema.positive) for k in keys]
+    )
+    sign, ratio = values("sign", file.sign, _sign), values("ratio", file.ratio, schema.positive)
+    offset = values("offset_rad", file.offset_rad, schema.number)
+    settings = CanSettings(
+        protocol,
+        file.rate_hz,
+        file.buses,
+        _motors(robot, file.buses, protocol),
+        ranges,
+        sign,
+        ratio,
+        offset,
+        Scaling(protocol.command_bits, ranges, sign, ratio, offset),
+        file.temperature_offset_c,
+        file.imu,
+    )
+    _check_reach(robot, settings)
+    for index, bus in enumerate(file.buses):
+        if (load := settings.load(bus)) > MOST_LOAD:
+            raise schema.KeyedError(
+                ["buses", index],
+                f"{len(bus.motors)} motors at {file.rate_hz:g} Hz would load {bus.channel} to "
+                f"{load:.0%}, limit {MOST_LOAD:.0%}; lower rate_hz to "
+                f"{int(file.rate_hz * MOST_LOAD / load)} or add a bus",
+            )
+    return settings
+
+
+def _sign(value: object) -> float:
+    if abs(sign := schema.number(value)) != 1:
+        raise InputError(f"expected 1 or -1, found {sign:g}")
+    return sign
+
+
+def _motors(robot: Robot, buses: list[BusSettings], protocol: Protocol) -> list[dict[int, int]]:
+    found = []
+    for index, bus in enumerate(buses):
+        with schema.under("buses", index, "motors"):
+            joints, motors = robot.indices(list(bus.motors)).tolist(), list(bus.motors.values())
+            schema.check_unique([f"the id {motor}" for motor in motors])
+            for joint, motor in bus.motors.items():
+                with schema.under(joint):
+                    schema.number(motor, 1, protocol.highest_motor)
+        found.append(dict(zip(motors, joints, strict=True)))
+    with schema.under("buses"):
+        schema.check_unique([bus.channel for bus in buses])
+        schema.check_unique(named := [joint for bus in buses for joint in bus.motors])
+        if missing := [joint for joint in robot.joints if joint not in named]:
+            raise InputError(f"no motor for {', '.join(missing)}")
+    return found
+
+
+def _check_reach(robot: Robot, settings: CanSettings) -> None:
+    """A frame that saturates within the robot's own limits would mislead without a word."""
+    limits, reach = robot.limits, settings.scaling.reach
+    travel = np.maximum(limits.upper - settings.offset, settings.offset - limits.lower)
+    for key, needed, most in zip(
+        ("position_rad", "speed_rad_s", "torque_nm"),
+        (travel, limits.speed, limits.torque),
+        reach,
+        strict=False,
+    ):
+        for joint in np.flatnonzero(needed > most):
+            raise schema.KeyedError(
+                ["ranges", key, robot.joints[joint]],
+                f"it reaches {most[joint]:g} at the joint, but the limits need {needed[joint]:g}; "
+                "check the range, the ratio and the limit",
+            )
+    for gains in robot.stand_gains, Gains(0 * robot.damping, robot.damping):
+        if problem := settings.gains_problem(robot, gains):
+            raise schema.KeyedError(["ranges"], f"{problem}; lower the robot's gains")

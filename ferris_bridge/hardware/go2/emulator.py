@@ -1,0 +1,131 @@
+"""A Go2 on loopback. Like the worst case, it holds its last command for ever."""
+
+import json
+import time
+from typing import Any
+
+import numpy as np
+
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.signals import Sensors
+from ferris_bridge.hardware.driver import Section
+from ferris_bridge.hardware.emulator import Emulator
+from ferris_bridge.hardware.go2 import frames, idl, link, remote, switcher
+from ferris_bridge.hardware.go2.monitor import MOTOR_TIMEOUT
+from ferris_bridge.hardware.go2.settings import LOOPBACK, Go2Settings, motor_slots
+from ferris_bridge.nodes.transport import Transport
+
+_STATE_TICKS, _SLOW_TICKS = 2, 10
+_FIRST_TICK = 2**32 - 5000  # so that every run crosses the wrap
+_NOT_IMPLEMENTED = 3203
+_DISCHARGING = 8
+
+
+class Go2Emulator(Emulator):
+    faults = (
+        "cable", "silent_motor", "drive_fault", "garbage", "frozen_tick", "rival",
+        "hot_motor", "low_battery", "remote_stop",
+    )  # fmt: skip
+
+    def __init__(self, robot: Robot, section: Section, transport: Transport) -> None:
+        super().__init__(robot, section, transport)
+        settings = Go2Settings.parse(section)
+        if settings.interface != LOOPBACK:
+            raise InputError(f"an emulator runs on {LOOPBACK} only, not on {settings.interface}")
+        self._link = connection = link.Link(settings)
+        self._commands = connection.reader(link.COMMANDS, depth=4)
+        self._requests = connection.reader(link.REQUESTS, depth=4)
+        self._respond = connection.writer(link.RESPONSES)
+        self._publish, self._compete = (
+            connection.writer(link.STATES),
+            connection.writer(link.COMMANDS),
+        )
+        self._slots = motor_slots(robot)
+        self._command, self._state = frames.LowCmd(self._slots), frames.LowState(self._slots)
+        self._controller = "mcf" if settings.release else ""
+        zero, gains = 0 * robot.damping, robot.stand_gains
+        self.held[:] = robot.rest_pose, zero, zero, gains.kp, gains.kd
+        self._built_in = self._command.write(*self.held)
+        self._state.motors["mode"] = frames.WORKING
+        self._state.fields["power_v"] = 30.5
+        self._state.fields["bms_state"]["status"] = _DISCHARGING
+        self._show_fault()
+
+    def inject(self, text: str) -> None:
+        super().inject(text)
+        self._show_fault()
+
+    def _show_fault(self) -> None:
+        fields, motors, fault = self._state.fields, self._state.motors, self.fault
+        motors["temperature"], motors["reserve"] = 35, (0, 500)
+        slot = self._slots[self.faulty_joint]
+        motors["temperature"][slot] = 85 if fault == "hot_motor" else 35
+        motors["reserve"][slot, 0] = 0x4 if fault == "drive_fault" else 0
+        fields["bit_flag"] = MOTOR_TIMEOUT if fault == "silent_motor" else 0
+        fields["bms_state"]["soc"] = 5 if fault == "low_battery" else 87
+        keys = remote.DAMPING_KEYS if fault == "remote_stop" else 0
+        fields["wireless_remote"] = list(remote.LAYOUT.pack(keys, 0, 0, 0, 0, 0))
+
+    def serve(self, seconds: float) -> None:
+        time.sleep(seconds)
+        for sample in self._commands.take():
+            if self.fault == "cable":
+                continue
+            if violation := self._judge(sample.wire):
+                self.violations[violation] += 1
+            else:
+                self.held[:] = self._command.rows() * (self._command.motors["mode"][self._slots])
+                self.commands += 1
+
+    def _judge(self, wire: bytes) -> str | None:
+        command, fields = self._command, self._command.fields
+        if not command.fits(wire):
+            return "a LowCmd of the wrong length or encoding"
+        if not command.unpack(wire):
+            return "a LowCmd with a wrong CRC"
+        if tuple(wire[4:7]) != (*frames.HEAD, frames.LOW_LEVEL):
+            return "a LowCmd with a wrong head or level_flag"
+        if fields["gpio"] or fields["bms_cmd"]["off"]:
+            return "a LowCmd that cuts the power"
+        if command.motors["mode"].max() > frames.WORKING:
+            return "a LowCmd with an unknown mode"
+        rows = command.rows()
+        if not np.isfinite(rows).all() or rows[3:].min() < 0:
+            return "a LowCmd with a non-finite value or a negative gain"
+        return "a LowCmd while the built-in controller runs" if self._controller else None
+
+    def report(self, tick: int, sensors: Sensors, new_imu: bool) -> None:
+        if tick % _STATE_TICKS or self.fault == "cable":
+            return
+        state = self._state
+        if self.fault != "frozen_tick":
+            state.fields["tick"] = (_FIRST_TICK + tick) % 2**32
+        if self.fault == "silent_motor":
+            state.motors["lost"][self._slots[self.faulty_joint]] += 1
+        wire = state.write(
+            sensors.position[0],
+            sensors.velocity[0],
+            sensors.effort[0],
+            sensors.orientation[0],
+            sensors.angular_velocity[0],
+            sensors.acceleration[0],
+        )
+        if self.fault == "garbage":
+            wire = wire[:4] + self._rng.bytes(len(wire) - 4)
+        self._publish(wire)
+        if tick % _SLOW_TICKS == 0:
+            if self._controller or self.fault == "rival":
+                self._compete(self._built_in)
+            for request in self._requests.take():
+                self._answer(request)
+
+    def _answer(self, request: Any) -> None:
+        identity, code, data = request.header.identity, 0, ""
+        if identity.api_id == switcher.CHECK:
+            data = json.dumps({"form": "0", "name": self._controller})
+        elif identity.api_id == switcher.RELEASE:
+            self._controller, self.held[:] = "", 0.0
+        else:
+            code = _NOT_IMPLEMENTED
+        self._respond(idl.response(identity, code, data))

@@ -1,0 +1,105 @@
+"""A participant in the Go2's DDS domain, on one interface."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+from cyclonedds.core import (
+    DDSException,
+    InstanceState,
+    ReadCondition,
+    SampleState,
+    ViewState,
+    WaitSet,
+)
+from cyclonedds.domain import Domain, DomainParticipant
+from cyclonedds.pub import DataWriter
+from cyclonedds.qos import Policy, Qos
+from cyclonedds.sub import DataReader
+from cyclonedds.topic import Topic
+
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.hardware.go2 import idl
+from ferris_bridge.hardware.go2.settings import LOOPBACK, Go2Settings
+
+COMMANDS, STATES = "rt/lowcmd", "rt/lowstate"
+REQUESTS, RESPONSES = "rt/api/motion_switcher/request", "rt/api/motion_switcher/response"
+_TYPES = {
+    COMMANDS: idl.LowCmd,
+    STATES: idl.LowState,
+    REQUESTS: idl.Request,
+    RESPONSES: idl.Response,
+}
+# Versions 0.10 and 11 do not find each other on loopback with the default discovery.
+_UNICAST = (
+    "<General><AllowMulticast>false</AllowMulticast></General><Discovery>"
+    "<ParticipantIndex>auto</ParticipantIndex>"
+    '<Peers><Peer address="127.0.0.1"/></Peers></Discovery>'
+)
+_ANY = SampleState.Any | ViewState.Any | InstanceState.Any
+
+
+@cache
+def _domain(number: int, config: str) -> Any:
+    """A process can set a domain up only once, and must keep it."""
+    return Domain(number, config)
+
+
+class Reader:
+    def __init__(self, participant: Any, topic: Any, depth: int) -> None:
+        # Best effort, so that it matches any writer; and deaf to this participant's own.
+        qos = Qos(
+            Policy.Reliability.BestEffort,
+            Policy.History.KeepLast(depth),
+            Policy.IgnoreLocal.Participant,
+        )
+        self._reader, self._depth = DataReader(participant, topic, qos), depth
+        self._wait_set, self._condition = WaitSet(participant), ReadCondition(self._reader, _ANY)
+        self._wait_set.attach(self._condition)
+
+    def take(self, wait_s: float = 0.0) -> list[Any]:
+        if wait_s > 0:
+            self._wait_set.wait(int(wait_s * 1e9))
+        return [s for s in self._reader.take(self._depth) if s.sample_info.valid_data]
+
+
+class Link:
+    def __init__(self, settings: Go2Settings) -> None:
+        idl.check_hashes()
+        interface = quoteattr(settings.interface or "")
+        config = (
+            f'<CycloneDDS><Domain Id="any"><General><Interfaces>'
+            f"<NetworkInterface name={interface}/></Interfaces></General>"
+            f"{_UNICAST if settings.interface == LOOPBACK else ''}"
+            "</Domain></CycloneDDS>"
+        )
+        try:
+            _domain(settings.domain, config)
+            self._participant = DomainParticipant(settings.domain)
+        except DDSException:
+            raise InputError(
+                f"cannot join DDS domain {settings.domain} on {settings.interface}; "
+                "is it up, with an address such as 192.168.123.99/24?"
+            ) from None
+        self._topics: dict[str, Any] = {}
+
+    def _topic(self, name: str) -> Any:
+        if name not in self._topics:
+            self._topics[name] = Topic(self._participant, name, _TYPES[name])
+        return self._topics[name]
+
+    def reader(self, name: str, depth: int = 1) -> Reader:
+        return Reader(self._participant, self._topic(name), depth)
+
+    def writer(self, name: str) -> Callable[[Any], None]:
+        """Reliable, so that it matches any reader. It takes bytes for LowCmd and LowState."""
+        qos = Qos(Policy.Reliability.Reliable(1_000_000), Policy.History.KeepLast(1))
+        writer, kind = DataWriter(self._participant, self._topic(name), qos), _TYPES[name]
+
+        def write(message: Any) -> None:
+            with suppress(DDSException):  # a lost frame; the silence that follows is the fault
+                writer.write(kind.deserialize(message) if isinstance(message, bytes) else message)
+
+        return write

@@ -1,0 +1,96 @@
+"""What a Go2's stream of LowState says about the robot and about the link."""
+
+import math
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array, Indices
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.hardware.driver import Battery, DriveStatus
+from ferris_bridge.hardware.go2 import remote
+from ferris_bridge.hardware.go2.frames import LowState
+
+MOTOR_TIMEOUT, REMOTE_TIMEOUT, CURRENT_FAULT = 0x80, 0x20, 0x02
+_BATTERY_ALARMS = 11, 12
+# Nobody has confirmed that a real Go2 fills in LowState's CRC, so it counts once it has been right.
+_CRC_PROOF = 100
+
+
+class StateMonitor:
+    """Times are monotonic."""
+
+    def __init__(self, robot: Robot, slots: Indices, silence_s: float) -> None:
+        self._joints, self._slots, self._silence_s = robot.joints, slots, silence_s
+        self._incoming, self._frame = LowState(slots), LowState(slots)
+        self._right_crcs, self._tick = 0, -1
+        self._heard_at = self._whole_at = self._advanced_at = -math.inf
+        self._lost_before = np.zeros(len(slots), np.uint32)
+        self._flags, self._erring = 0, False
+        self.readings: Array = self._frame.readings()
+        self.remote: bytes | None = None
+        """None while the remote is off."""
+
+    def read(self, wire: bytes, now: float) -> bool:
+        """Returns whether it was a whole and a new state."""
+        frame, self._heard_at = self._incoming, now
+        if not frame.fits(wire):
+            return False
+        if frame.unpack(wire):
+            self._right_crcs += 1
+        elif self._right_crcs >= _CRC_PROOF:
+            return False
+        readings, fields = frame.readings(), frame.fields
+        if not math.isfinite(readings.dot(readings)):
+            return False
+        self._whole_at, tick = now, int(fields["tick"])
+        if tick == self._tick:
+            return False
+        self._incoming, self._frame = self._frame, frame
+        self._tick, self._advanced_at, self.readings = tick, now, readings
+        self._flags = int(fields["bit_flag"])
+        self._erring = bool(np.count_nonzero(frame.motors["reserve"][self._slots, 0]))
+        if not self._flags & MOTOR_TIMEOUT:
+            self._lost_before = frame.motors["lost"][self._slots]
+        sticks = fields["wireless_remote"].tobytes()
+        self.remote = sticks if any(sticks) and not self._flags & REMOTE_TIMEOUT else None
+        return True
+
+    def problem(self, now: float) -> str | None:
+        if now - self._advanced_at > self._silence_s:
+            if now - self._heard_at > self._silence_s / 2:
+                return "no rt/lowstate from the robot; check the cable and the interface"
+            if now - self._whole_at > self._silence_s / 2:
+                return "rt/lowstate is garbled: its length, its CRC or its numbers are wrong"
+            return f"the robot's tick is frozen at {self._tick}; switch the robot off and on"
+        if self._erring:
+            drive = next(drive for drive in self.drives() if drive.fault)
+            return f"{drive.joint} reports {drive.fault}"
+        if self._flags & MOTOR_TIMEOUT:
+            growth = self._frame.motors["lost"][self._slots] - self._lost_before
+            which = self._joints[growth.argmax()] if growth.any() else "a motor"
+            return f"{which} is silent, the robot reports; check its cable"
+        if self._flags & CURRENT_FAULT:
+            return "the robot reports a current fault on its main board"
+        if (
+            self.remote
+            and remote.LAYOUT.unpack(self.remote)[0] & remote.DAMPING_KEYS == remote.DAMPING_KEYS
+        ):
+            return "emergency stop: L2 and B on the remote"
+        return None
+
+    def drives(self) -> list[DriveStatus]:
+        if self._tick < 0:
+            return []
+        motors = self._frame.motors[self._slots]
+        return [
+            DriveStatus(joint, float(heat), f"the error flags {flags:#x}" if flags else None)
+            for joint, heat, flags in zip(
+                self._joints, motors["temperature"], motors["reserve"][:, 0].tolist(), strict=True
+            )
+        ]
+
+    def battery(self) -> Battery | None:
+        bms, voltage = self._frame.fields["bms_state"], float(self._frame.fields["power_v"])
+        if not (bms["status"] or bms["soc"] or voltage):
+            return None  # as from Unitree's own simulator
+        return Battery(int(bms["soc"]) / 100, voltage, int(bms["status"]) in _BATTERY_ALARMS)

@@ -1,0 +1,77 @@
+"""The robot file's `hardware` for a Go2, and keeping the ROS graph away from the robot's DDS."""
+
+import os
+import random
+import socket
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from ferris_bridge.core import schema
+from ferris_bridge.core.arrays import Indices
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.hardware.go2.frames import MOTORS
+from ferris_bridge.nodes.process import graph_environment
+
+LOOPBACK = "lo"
+_SPARE_DOMAINS = range(215, 233)  # their ports lie above Linux's ephemeral range
+_DDS_FILES = "CYCLONEDDS_URI", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
+
+
+class Go2Settings(schema.Section):
+    driver: str
+    interface: str | None = None
+    domain: int = Field(default=0, ge=0, le=232)
+    release: bool = True
+    """Whether there is a motion switcher to ask."""
+
+
+def motor_slots(robot: Robot) -> Indices:
+    if robot.motor_order is None or len(robot.joints) > MOTORS:
+        raise InputError(f"the driver go2 needs the robot's `motor_order`, of {MOTORS} at most")
+    return np.array([robot.motor_order.index(joint) for joint in robot.joints])
+
+
+def check_link(settings: Go2Settings, environment: Mapping[str, str]) -> None:
+    names, interface = [name for _, name in socket.if_nameindex()], settings.interface
+    with schema.under("interface"):
+        if interface is None:
+            raise InputError(
+                "missing, and there is no default; name the one that the robot is wired to, "
+                f"here or with --interface or interface:= (this machine has {', '.join(names)})"
+            )
+        if interface not in names:
+            raise InputError(f"this machine has no {interface!r}; {suggest(interface, names)}")
+    if (environment.get("ROS_DOMAIN_ID", "").strip().lstrip("0") or "0") == str(settings.domain):
+        raise InputError(
+            f"the ROS graph would share the robot's DDS domain {settings.domain}; "
+            f"export ROS_DOMAIN_ID={settings.domain % 100 + 1} wherever the graph is used"
+        )
+    if interface == LOOPBACK:
+        return
+    graph = {**environment, **graph_environment(environment)}
+    local = graph.get("ROS_LOCALHOST_ONLY") == "1" or (
+        graph.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
+    )
+    if any(f"{q}{interface}{q}" in graph.get("CYCLONEDDS_URI", "") for q in "\"'"):
+        raise InputError(f"CYCLONEDDS_URI puts the ROS graph on the robot's {interface}; unset it")
+    if not local and not any(graph.get(name) for name in _DDS_FILES):
+        raise InputError(
+            f"the ROS graph is open on every interface, {interface} included; "
+            f"bind it to another one with {_DDS_FILES[0]} or {_DDS_FILES[1]}"
+        )
+
+
+def spare_domain() -> int:
+    """One that no participant on this machine is using."""
+    for domain in random.sample(_SPARE_DOMAINS, len(_SPARE_DOMAINS)):
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            try:
+                probe.bind(("127.0.0.1", 7410 + 250 * domain))  # of its first participant
+            except OSError:
+                continue
+        if str(domain) != os.environ.get("ROS_DOMAIN_ID"):
+            return domain
+    raise InputError("no DDS domain is free for an emulator; end some that are running")

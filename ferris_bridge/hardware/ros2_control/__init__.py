@@ -1,0 +1,1 @@
+"""A robot under ros2_control, through its stock controllers."""

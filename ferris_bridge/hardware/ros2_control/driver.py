@@ -1,0 +1,126 @@
+"""The ros2_control driver. Its robot takes torques alone, so all of the PD law runs on the host."""
+
+import time
+from collections import deque
+from statistics import median
+from typing import TYPE_CHECKING
+
+from ferris_bridge.core.pd import torque_now
+from ferris_bridge.core.robot import Gains, Robot
+from ferris_bridge.core.signals import JointCommand
+from ferris_bridge.hardware.driver import Damper, Driver, Section
+from ferris_bridge.hardware.imu import EMULATED_TOPIC, ImuInput, check_foreign
+from ferris_bridge.hardware.ros2_control.settings import parse_settings
+
+if TYPE_CHECKING:
+    from ferris_bridge.hardware.emulator import Emulator
+    from ferris_bridge.nodes.transport import Transport
+
+_GUARD_NODE = "_hardware_guard"
+_LONGEST_WAIT_S = 0.005
+_REVIEW_S = 0.05
+_DISCOVERY_S = 1.0
+_SAMPLES = 250
+_HOLD_PERIODS = 1.5  # a command waits for the next update, and is then held for a period
+
+
+class Ros2ControlDriver(Driver):
+    @classmethod
+    def check(cls, robot: Robot, section: Section) -> None:
+        parse_settings(robot, section)
+
+    @classmethod
+    def damper(cls, robot: Robot, section: Section) -> Damper:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+
+        from ferris_bridge.hardware.ros2_control.link import Link
+        from ferris_bridge.nodes.transport import Transport
+
+        arguments = ["--ros-args", "--disable-external-lib-logs"]
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        node = rclpy.create_node(_GUARD_NODE, start_parameter_services=False, enable_rosout=False)
+        return Link(robot, parse_settings(robot, section), Transport(node))
+
+    @classmethod
+    def emulated(cls, robot: Robot, section: Section) -> Section:
+        parse_settings(robot, section)
+        names = {"commands": "emulator/effort/commands", "states": "emulator/joint_states"}
+        return {**section, **names, "imu": {**section["imu"], "topic": EMULATED_TOPIC}}
+
+    @classmethod
+    def emulator(cls) -> "type[Emulator]":
+        from ferris_bridge.hardware.ros2_control.emulator import Ros2ControlEmulator
+
+        return Ros2ControlEmulator
+
+    def __init__(
+        self, robot: Robot, section: Section, transport: "Transport", listen_only: bool = False
+    ) -> None:
+        from ferris_bridge.hardware.ros2_control.link import Link
+        from ferris_bridge.hardware.ros2_control.stability import free_inertia
+
+        # Resolved, since the guard's node knows neither this one's namespace nor its remappings.
+        settings = parse_settings(robot, section)
+        names = {key: transport.resolve(section[key]) for key in ("commands", "states")}
+        super().__init__(robot, {**section, **names}, transport, listen_only)
+        check_foreign("states", names["states"], transport.resolve("joint_states"))
+        self._settings, self._node, self._commands = settings, transport.node, names["commands"]
+        self.rate_hz, self._inertia = settings.rate_hz, free_inertia(robot)
+        self._link = Link(robot, settings, transport, mute=listen_only)
+        self._imu = ImuInput(settings.imu, transport, self.silence_s)
+        self.joints, self.imu = self._link.joints, self._imu.reading
+        self._ages_s: deque[float] = deque(maxlen=_SAMPLES)
+        self._periods_s: deque[float] = deque(maxlen=_SAMPLES)
+        self._began_at = self._review_at = time.monotonic()
+        self._gains = robot.stand_gains
+        self._reviewed: str | None = None
+
+    def receive(self) -> bool:
+        link = self._link
+        link.wait(_LONGEST_WAIT_S)
+        now = time.monotonic()
+        if new := link.read(now):
+            self._ages_s.append((time.time_ns() - link.stamp_ns) * 1e-9)
+            self._periods_s.append((link.stamp_ns - self.stamp_ns) * 1e-9)
+            self.stamp_ns = link.stamp_ns
+        imu_problem, self.imu_stamp_ns = self._imu.poll(now), self._imu.stamp_ns
+        if now >= self._review_at and len(self._ages_s) == _SAMPLES:
+            self._review_at, self._reviewed = now + _REVIEW_S, self._rival() or self._too_late()
+            if self.busy and not self._reviewed and now - self._began_at > _DISCOVERY_S:
+                self.busy, self.holds_link = None, not self.listen_only
+        silence = link.silence() if now - link.read_at > self.silence_s else None
+        self.problem = silence or imu_problem or self._reviewed
+        return new
+
+    def _rival(self) -> str | None:
+        ours = self._node.get_name(), _GUARD_NODE
+        for publisher in self._node.get_publishers_info_by_topic(self._commands):
+            if publisher.node_name not in ours and "UNKNOWN" not in publisher.node_name:
+                name = publisher.node_name
+                return f"another controller, {name}, publishes {self._commands}; stop it"
+        if not (self.listen_only or self._node.count_subscribers(self._commands)):
+            return f"nothing listens on {self._commands}; is the effort controller active?"
+        return None
+
+    def _too_late(self) -> str | None:
+        from ferris_bridge.hardware.ros2_control.stability import instability
+
+        robot, age_s, period_s = self.robot, median(self._ages_s), median(self._periods_s)
+        if not -period_s < age_s < 1.0:
+            return "the states' stamps are not on this machine's clock, so the delay is unknown"
+        # The way back is taken to last as long as the way here.
+        delay_s = 2 * age_s + _HOLD_PERIODS * period_s + self._settings.drive_delay_ms * 1e-3
+        self.note = f"the loop's delay is {delay_s * 1e3:.1f} ms"
+        used = self._gains, robot.stand_gains, Gains(0 * robot.damping, robot.damping)
+        return next(
+            filter(None, (instability(robot, self._inertia, g, delay_s) for g in used)), None
+        )
+
+    def send(self, command: JointCommand, gains: Gains) -> None:
+        self._gains = gains
+        self._link.send(torque_now(command, gains, *self.joints[:2]), time.monotonic())
+
+    def damp(self) -> None:
+        self._gains = self.robot.stand_gains
+        self._link.send_damping(time.monotonic())

@@ -1,0 +1,95 @@
+"""The topics of a controller manager with a forward effort controller and two broadcasters."""
+
+import time
+from collections import deque
+
+import numpy as np
+import rclpy
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.signals import Sensors
+from ferris_bridge.hardware.driver import Section
+from ferris_bridge.hardware.emulator import Emulator
+from ferris_bridge.hardware.imu import ImuOutput
+from ferris_bridge.hardware.ros2_control.link import command_topic
+from ferris_bridge.hardware.ros2_control.settings import parse_settings
+from ferris_bridge.nodes import topics, wire
+from ferris_bridge.nodes.transport import Transport
+
+_REMEMBERED_STATES = 64
+
+
+class Ros2ControlEmulator(Emulator):
+    faults = "cable", "silent_motor", "garbage", "frozen_tick", "rival", "imu"
+
+    def __init__(self, robot: Robot, section: Section, transport: Transport) -> None:
+        super().__init__(robot, section, transport)
+        settings = parse_settings(robot, section)
+        self._settings, self._node = settings, transport.node
+        self._commands = transport.inbox(command_topic(settings))
+        self._publish = transport.raw_publisher(topics.JOINT_STATES._replace(name=settings.states))
+        self._imu, self._sleep = ImuOutput(settings.imu, transport), transport.waiter()
+        # A broadcaster's order need not be anybody else's.
+        self._order = robot.indices(sorted(robot.joints))
+        self._state = wire.JointStateWriter(sorted(robot.joints))
+        self._controlled = robot.indices(settings.joints)
+        self._ticks = max(round(1000 / settings.rate_hz), 1)
+        self._dampings: deque[bytes] = deque(maxlen=_REMEMBERED_STATES)
+        self._stamp_ns, self._heard_at, self._damping = 0, 0.0, False
+        self._rival: rclpy.node.Node | None = None
+
+    def inject(self, text: str) -> None:
+        super().inject(text)
+        if self._rival:
+            self._rival.destroy_node()
+            self._rival = None
+        if self.fault == "rival":
+            self._rival = rclpy.create_node("rival", use_global_arguments=False)
+            topic = command_topic(self._settings)
+            self._rival.create_publisher(topic.type, self._node.resolve_topic_name(topic.name), 1)
+
+    def serve(self, seconds: float) -> None:
+        self._sleep(seconds)
+
+    def _update(self) -> None:
+        message, now = self._commands.take(), time.monotonic()
+        if message is not None and self.fault != "cable":
+            if len(message.data) != len(self._controlled) or not np.isfinite(message.data).all():
+                self.violations["a command of the wrong length, or not finite"] += 1
+            else:
+                self.held[2, self._controlled], self._heard_at = message.data, now
+                self.commands += 1
+                self._damping = self._is_damping(self.held[2])
+        elif (now - self._heard_at) * 1e3 > (self._settings.watchdog_ms or np.inf):
+            self.held[2], self._damping = 0.0, False
+
+    def _is_damping(self, torque: Array) -> bool:
+        """Or zero, which is all that a host without fresh velocities can send."""
+        return not torque.any() or torque.tobytes() in self._dampings
+
+    def damps(self) -> bool:
+        return self._damping
+
+    def report(self, tick: int, sensors: Sensors, new_imu: bool) -> None:
+        if new_imu and self.fault not in ("imu", "cable"):
+            self._imu.publish(sensors)
+        if tick % self._ticks:
+            return
+        self._update()
+        state, order = self._state, self._order
+        if self.fault != "frozen_tick":
+            self._stamp_ns = time.time_ns()
+            damping, limit = -self.robot.damping * sensors.velocity[0], self.robot.limits.torque
+            self._dampings.append(np.maximum(np.minimum(damping, limit), -limit).tobytes())
+            state.position[:], state.velocity[:] = (
+                sensors.position[0, order],
+                sensors.velocity[0, order],
+            )
+            state.effort[:] = sensors.effort[0, order]
+        if self.fault == "silent_motor":
+            state.position[order == self.faulty_joint] = np.nan
+        if self.fault == "garbage":
+            self._publish(wire.JointStateWriter(["?"] * len(order)).pack(self._stamp_ns))
+        elif self.fault != "cable":
+            self._publish(state.pack(self._stamp_ns))

@@ -1,0 +1,74 @@
+"""The simulated robot behind a driver's own protocol."""
+
+import json
+import math
+import time
+
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.signals import JointCommand
+from ferris_bridge.hardware.registry import checked_section, driver_class
+from ferris_bridge.nodes import topics
+from ferris_bridge.nodes.paced_simulator import PacedSimulator
+from ferris_bridge.nodes.process import Signals
+from ferris_bridge.nodes.shell import Rate, Shell, Status
+
+FAULT = topics.Topic("emulator/fault", String, topics.QUEUED, topics.QUEUED)
+"""`KIND`, `KIND:JOINT` or `none`."""
+_NOTE_TICKS = 2
+
+
+class EmulatorNode(Shell):
+    def __init__(self, node: Node, signals: Signals) -> None:
+        super().__init__(node, signals)
+        given = self.parameter("hardware", "")
+        section = json.loads(given) if given else checked_section(self.robot, emulate=True)
+        self._paced, self._faults = PacedSimulator(self), self.transport.inbox(FAULT)
+        self._planned = self.parameter("fault", "")
+        self._planned_s = self.parameter("fault_at_ms", 0) * 1e-3
+        self._rate = Rate()
+        self._emulator = driver_class(section).emulator()(self.robot, section, self.transport)
+
+    def step(self) -> float:
+        emulator, simulator = self._emulator, self._paced.simulator
+        emulator.serve(self._paced.pause_s())
+        position, velocity, torque, kp, kd = emulator.held
+        simulator.send(JointCommand(torque, position, velocity), kp, kd)
+        self._paced.step()
+        emulator.report(simulator.tick, simulator.sensors, bool(simulator.new_imu[0]))
+        if simulator.tick % _NOTE_TICKS == 0:
+            emulator.note_damping()
+        return time.monotonic()
+
+    def on_mode(self, before: str) -> None:
+        self._paced.on_mode(self.mode)
+
+    def chores(self, now: float) -> None:
+        wanted = [message.data for message in self._faults.drain()]
+        if self._planned and now - (self._paced.walked_at or math.inf) >= self._planned_s:
+            wanted, self._planned = [*wanted, self._planned], ""
+        for text in wanted:
+            try:
+                self._emulator.inject(text)
+            except InputError as error:
+                self.node.get_logger().warning(f"{FAULT.name}: {error}")
+            self.report_soon()
+
+    def status(self, now: float) -> Status:
+        emulator = self._emulator
+        self._rate.count = emulator.commands
+        values = {
+            "command_rate_hz": self._rate.hertz(now),
+            "commands": emulator.commands,
+            "violations": dict(emulator.violations),
+            "fault": emulator.fault,
+            "fault_at": emulator.fault_at or None,
+            "damping_since": emulator.damping_since or None,
+        }
+        misuse = next((f"the robot got {what}" for what in emulator.violations), None)
+        return self._paced.with_pace(Status(warning=misuse, values=values), now)
+
+    def close(self) -> None:
+        self._emulator.close()

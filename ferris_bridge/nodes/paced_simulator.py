@@ -1,0 +1,76 @@
+"""One simulated robot that keeps pace with the clock, and publishes its ground truth."""
+
+import time
+
+import numpy as np
+from nav_msgs.msg import Odometry
+
+from ferris_bridge.core.world import load_world
+from ferris_bridge.nodes import topics
+from ferris_bridge.nodes.shell import Shell, Status
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.simulator import Simulator
+
+_TRUTH_TICKS = 20
+_MOST_BEHIND_S = 0.05  # beyond this the time is given up, not caught up
+_LEAST_PAUSE_S = 0.0002  # while catching up, so that the PD controller can answer each state
+_SLOW = 0.97
+
+
+class PacedSimulator:
+    """It reads the node's parameters `world` and `seed`."""
+
+    def __init__(self, shell: Shell) -> None:
+        model = RobotModel(shell.robot)
+        world = load_world(shell.parameter("world", "") or None, model.parts)
+        self.simulator = Simulator(model, world, seed=shell.parameter("seed", 0), threads=1)
+        self._publish_truth = shell.transport.publisher(topics.GROUND_TRUTH)
+        self._truth = Odometry(child_frame_id=model.base)
+        self._truth.header.frame_id = "world"
+        self._due: float | None = None
+        self.walked_at: float | None = None
+        self._lost_s = 0.0
+        self._reported_at = time.monotonic(), 0.0
+
+    def pause_s(self) -> float:
+        """How long to wait before the next step. Call it once for each."""
+        now = time.monotonic()
+        if self._due is None:
+            self._due, self._reported_at = now, (now, 0.0)
+        self._due += self.simulator.timestep
+        if now - self._due > _MOST_BEHIND_S:
+            self._lost_s += now - self._due
+            self._due = now
+        return max(self._due - now, _LEAST_PAUSE_S)
+
+    def step(self) -> int:
+        """Returns the stamp of the new readings."""
+        self.simulator.step()
+        stamp_ns = time.time_ns()
+        if self.simulator.tick % _TRUTH_TICKS == 1:
+            self._send_truth(stamp_ns)
+        return stamp_ns
+
+    def _send_truth(self, stamp_ns: int) -> None:
+        physics, truth = self.simulator.physics, self._truth
+        truth.header.stamp.sec, truth.header.stamp.nanosec = divmod(stamp_ns, 1_000_000_000)
+        place, turn = truth.pose.pose.position, truth.pose.pose.orientation
+        linear, angular = truth.twist.twist.linear, truth.twist.twist.angular
+        place.x, place.y, place.z = physics.base_position[0].tolist()
+        turn.w, turn.x, turn.y, turn.z = physics.orientation[0].tolist()
+        linear.x, linear.y, linear.z = physics.linear_velocity()[0].tolist()
+        angular.x, angular.y, angular.z = physics.twist[0, 3:].tolist()
+        self._publish_truth(truth)
+
+    def on_mode(self, mode: str) -> None:
+        if mode == "walk" and self.walked_at is None:
+            self.walked_at = time.monotonic()
+            self.simulator.start_events(np.array([0]))
+
+    def with_pace(self, status: Status, now: float) -> Status:
+        (then, lost_then), self._reported_at = self._reported_at, (now, self._lost_s)
+        pace = max(1.0 - (self._lost_s - lost_then) / max(now - then, 1e-3), 0.0)
+        status.values |= {"real_time_factor": round(pace, 3), "lost_s": round(self._lost_s, 3)}
+        if pace < _SLOW:
+            status.warning = f"the simulator is behind real time, at {pace:.0%} of it; free a core"
+        return status
