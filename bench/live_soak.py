@@ -23,9 +23,11 @@ def main() -> int:
     parser.add_argument("--world")
     parser.add_argument("--minutes", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--record", metavar="DIR")
     options = parser.parse_args()
     rng, warnings = np.random.default_rng(options.seed), set()
-    with live_rig(describe(Options(options.robot, "sim", options.policy, options.world))) as rig:
+    chosen = Options(options.robot, "sim", options.policy, options.world, record=options.record)
+    with live_rig(describe(chosen)) as rig:
         observer = rig.observer
         rig.each_poll = lambda: warnings.update(
             r.message for r in observer.reports.values() if r.warning
@@ -45,6 +47,8 @@ def main() -> int:
                     return 1
             row = {
                 "at_s": round(time.monotonic() - began),
+                "pd_commands": observer.value("pd_controller", "commands"),
+                "pd_stamp_s": observer.reports["pd_controller"].stamp_s,
                 "rss_mb": {
                     name: round(n.memory_info().rss / 2**20, 1) for name, n in nodes.items()
                 },
@@ -52,6 +56,8 @@ def main() -> int:
             }
             print(json.dumps(row), flush=True)
         delays = observer.value("delay_monitor", "delay_ms")
+        observer.call("sit")
+        rig.expect(lambda: observer.mode == "passive")
         print(json.dumps({"fault": None, "warnings": sorted(warnings), "delay_ms": delays}))
     return 0
 

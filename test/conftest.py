@@ -36,6 +36,7 @@ os.environ.pop("ROS_STATIC_PEERS", None)
 @pytest.fixture(scope="session", autouse=True)
 def _fault_dumps_stay_out_of_the_tree(tmp_path_factory):
     os.environ["FERRIS_FAULTS"] = str(tmp_path_factory.mktemp("faults"))
+    os.environ["FERRIS_RECORDINGS"] = str(tmp_path_factory.mktemp("recordings"))
 
 
 @pytest.fixture(scope="session")

@@ -35,7 +35,14 @@ def simulated(tmp_path):
 @launch_pytest.fixture
 def on_hardware(tmp_path):
     robot = robot_file(tmp_path, safety=PATIENT, hardware={"driver": "external"})
-    return including(robot=str(robot), backend="hardware", namespace="real")
+    return including(robot=str(robot), backend="hardware", record="off", namespace="real")
+
+
+@launch_pytest.fixture
+def emulated(tmp_path):
+    pytest.importorskip("cyclonedds")
+    robot = robot_file(tmp_path, "go2", safety=PATIENT)
+    return including(robot=str(robot), backend="hardware", emulate="true", namespace="emulated")
 
 
 def walks_and_sits(observer):
@@ -51,6 +58,13 @@ def walks_and_sits(observer):
 @pytest.mark.launch(fixture=simulated)
 def test_the_simulated_robot_walks_when_asked():
     with Observer("simulated", "test") as observer:
+        walks_and_sits(observer)
+
+
+@pytest.mark.launch(fixture=emulated)
+def test_the_same_file_drives_a_go2_through_its_driver():
+    with Observer("emulated", "test") as observer:
+        wait_for(observer, lambda: observer.value("hardware", "ready"))
         walks_and_sits(observer)
 
 

@@ -15,8 +15,10 @@ from ferris_bridge.cli import (
     doctor,
     emulate,
     evaluate,
+    export,
     import_policy,
     joints,
+    replay,
     run,
     train,
     urdf,
@@ -36,6 +38,8 @@ app.command("check")(check.check)
 app.command("doctor")(doctor.doctor)
 app.command("joints")(joints.joints)
 app.command("emulate")(emulate.emulate)
+app.command("replay")(replay.replay)
+app.command("export")(export.export)
 app.command("train")(train.train)
 app.command("bench")(bench.bench)
 app.command("urdf")(urdf.urdf)
