@@ -17,6 +17,7 @@ from ferris_bridge.nodes.graph import Options, describe
 
 LINKS = "go2", "damiao", "robstride", "cubemars", "slcan", "ros2_control"
 WALK_S = 10
+NOT_DAMPED = "hot_motor", "low_battery", "reboot"
 
 
 def robot_file(link: str, folder: Path) -> str:
@@ -67,9 +68,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             graph = describe(Options(robot_file(link, Path(folder)), "hardware", emulate=True))
             kinds = driver_class(graph.robot.hardware or {}).emulator().faults
-            faults = [
-                kind for kind in (*kinds, *SIGNALS) if kind not in ("hot_motor", "low_battery")
-            ]
+            faults = [kind for kind in (*kinds, *SIGNALS) if kind not in NOT_DAMPED]
             with live_rig(graph) as rig:
                 rig.command, breaker = (0.5, 0, 0), LinkBreaker(rig)
                 print(f"{link}: {walk(rig)}", flush=True)

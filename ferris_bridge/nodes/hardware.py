@@ -31,6 +31,7 @@ class HardwareNode(Backend):
         self._reports = HardwareReports(self.transport, self._driver)
         self._wait_for_answer = self.transport.waiter([self.commands])
         self._problem: str | None = None
+        self._was_ready = False
         self._imu_stamp_ns = 0
         self._started_at = self._hindered_at = time.monotonic()
         self._driven_at = -_SETTLED_S
@@ -43,7 +44,7 @@ class HardwareNode(Backend):
         if stall := guard.beat(now, driver.holds_link):
             self.watchdog.trip(stall)
         problem = driver.problem or guard.problem
-        if problem and not self._problem and driver.holds_link and self._driven_at > 0:
+        if problem and problem != self._problem and driver.holds_link and self._was_ready:
             self.watchdog.trip(problem)
         self._problem = problem
         if new and driver.answer_wait_s:
@@ -56,6 +57,8 @@ class HardwareNode(Backend):
             if command:
                 self.watchdog.trip(self._hindrance() or "")
                 command = None
+        else:
+            self._was_ready = True
         if command and gains:
             self._driven_at = now
             limit = self.robot.limits.torque

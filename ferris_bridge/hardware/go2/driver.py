@@ -31,6 +31,8 @@ RATE_HZ = 500.0
 _LONGEST_WAIT_S = 0.005  # damping goes on being sent when no state comes
 _DISCOVERY_S = 0.5  # for a rival's writer to be found before its silence is believed
 _SETTLE_S = 1.0
+# The robot may be rebooting, and damping would then fight its built-in controller.
+_GONE_S = 5.0
 _LYING_SHARE = 0.3  # of the way from the rest pose to the standing one
 _JOY_PERIOD_NS = 20_000_000
 _RIVAL = "another controller publishes rt/lowcmd; stop it"
@@ -96,6 +98,7 @@ class Go2Driver(Driver):
         self._monitor = StateMonitor(robot, motor_slots(robot), self.silence_s)
         self._rival_at, self._joy_ns = -math.inf, 0
         self._refusal: str | None = None
+        self._may_release = True
         self._start_up: Iterator[None] | None = self._take_over()
 
     def receive(self) -> bool:
@@ -108,6 +111,9 @@ class Go2Driver(Driver):
         if self._rivals.take():
             self._rival_at = now
         self.problem = monitor.problem(now)
+        if self.holds_link and now - monitor.heard_at > _GONE_S + self.silence_s:
+            self.holds_link, self._may_release = False, False
+            self.busy, self._start_up = "waiting for the robot", self._take_over()
         if self._start_up is None:
             self.problem = self.problem or (_RIVAL if now - self._rival_at < RIVAL_S else None)
         elif self.problem is None:
@@ -139,7 +145,9 @@ class Go2Driver(Driver):
                     self.busy, self.note = None, f"the built-in controller {name} has the robot"
                     while True:
                         yield
-                if self._is_lying():
+                if not self._may_release:
+                    self._refusal = f"the built-in controller {name} is back; reset releases it"
+                elif self._is_lying():
                     self._refusal = None
                     yield from switcher.release()
                 else:
@@ -167,6 +175,9 @@ class Go2Driver(Driver):
 
     def damp(self) -> None:
         self._out.damp()
+
+    def reset(self) -> None:
+        self._may_release = True
 
     def drives(self) -> list[DriveStatus]:
         return self._monitor.drives()

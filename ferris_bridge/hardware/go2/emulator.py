@@ -20,12 +20,13 @@ _STATE_TICKS, _SLOW_TICKS = 2, 10
 _FIRST_TICK = 2**32 - 5000  # so that every run crosses the wrap
 _NOT_IMPLEMENTED = 3203
 _DISCHARGING = 8
+_UNPLUGGED = "cable", "reboot"
 
 
 class Go2Emulator(Emulator):
     faults = (
         "cable", "silent_motor", "drive_fault", "garbage", "frozen_tick", "rival",
-        "hot_motor", "low_battery", "remote_stop",
+        "hot_motor", "low_battery", "remote_stop", "reboot",
     )  # fmt: skip
 
     def __init__(self, robot: Robot, section: Section, transport: Transport) -> None:
@@ -55,6 +56,8 @@ class Go2Emulator(Emulator):
     def inject(self, text: str) -> None:
         super().inject(text)
         self._show_fault()
+        if self.fault == "reboot":
+            self._controller = "mcf"
 
     def _show_fault(self) -> None:
         fields, motors, fault = self._state.fields, self._state.motors, self.fault
@@ -70,7 +73,7 @@ class Go2Emulator(Emulator):
     def serve(self, seconds: float) -> None:
         time.sleep(seconds)
         for sample in self._commands.take():
-            if self.fault == "cable":
+            if self.fault in _UNPLUGGED:
                 continue
             if violation := self._judge(sample.wire):
                 self.violations[violation] += 1
@@ -96,7 +99,7 @@ class Go2Emulator(Emulator):
         return "a LowCmd while the built-in controller runs" if self._controller else None
 
     def report(self, tick: int, sensors: Sensors, new_imu: bool) -> None:
-        if tick % _STATE_TICKS or self.fault == "cable":
+        if tick % _STATE_TICKS or self.fault in _UNPLUGGED:
             return
         state = self._state
         if self.fault != "frozen_tick":

@@ -23,7 +23,7 @@ class StateMonitor:
         self._joints, self._slots, self._silence_s = robot.joints, slots, silence_s
         self._incoming, self._frame = LowState(slots), LowState(slots)
         self._right_crcs, self._tick = 0, -1
-        self._heard_at = self._whole_at = self._advanced_at = -math.inf
+        self.heard_at = self._whole_at = self._advanced_at = -math.inf
         self._lost_before = np.zeros(len(slots), np.uint32)
         self._flags, self._erring = 0, False
         self.readings: Array = self._frame.readings()
@@ -32,7 +32,7 @@ class StateMonitor:
 
     def read(self, wire: bytes, now: float) -> bool:
         """Returns whether it was a whole and a new state."""
-        frame, self._heard_at = self._incoming, now
+        frame, self.heard_at = self._incoming, now
         if not frame.fits(wire):
             return False
         if frame.unpack(wire):
@@ -57,7 +57,7 @@ class StateMonitor:
 
     def problem(self, now: float) -> str | None:
         if now - self._advanced_at > self._silence_s:
-            if now - self._heard_at > self._silence_s / 2:
+            if now - self.heard_at > self._silence_s / 2:
                 return "no rt/lowstate from the robot; check the cable and the interface"
             if now - self._whole_at > self._silence_s / 2:
                 return "rt/lowstate is garbled: its length, its CRC or its numbers are wrong"
