@@ -5,11 +5,12 @@ import json
 import typer
 from typer.testing import CliRunner
 
-from ferris_bridge.cli import export, replay
+from ferris_bridge.cli import export, replay, report
 
 app = typer.Typer()
 app.command()(export.export)
 app.command()(replay.replay)
+app.command()(report.report)
 
 
 def say(*arguments, status=0):

@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 
+from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.world import load_world
-from ferris_bridge.importers import open_policy
+from ferris_bridge.importers import open_policy, robot_legs
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.mcap_part import Received
 from ferris_bridge.logs.place import Place
@@ -44,13 +45,26 @@ def joint_state(stamp_ns, names, position=(), velocity=(), effort=()):
     return encode(messages.JOINT_STATE, header(stamp_ns), list(names), *arrays)
 
 
+def odometry(stamp_ns, linear, angular):
+    def part(name, *fields):
+        return build(f"geometry_msgs/msg/{name}", *fields)
+
+    pose = part("Pose", part("Point", 0, 0, 0), part("Quaternion", 0, 0, 0, 1))
+    twist, unknown = (
+        part("Twist", part("Vector3", *linear), part("Vector3", *angular)),
+        np.zeros(36),
+    )
+    both = part("PoseWithCovariance", pose, unknown), part("TwistWithCovariance", twist, unknown)
+    return encode(messages.ODOMETRY, header(stamp_ns), "base", *both)
+
+
 class _RecordedLoop(ClosedLoop):
     def __init__(self, simulator, source):
         super().__init__(simulator, source)
         joints = simulator.robot.joints
         self.batch, self._steps, self._said = [], 0, {}
         self._state, self._targets = wire.JointStateWriter(joints), wire.JointStateWriter(joints, 1)
-        self._imu = wire.ImuWriter()
+        self._imu, self._estimator = wire.ImuWriter(), StateEstimator(robot_legs(simulator.robot))
 
     def _ns(self, tick):
         return EPOCH_NS + round(tick * self.simulator.timestep * 1e9)
@@ -87,6 +101,9 @@ class _RecordedLoop(ClosedLoop):
         self._targets.position[:] = self.wanted[0]
         self._publish("policy/targets", messages.JOINT_STATE, self._targets.pack(self._stamp_ns))
         self._publish("policy/steps", messages.NUMBERS, numbers(row))
+        velocity = self._estimator.update(sensors, self.policy.io.period_s)[0]
+        data = odometry(self._stamp_ns, velocity, sensors.angular_velocity[0])
+        self._publish("odom", messages.ODOMETRY, data)
 
     def _step_shield(self, now, sensors):
         super()._step_shield(now, sensors)

@@ -1,0 +1,1 @@
+"""`ferris report`: what a recording shows, as one HTML page."""

@@ -1,0 +1,132 @@
+"""Measures of a recording, second by second, while the robot stands or walks."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.signal import periodogram
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.logs.log import Signal
+from ferris_bridge.ui.report.drives import measure_drives
+from ferris_bridge.ui.report.subject import Subject
+
+WINDOW_S = 1.0
+SHAKE_BAND_HZ = 8.0, 60.0  # above a gait's stride and its strongest overtones
+_LIMITED_RAD = 0.01
+_SHORTEST_WINDOW_S = 0.4
+_MOST_WINDOWS = 300
+_FEWEST_SAMPLES = 20
+_SLOWEST_NOISE_S = 0.0055  # at lower rates, motion cannot be told from noise
+_NOISY = "position", "velocity", "angular_velocity", "orientation"
+
+
+@contextmanager
+def allowing_unknowns() -> Iterator[None]:
+    """NaN stands for what the log does not tell, and is no cause for a warning."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore", RuntimeWarning)
+        yield
+
+
+@dataclass(frozen=True)
+class Measures:
+    time: Array
+    """The middle of each window."""
+    walking: Array
+    values: dict[str, Array]
+    """Each is (windows, joints or axes), with NaN where it is unknown."""
+
+    def get(self, name: str) -> Array:
+        return self.values.get(name, np.full((len(self.time), 1), np.nan))
+
+    def usual(self, name: str) -> Array:
+        """The median while walking, or while standing if the robot never walked."""
+        rows = self.get(name)[self.walking] if self.walking.any() else self.get(name)
+        return np.atleast_1d(np.nanmedian(rows, 0))
+
+
+def measure(subject: Subject, advance: Callable[[float], None] = lambda share: None) -> Measures:
+    """A long recording is sampled evenly."""
+    windows = sorted(
+        (begin, end, mode == "walk")
+        for mode in ("stand", "walk")
+        for first, last in subject.spans(mode)
+        if last - first >= _SHORTEST_WINDOW_S
+        for begin, end in pairwise(
+            np.linspace(first, last, max(round((last - first) / WINDOW_S), 1) + 1)
+        )
+    )
+    if len(windows) > _MOST_WINDOWS:
+        windows = [windows[i] for i in np.linspace(0, len(windows) - 1, _MOST_WINDOWS).astype(int)]
+    rows = []
+    for window in windows:
+        rows.append(_window(subject, *window))
+        advance(1 / len(windows))
+    widths = {name: len(values) for row in rows for name, values in row.items()}
+    values = {
+        name: np.array([row.get(name, np.full(width, np.nan)) for row in rows], float)
+        for name, width in widths.items()
+    }
+    time = np.array([(begin + end) / 2 for begin, end, _ in windows])
+    return Measures(time, np.array([walking for _, _, walking in windows], bool), values)
+
+
+def _rms(values: Array) -> Array:
+    return np.sqrt(np.mean(np.square(values, dtype=float), 0))
+
+
+def _window(subject: Subject, begin: float, end: float, walking: bool) -> dict[str, Array]:
+    signals = subject.log.signals
+    part = {name: signal.between(begin, end) for name, signal in signals.items()}
+    part = {name: s for name, s in part.items() if len(s.time) >= _FEWEST_SAMPLES and s.period_s()}
+    if (position := part.get("position")) is None:
+        return {}
+    time = position.time
+    found = measure_drives(subject, position) | {"posture": position.values.mean(0)}
+    frequencies, power = speed_spectrum(position)
+    band = (frequencies >= SHAKE_BAND_HZ[0]) & (frequencies <= SHAKE_BAND_HZ[1])
+    found["shake"] = np.sqrt(power[band].sum(0) * frequencies[1])
+    for name in _NOISY:
+        if name in part and part[name].period_s() < _SLOWEST_NOISE_S:
+            found[f"noise_{name}"] = _noise(name, part[name].values)
+    if "effort" in part:
+        found["torque"] = _rms(part["effort"].values)
+    if "target" in signals:
+        found["joint_error"] = _rms(signals["target"].at(time) - position.values)
+    if walking and "delay" in signals:
+        found["delay"] = np.median(signals["delay"].at(time), 0)
+    if walking and "command" in signals:
+        found["command"] = signals["command"].at(time).mean(0)
+        if "base_velocity" in part:
+            found["velocity_error"] = part["base_velocity"].values.mean(0) - found["command"]
+    if "policy_target" in signals and (allowed := part.get("target")):
+        # On the way to the recorder, a target may overtake the one that it answers.
+        early, late = (
+            np.abs(allowed.values - signals["policy_target"].at(allowed.time + s))
+            for s in (0, 0.003)
+        )
+        moved = np.fmin(early, late) > _LIMITED_RAD
+        found["limited"] = moved[subject.policy_in_charge(allowed.time)].mean(0)
+    return found
+
+
+def speed_spectrum(position: Signal) -> tuple[Array, Array]:
+    """Of each joint's speed, in (rad/s)² a hertz. From the angles, which have the least noise."""
+    step_s, time = max(position.period_s(), 1e-3), position.time
+    even = np.arange(time[0], time[-1], step_s)
+    angles = np.column_stack([np.interp(even, time, joint) for joint in position.values.T])
+    speeds = np.nan_to_num(np.diff(angles, axis=0, prepend=angles[:1]) / step_s)
+    return periodogram(speeds, 1 / step_s, "hann", axis=0)
+
+
+def _noise(name: str, values: Array) -> Array:
+    """The standard deviation, from the median of second differences, which ignores impacts."""
+    values = values.astype(float)
+    if name == "orientation":  # q and -q are one turn, and the vector part is half its angle
+        flips = np.cumprod(np.sign((values[1:] * values[:-1]).sum(-1)))
+        values = 2 * values[1:] * flips[:, None]
+    return 1.4826 * np.median(np.abs(np.diff(values, 2, axis=0)), 0) / np.sqrt(6)

@@ -1,0 +1,142 @@
+"""The plots that recordings share, and so compare in: a colour for each."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.ui.report import causes
+from ferris_bridge.ui.report.analysis import Run
+from ferris_bridge.ui.report.measures import SHAKE_BAND_HZ, Measures, speed_spectrum
+from ferris_bridge.ui.report.panel import Panel
+
+_AXES = ("Forward speed", "m/s"), ("Sideways speed", "m/s"), ("Turning rate", "rad/s")
+_SMOOTH_S = 0.5
+_SPECTRUM_S = 10.0
+
+
+def _label(runs: list[Run], run: Run, alone: str = "") -> str:
+    return run.subject.name if len(runs) > 1 else alone
+
+
+def _over_time(
+    runs: list[Run], caption: str, unit: str, values: Callable[[Measures], Array]
+) -> Panel:
+    """Of the worst joint in each second."""
+    panel = Panel(caption, unit)
+    for index, run in enumerate(runs):
+        worst = np.fmax.reduce(values(run.measures), axis=1)
+        panel.line(run.measures.time, worst, _label(runs, run), color=f"C{index}", marker=".")
+    return panel
+
+
+def _by_joint(runs: list[Run], caption: str, unit: str, values: Callable[[Run], Array]) -> Panel:
+    panel, joints = Panel(caption, unit, ""), runs[0].subject.robot.joints
+    for index, run in enumerate(runs):
+        if run.subject.robot.joints == joints:
+            panel.bars(list(joints), values(run), _label(runs, run), index, len(runs))
+    return panel
+
+
+def _from_zero(panel: Panel, limit: float | None = None, label: str = "") -> Panel:
+    if limit is not None:
+        panel.limit(limit, label)
+    panel.axes.set_ylim(0, 1.15 * max(panel.axes.dataLim.y1, limit or 0.0, 1e-3))
+    return panel
+
+
+def tracking(runs: list[Run]) -> Iterator[Panel]:
+    for axis, (title, unit) in enumerate(_AXES):
+        panel = Panel(f"{title}: the command, dotted, and the robot's own estimate.", unit)
+        for index, run in enumerate(runs):
+            signals, color = run.subject.log.signals, f"C{index}"
+            if moved := signals.get("base_velocity"):
+                size = min(max(round(_SMOOTH_S / (moved.period_s() or 1)), 1), len(moved.time))
+                kernel = np.ones(size) / size
+                time, speed = (
+                    np.convolve(v, kernel, "valid") for v in (moved.time, moved.values[:, axis])
+                )
+                panel.line(time, speed, _label(runs, run), color=color)
+            if command := signals.get("command"):
+                asked = command.values[:, axis] * np.isin(
+                    run.subject.log.mode_at(command.time), ("walk", "")
+                )
+                panel.line(command.time, asked, color=color, linestyle=":")
+        low, high = panel.axes.get_ylim()
+        panel.axes.set_ylim(min(low, -0.2), max(high, 0.2))
+        yield panel
+    caption = "Target minus angle, RMS. A policy makes torque with it, so it is never zero."
+    yield _by_joint(runs, caption, "rad", lambda run: run.measures.usual("joint_error"))
+
+
+def shaking(runs: list[Run]) -> Iterator[Panel]:
+    low, high = SHAKE_BAND_HZ
+    caption = "Spectrum of the joints' speeds. A steady gait is a comb; shaking fills it in."
+    panel = Panel(caption, "(rad/s)² / Hz", "Hz")
+    for index, run in enumerate(runs):
+        if span := run.subject.main_span():
+            part = run.subject.log.need("position").between(
+                max(span[0], span[1] - _SPECTRUM_S), span[1]
+            )
+            if part.period_s():
+                hertz, power = speed_spectrum(part)
+                size = max(round(0.5 / hertz[1]), 1)
+                power = np.convolve(power.mean(1), np.ones(size) / size, "same")
+                shown = (hertz > 0) & (hertz <= high) & (power > 0)
+                panel.line(hertz[shown], power[shown], _label(runs, run), color=f"C{index}")
+    panel.axes.set_yscale("log")
+    panel.axes.yaxis.set_major_formatter("{x:g}")
+    panel.axes.minorticks_off()
+    yield panel
+    caption = f"Speed of the liveliest joint, RMS from {low:g} to {high:g} Hz."
+    yield _from_zero(_over_time(runs, caption, "rad/s", lambda m: m.get("shake")))
+    caption = "The damping that each drive gives, as a share of what it is asked for."
+    panel = _by_joint(
+        runs,
+        caption,
+        "%",
+        lambda r: 100 * r.measures.usual("damping") / r.measures.usual("stiffness"),
+    )
+    yield _from_zero(panel, 100 * causes.LEAST_DAMPING_SHARE, "too little")
+    caption = "Noise of each joint's reported speed."
+    panel = _by_joint(runs, caption, "rad/s", lambda run: run.measures.usual("noise_velocity"))
+    yield _from_zero(panel, causes.NOISES["velocity"][0], "noisy")
+
+
+def torque(runs: list[Run]) -> Iterator[Panel]:
+    def load(run: Run) -> Array:
+        return 100 * run.measures.usual("torque") / run.subject.robot.limits.torque
+
+    yield _by_joint(runs, "Torque, RMS, as a share of each joint's limit.", "%", load)
+    caption = "How much of the time the worst joint is short of torque."
+    panel = _over_time(runs, caption, "%", lambda m: 100 * m.get("saturation"))
+    yield _from_zero(panel, 100 * causes.MOST_SATURATION, "too often")
+
+
+def delay(runs: list[Run]) -> Iterator[Panel]:
+    panel = _over_time(runs, "From a measurement to its effect.", "ms", causes.delays_ms)
+    yield _from_zero(panel, causes.delay_limit_ms(runs[0].subject), "too long")
+    caption = "The part of that from sending a target to the torque that the drive reports."
+    panel = _over_time(runs, caption, "ms", lambda m: 1e3 * m.get("lag"))
+    panel.axes.set_ylim(-0.5, max(1.15 * panel.axes.dataLim.y1, 10.0))
+    yield panel
+
+
+def interventions(runs: list[Run]) -> Iterator[Panel]:
+    caption = (
+        "How many of each joint's targets the shield moves. Some policies aim beyond the stops."
+    )
+    panel = _by_joint(
+        runs, caption, "%", lambda run: 100 * np.nanmean(run.measures.get("limited"), 0)
+    )
+    panel.axes.set_ylim(0, max(1.15 * panel.axes.dataLim.y1, 10.0))
+    yield panel
+    panel, levels = Panel("The mode."), ["fault", "passive", "sit", "stand", "walk"]
+    for index, run in enumerate(runs):
+        log = run.subject.log
+        if known := [(at, levels.index(mode)) for at, mode in log.modes if mode in levels]:
+            time, level = np.array([*known, (log.need("position").time[-1], known[-1][1])]).T
+            style = {"color": f"C{index}", "drawstyle": "steps-post"}
+            panel.line(time, level + 0.06 * index, _label(runs, run), **style)
+    panel.axes.set(yticks=range(len(levels)), yticklabels=levels, ylim=(-0.3, 4.4))
+    yield panel
