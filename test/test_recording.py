@@ -62,6 +62,9 @@ def test_a_bag_is_whole_after_every_commit_and_across_parts(tmp_path, ferris, mo
     assert read_by_everyone(bag.folder) == sent
     assert len(list(bag.folder.glob("*.mcap"))) > 1
     assert Bag(bag.folder).notes == []
+    bag.counts_transport_losses = False
+    bag.close()
+    assert "could not count" in Bag(bag.folder).notes[0]
 
 
 def test_a_straggler_or_a_clock_set_back_leaves_the_bag_readable(tmp_path, ferris):

@@ -102,7 +102,9 @@ def _recording(folder: str | None) -> dict[str, Any] | None:
     recording = read_recording(Path(folder)) if folder else None
     if recording is None:
         return None
-    return {"folder": folder, "lost": sum(recording.facts["lost"].values())}
+    lost = sum(recording.facts["lost"].values())
+    known = lost or recording.facts["counts_transport_losses"]
+    return {"folder": folder, "lost": lost if known else None}
 
 
 def _status(supervisor: "Supervisor") -> str:
@@ -150,7 +152,8 @@ def _print_summary(summary: dict[str, Any]) -> None:
     if summary["delay_ms"]["total"].get("effect") == "unestimated":
         say("The effect is unestimated, so action and total end at the PD controller.")
     if recording := summary["recording"]:
-        say("Recorded to {folder}; {lost} messages were lost.".format(**recording), soft_wrap=True)
+        lost = "unknown" if recording["lost"] is None else recording["lost"]
+        say(f"Recorded to {recording['folder']}. Messages lost: {lost}.", soft_wrap=True)
     for warning in summary["warnings"]:
         say(f"warning: {warning}")
     if summary["fault"]:

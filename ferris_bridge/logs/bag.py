@@ -74,6 +74,8 @@ class Bag:
             self._declared = sum((Counter(file.declared) for file in self._files), Counter())
         if self.recording and not self.recording.facts["closed"]:
             self.notes.append("the recorder did not close this bag, so its end may be missing")
+        if self.recording and not self.recording.facts["counts_transport_losses"]:
+            self.notes.append("the recorder could not count the messages that never reached it")
         if self.recording and (lost := self.recording.facts["lost"]):
             each = ", ".join(f"{count} of {topic}" for topic, count in sorted(lost.items()))
             self.notes.append(f"the recorder lost messages: {each}")

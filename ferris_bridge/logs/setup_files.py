@@ -75,6 +75,7 @@ class _Facts(schema.Section):
     model: dict[str, str]
     closed: bool
     lost: dict[str, int]
+    counts_transport_losses: bool = True
 
 
 @dataclass(frozen=True)

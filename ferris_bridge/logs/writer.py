@@ -35,6 +35,7 @@ class BagWriter:
         self.written = self.dropped = 0
         self.lost: Counter[str] = Counter()
         """By topic: those dropped here, and those that never got here."""
+        self.counts_transport_losses = True
         self._part: McapPart | None = None
         self._files: list[dict[str, Any]] = []
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -111,7 +112,11 @@ class BagWriter:
             self._span_ns += part.first_ns, part.last_ns
 
     def _note(self, closed: bool) -> None:
-        progress = {"closed": closed, "lost": dict(self.lost)}
+        progress = {
+            "closed": closed,
+            "lost": dict(self.lost),
+            "counts_transport_losses": self.counts_transport_losses,
+        }
         if progress != self._noted:
             self._setup.write_facts(self.folder, progress)
             self._noted = progress

@@ -28,7 +28,8 @@ NODES = {
     "shield": NodeKind("shield:ShieldNode", 35),
     "policy": NodeKind("policy:PolicyNode", 30),
     "delay_monitor": NodeKind("delay_monitor:DelayMonitorNode"),
-    "recorder": NodeKind("recorder:RecorderNode"),
+    # Its loop shares locks with its DDS threads, so it must not be starved. Its disk thread may be.
+    "recorder": NodeKind("recorder:RecorderNode", 10),
 }
 
 

@@ -34,7 +34,9 @@ class _Tap:
     def __init__(self, node: Node, transport: Transport, topic: topics.Topic) -> None:
         usual = topic.requested
         deep = QoSProfile(depth=_DEPTH, reliability=usual.reliability, durability=usual.durability)
-        self._inbox = transport.inbox(topic._replace(requested=deep), raw=True)
+        # The public executor cannot keep up with 1 kHz, and would only fall ever further behind.
+        requested = deep if transport.private else usual
+        self._inbox = transport.inbox(topic._replace(requested=requested), raw=True)
         self._name = node.resolve_topic_name(topic.name)
         self._type = f"{topic.type.__module__.split('.')[0]}/msg/{topic.type.__name__}"
         self.watch = SequenceWatch(lambda: node.count_publishers(self._name))
@@ -64,6 +66,7 @@ class RecorderNode(Shell):
         self._sleep = self.transport.waiter()
         self._period_s = _PERIOD_S if self.transport.private else _PUBLIC_PERIOD_S
         self._spool = Spool(writer)
+        self._warning: str | None = None
         self._held: list[Received] = []
 
     def step(self) -> float:
@@ -81,12 +84,18 @@ class RecorderNode(Shell):
     def status(self, now: float) -> Status:
         spool, writer = self._spool, self._spool.writer
         lost, warning = spool.lost, None
+        writer.counts_transport_losses = not any(tap.watch.blind for tap in self._taps)
         if problem := spool.problem:
             warning = f"not recording: {problem}"
+        elif not self.transport.private:
+            warning = "with rclpy's public executor, most joint states are not recorded"
         elif lost:
             warning = f"the recording lacks {lost} messages"
         elif writer.room.share_used > _NEARLY_FULL:
             warning = f"recordings have nearly reached the limit that {place.LIMIT_VARIABLE} sets"
+        if problem and self._warning and self._warning != warning:  # the shell logs only the first
+            self.node.get_logger().warning(warning, throttle_duration_sec=10.0)
+        self._warning = warning
         return Status(
             message=f"recording to {writer.folder}",
             warning=warning,
@@ -95,7 +104,7 @@ class RecorderNode(Shell):
                 "folder": str(writer.folder),
                 "messages": writer.written,
                 "lost": lost,
-                "counts_transport_losses": not any(tap.watch.blind for tap in self._taps),
+                "counts_transport_losses": writer.counts_transport_losses,
             },
         )
 
