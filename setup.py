@@ -32,7 +32,7 @@ setup(
     entry_points={"console_scripts": [f"ferris = {NAME}.cli.main:main"]},
     install_requires=[
         "matplotlib>=3.6",
-        "mcap>=1.1",
+        "mcap>=1.6",
         "mujoco>=3.17",
         "numpy>=1.25",
         "onnx>=1.15",
@@ -44,6 +44,7 @@ setup(
         "rosbags>=0.10",
         "scipy>=1.10",
         "typer>=0.15",
+        "zstandard",
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", *(f"ros-{package}" for package in MESSAGES)],

@@ -2,15 +2,9 @@
 
 import json
 
-import typer
 from typer.testing import CliRunner
 
-from ferris_bridge.cli import export, replay, report
-
-app = typer.Typer()
-app.command()(export.export)
-app.command()(replay.replay)
-app.command()(report.report)
+from ferris_bridge.cli.main import app
 
 
 def say(*arguments, status=0):

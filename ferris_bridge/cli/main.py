@@ -19,6 +19,7 @@ from ferris_bridge.cli import (
     import_policy,
     joints,
     replay,
+    report,
     run,
     train,
     urdf,
@@ -40,6 +41,7 @@ app.command("joints")(joints.joints)
 app.command("emulate")(emulate.emulate)
 app.command("replay")(replay.replay)
 app.command("export")(export.export)
+app.command("report")(report.report)
 app.command("train")(train.train)
 app.command("bench")(bench.bench)
 app.command("urdf")(urdf.urdf)

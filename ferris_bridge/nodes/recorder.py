@@ -47,7 +47,7 @@ class _Tap:
             arrival_ns = inbox.arrival_ns()
             departure_ns = inbox.departure_ns() or arrival_ns
             batch.append(Received(arrival_ns, departure_ns, self._name, self._type, data))
-            if count := self.watch.missed_before(inbox._info):
+            if count := self.watch.missed_before(inbox.info):
                 missed[self._name] += count
 
 

@@ -45,7 +45,8 @@ class Inbox:
         )
         self._take = self.subscription.handle.take_message if private else None
         self._type, self._raw = topic.type, raw
-        self._info: Any = None
+        self.info: Any = None
+        """What rclpy tells about the message that was last taken."""
 
     def _keep(self, message: Any) -> None:
         self.queue.append(message)
@@ -58,7 +59,7 @@ class Inbox:
         taken = self._take(self._type, self._raw)
         if taken is None:
             return None
-        message, self._info = taken
+        message, self.info = taken
         return message
 
     def drain(self) -> list[Any]:
@@ -66,12 +67,12 @@ class Inbox:
 
     def arrival_ns(self) -> int:
         """When DDS received the message that was last taken; now, where rclpy does not tell."""
-        received = self._info.get("received_timestamp") if isinstance(self._info, dict) else None
+        received = self.info.get("received_timestamp") if isinstance(self.info, dict) else None
         return received or time.time_ns()
 
     def departure_ns(self) -> int | None:
         """When that message was published, on its publisher's clock, where rclpy tells."""
-        return self._info.get("source_timestamp") if isinstance(self._info, dict) else None
+        return self.info.get("source_timestamp") if isinstance(self.info, dict) else None
 
 
 class Transport:
