@@ -1,0 +1,50 @@
+format: 1
+command: ferris train --robot ferris --ranges ranges --steps 26000000 --robots 512 --seed 0
+seed: 0
+steps: {teacher: 16121856, distil: 2076672, polish: 7802880}
+minutes: 86.4
+cpu_minutes: 71.8
+versions: {ferris_bridge: 0.1.0, mujoco: 4.2.0, rsl-rl-lib: 6.1.0, torch: 2.13.0+cpu}
+scores:
+  student_nominal: {episodes: 200, success_rate: 1.0, lin_error: 0.01573, ang_error: 0.01242}
+  student_ranges: {episodes: 200, success_rate: 0.995, lin_error: 0.05987, ang_error: 0.02602}
+  teacher_ranges: {episodes: 200, success_rate: 0.99, lin_error: 0.04151, ang_error: 0.02581}
+stage: 4
+widened_to: {payload_kg: 7.8, motor_strength: 0.5, action_delay_ms: 50.0, sensor_delay_ms: 30.0, joint_damping: 2.3,
+  terrain.height_m: 0.053, terrain.angle_deg: 15.0, push_mps: 1.867}
+ranges:
+  format: 1
+  friction: {min: 0.1, max: 1.2}
+  mass_scale: {min: 0.8, max: 1.2}
+  payload_kg: {min: 0, max: 3}
+  payload_position_m:
+  - {min: -0.05, max: 0.05}
+  - {min: -0.02, max: 0.02}
+  - {min: 0.05, max: 0.1}
+  com_offset_m:
+  - {min: -0.01, max: 0.01}
+  - {min: -0.01, max: 0.01}
+  - {min: -0.01, max: 0.01}
+  motor_strength: {min: 0.7, max: 1.3}
+  kp_scale: {min: 0.7, max: 1.3}
+  kd_scale: {min: 0.7, max: 1.3}
+  gear_ratio_scale: {min: 0.95, max: 1.05}
+  armature: {min: 0.005, max: 0.03}
+  joint_damping: {min: 0.02, max: 0.3}
+  joint_friction_nm: {min: 0.0, max: 0.5}
+  backlash_rad: {min: 0.0, max: 0.02}
+  encoder_offset_rad: {min: -0.02, max: 0.02}
+  sensor_delay_ms: {min: 0, max: 15}
+  action_delay_ms: {min: 0, max: 15}
+  jitter_ms: {min: 0, max: 3}
+  noise_scale: {min: 0.5, max: 2.0}
+  terrain:
+    kind: rough
+    height_m: {min: 0, max: 0.03}
+    angle_deg: {min: 0, max: 4}
+  events:
+  - at_s: {min: 3, max: 8}
+    push_mps:
+    - {min: -0.5, max: 0.5}
+    - {min: -0.5, max: 0.5}
+    - 0
