@@ -79,7 +79,8 @@ def main() -> None:
                     after = outcome.damped_after_s and f"{outcome.damped_after_s * 1e3:.0f} ms"
                     reason = outcome.reason.partition("; last")[0]
                     print(f"  {fault:14} {after}, stayed down: {outcome.stayed_down}, {reason}")
-                    breaker.recover()
+                    if fault != "killed_driver":
+                        breaker.recover()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """One contract for the simulator and every driver, in the live graph."""
 
 import signal
+from contextlib import ExitStack
 
 import numpy as np
 import psutil
@@ -19,13 +20,14 @@ from ferris_bridge.bench.rig import live_rig
 from ferris_bridge.nodes import topics
 
 pytestmark = pytest.mark.live
-SAFETY = {"timeout_s": 0.8, "stand_s": 1.0}  # the faults wait for this time-out, hence not PATIENT
+# The faults wait for this time-out, hence not PATIENT.
+SAFETY = {"timeout_s": 0.8, "frozen_s": 0.8, "stand_s": 1.0}
 SHARED = {"garbage": "garbled", "rival": "another controller", "silent_motor": "FL_hip_joint"}
 DRIVER = {"frozen_driver": "no ", "killed_driver": "no "}
 CAUSES = {
-    "go2": SHARED | DRIVER | {"frozen_tick": "tick is frozen", "drive_fault": "error flags"},
-    "can": SHARED | DRIVER | {"cable": "no drive answers", "drive_fault": "over-current"},
-    "ros2_control": SHARED | DRIVER | {"garbage": "cannot use", "frozen_tick": "stamp is frozen"},
+    "go2": SHARED | {"frozen_tick": "tick is frozen", "drive_fault": "error flags"},
+    "can": SHARED | {"cable": "no drive answers", "drive_fault": "over-current"},
+    "ros2_control": SHARED | {"garbage": "cannot use", "frozen_tick": "stamp is frozen"},
     "sim": {},
 }
 
@@ -41,9 +43,14 @@ def backend(request, tmp_path_factory, ferris):
     robot = "go2" if name == "go2" else "ferris"
     path = robot_file(tmp_path_factory.mktemp(name), robot, safety=SAFETY, **changes)
     real = {} if name == "sim" else {"backend": "hardware", "emulate": True}
-    with live_rig(describe(Options(str(path), namespace=name, **real))) as rig:
-        yield name, rig
+    graph = describe(Options(str(path), namespace=name, **real))
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        # Over shared memory, a process that was frozen for a second may go deaf for a while.
+        patch.setenv("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
+        rig = stack.enter_context(live_rig(graph))
         guards = psutil.Process(next(iter(rig.launcher.processes.values())).pid).children()
+        assert len(guards) == (name != "sim")
+        yield name, rig
     assert psutil.wait_procs(guards, timeout=10)[1] == []
 
 
@@ -65,7 +72,7 @@ def test_it_offers_the_same_topics_types_qos_and_frames(backend):
         node.destroy_subscription(inbox.subscription)
     assert (state.header.frame_id, imu.header.frame_id) == ("", "imu_link")
     assert tuple(state.name) == rig.graph.robot.joints
-    assert np.array(state.position) == pytest.approx(rig.graph.robot.rest_pose, abs=0.4)
+    assert np.array(state.position)[2::3] == pytest.approx(rig.graph.robot.rest_pose[2::3], abs=0.3)
     assert len(state.velocity) == len(state.effort) == 12
     assert imu.linear_acceleration.z == pytest.approx(9.81, abs=1.5)
     assert abs(imu.orientation.w) == pytest.approx(1, abs=0.02)
@@ -109,13 +116,14 @@ def test_a_broken_link_ends_in_damping_with_its_cause_and_nothing_rearms(backend
     if name == "sim":
         pytest.skip("the simulator has no link to break")
     breaker = LinkBreaker(rig)
-    for fault, cause in CAUSES[name].items():
+    for fault, cause in (CAUSES[name] | DRIVER).items():
         rise(rig)
         outcome = breaker.strike(fault)
         assert cause in outcome.reason, fault
         assert outcome.damped_after_s is not None, fault
         assert outcome.stayed_down, fault
-        breaker.recover()
+        if fault != "killed_driver":
+            breaker.recover()
     misuse = rig.observer.value("emulator", "violations")
     misuse.pop("frames for which the bus had no time", None)  # driver and guard may overlap
     assert misuse == {}

@@ -175,7 +175,7 @@ def test_the_command_line_compares_sweeps_and_plots(tmp_path):
         ("run --policy {folder}/cut", "policy.onnx: not a whole ONNX model"),
         ("run --cmd nan 0 0", "--cmd: expected a finite number"),
         ("run --duration -1", "--duration"),
-        ("run --backend hardware", "hardware: missing"),
+        ("run --backend hardware --robot {folder}/go2.yaml", "hardware: missing"),
         (
             "run --backend hardware --robot {folder}/ferris.yaml --cmd 1 0 0",
             "only when an operator asks",
@@ -189,6 +189,7 @@ def test_the_command_line_compares_sweeps_and_plots(tmp_path):
 def test_bad_input_is_refused_before_anything_starts(arguments, message, ferris, tmp_path):
     (tmp_path / "world.yaml").write_text("friction: .nan")
     robot_file(tmp_path, hardware={"driver": "external"})
+    robot_file(tmp_path, "go2", hardware=None)
     (tmp_path / "cut").mkdir()
     (tmp_path / "cut/contract.yaml").write_bytes(
         (ferris.policy_path / "contract.yaml").read_bytes()

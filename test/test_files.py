@@ -119,7 +119,9 @@ def test_a_wrong_robot_names_the_file_the_key_and_the_remedy(old, new, message, 
     for name in ("ferris.xml", "ferris.urdf"):
         (tmp_path / name).write_bytes((source.parent / name).read_bytes())
     assert old in source.read_text()
-    (tmp_path / "bad.yaml").write_text(source.read_text().replace(old, new))
+    (tmp_path / "bad.yaml").write_text(
+        source.read_text().partition("\nhardware:")[0].replace(old, new)
+    )
     with pytest.raises(InputError, match=f"bad.yaml: {message}"):
         RobotModel(load_robot(tmp_path / "bad.yaml"))
 

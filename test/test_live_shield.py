@@ -1,12 +1,15 @@
 """The shield and the delay monitor in the real graph. Drives and operators are mock publishers."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -148,9 +151,24 @@ def second_namespace():
                     f"route add 224.0.0.0/4 dev {end}",
                 ):
                     subprocess.run(f"{enter} ip {words}".split(), check=True)
+            for command in "ip link show near", f"nsenter -n -t {pid} ip link show far":
+                while "state UP" not in subprocess.getoutput(command):  # DDS skips it until then
+                    time.sleep(0.1)
             yield pid
         finally:
             subprocess.run(["ip", "link", "delete", "near"], check=True)
+
+
+def walk_on_two_hosts(folder, world, pid):
+    remote = {"policy": [str(Path(__file__).with_name("second_host.py")), pid, "-3.7"]}
+    with live_rig(graph(folder, world), remote) as rig:
+        policy = rig.launcher.processes["policy"]
+        assert os.readlink(f"/proc/{policy.pid}/ns/net") != os.readlink("/proc/self/ns/net")
+        rig.command = (0.5, 0, 0)
+        rig.walk()
+        rig.run(3.0)
+        rig.expect(lambda: rig.observer.value("delay_monitor", "delay_ms")["effect"]["p50"])
+        return rig.observer.reports["delay_monitor"].values
 
 
 def test_the_delays_stay_right_with_the_policy_on_a_second_host_and_clock(tmp_path, monkeypatch):
@@ -162,15 +180,9 @@ def test_the_delays_stay_right_with_the_policy_on_a_second_host_and_clock(tmp_pa
         monkeypatch.setenv(
             "FASTDDS_BUILTIN_TRANSPORTS", "UDPv4"
         )  # shared memory would bypass the wire
-        remote = {"policy": [str(Path(__file__).with_name("second_host.py")), pid, "-3.7"]}
-        with live_rig(graph(tmp_path, world), remote) as rig:
-            policy = rig.launcher.processes["policy"]
-            assert os.readlink(f"/proc/{policy.pid}/ns/net") != os.readlink("/proc/self/ns/net")
-            rig.command = (0.5, 0, 0)
-            rig.walk()
-            rig.run(3.0)
-            rig.expect(lambda: rig.observer.value("delay_monitor", "delay_ms")["effect"]["p50"])
-            values = rig.observer.reports["delay_monitor"].values
+        # In a new process, since Fast DDS lists the network interfaces only once.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            values = pool.submit(walk_on_two_hosts, tmp_path, world, pid).result()
     delays = values["delay_ms"]
     print(json.dumps(values), file=sys.stderr)
     # The upper bounds leave room for a busy machine; bench/live_delays.py gives the accuracy.

@@ -41,7 +41,7 @@ class LinkBreaker:
         self._rig.expect(lambda: self._rig.observer.reports["emulator"].stamp_s > now)
 
     def strike(self, fault: str) -> Outcome:
-        """The robot must be powered. Afterwards the cause is gone and the fault is latched."""
+        """The robot must be powered. Afterwards the cause is gone, unless it was a kill."""
         rig, began = self._rig, time.time()
         if fault in SIGNALS:
             rig.launcher.processes["hardware"].send_signal(SIGNALS[fault])
@@ -52,9 +52,7 @@ class LinkBreaker:
         rig.run(rig.graph.robot.safety.timeout_s / 2)
         self._fresh_report()
         reason, damped_at = rig.observer.reports["shield"].message, self._emulator("damping_since")
-        if fault == "killed_driver":
-            rig.revive("hardware", killed=True)
-        elif fault == "frozen_driver":
+        if fault in SIGNALS:
             rig.launcher.processes["hardware"].send_signal(signal.SIGCONT)
         else:
             self._inject(NO_FAULT)

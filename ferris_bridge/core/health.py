@@ -28,7 +28,8 @@ class Health:
         safety, concern = self._safety, None
         reading = f"{name} is at {temperature_c:.0f} °C, limit"
         if fault is not None:
-            concern = Concern(Response.DAMP, f"{name} reports a fault: {fault}")
+            verb = "is" if fault.startswith("not ready") else "reports a fault:"
+            concern = Concern(Response.DAMP, f"{name} {verb} {fault}")
         elif temperature_c >= safety.drive_hot_c:
             concern = Concern(Response.SIT, f"{reading} {safety.drive_hot_c:g}")
         elif temperature_c >= safety.drive_warm_c:

@@ -90,7 +90,9 @@ def replay_shield(
         follower.ask(steps.mode[row])
         if delay is not None:
             shield.delay.total_s = np.nan_to_num(delay[row])
-        if given.exact or not np.isnan(wanted[row]).all():
+        # This shield may hand over a few steps late, and must judge the preview, not a stride.
+        late = steps.mode[row] == Mode.WALK and shield.mode() == Mode.STAND
+        if not late and (given.exact or not np.isnan(wanted[row]).all()):
             held = wanted[row, None]
         allowed = shield.step(at, steps.sensors_at(row), held, _FRESH)
         if (fault := shield.faults[0]) and not faulted:

@@ -64,12 +64,15 @@ def request_realtime(priority: int) -> bool:
 
 
 def follow_parent() -> None:
-    """Under `ferris run`, takes the death of that command for a Ctrl-C."""
+    """Under `ferris run`, takes the death of that command for a hang-up.
+
+    Not for a Ctrl-C: the signal comes again as each of its threads ends, and a second is urgent.
+    """
     parent = os.environ.get(PARENT_VARIABLE)
     if parent and sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGINT)
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGHUP)
         if os.getppid() != int(parent):
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(signal.SIGHUP)
 
 
 class Signals:
