@@ -1,7 +1,6 @@
 """One contract for the simulator and every driver, in the live graph."""
 
 import signal
-from contextlib import ExitStack
 
 import numpy as np
 import psutil
@@ -43,11 +42,7 @@ def backend(request, tmp_path_factory, ferris):
     robot = "go2" if name == "go2" else "ferris"
     path = robot_file(tmp_path_factory.mktemp(name), robot, safety=SAFETY, **changes)
     real = {} if name == "sim" else {"backend": "hardware", "emulate": True}
-    graph = describe(Options(str(path), namespace=name, **real))
-    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
-        # Over shared memory, a process that was frozen for a second may go deaf for a while.
-        patch.setenv("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
-        rig = stack.enter_context(live_rig(graph))
+    with live_rig(describe(Options(str(path), namespace=name, **real))) as rig:
         guards = psutil.Process(next(iter(rig.launcher.processes.values())).pid).children()
         assert len(guards) == (name != "sim")
         yield name, rig

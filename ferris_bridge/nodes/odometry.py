@@ -36,6 +36,11 @@ class OdometryPublisher:
         self._updated_by_policy, self._period_s = policy.estimator is not None, policy.io.period_s
         self._publish = transport.publisher(topics.ODOM)
         self._publish_transform = _transform_publisher(transport)
+        # The estimate is half of this node's work, so it starts with its first listener.
+        self._wanted = self._publish_transform is not None
+        self._has_listener = lambda: transport.node.count_subscribers(
+            transport.resolve(topics.ODOM.name)
+        )
         self._message = message = Odometry(child_frame_id=legs.base)
         message.header.frame_id = FRAME
         message.pose.covariance[::7] = [*[_DRIFTING] * 3, _TILT_VARIANCE, _TILT_VARIANCE, _DRIFTING]
@@ -46,6 +51,9 @@ class OdometryPublisher:
     def publish(self, sensors: Sensors, stamp_ns: int) -> None:
         """Call it after each step of the policy, once the targets are out."""
         estimator, message = self._estimator, self._message
+        self._wanted = self._wanted or self._has_listener()
+        if not self._wanted:
+            return
         if not self._updated_by_policy:
             estimator.update(sensors, self._period_s)
         if not estimator.valid[0]:

@@ -98,7 +98,7 @@ class CanDriver(Driver):
         imu_problem, self.imu_stamp_ns = self._imu.poll(now), self._imu.stamp_ns
         if not self._start_up.done:
             self._start_up.step()
-            self.problem = self._start_up.refusal
+            self.problem = self._start_up.refusal or imu_problem
             if self._start_up.done:
                 self.busy, self.holds_link = None, not self.listen_only
             return False
