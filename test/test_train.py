@@ -119,6 +119,20 @@ def test_the_curriculum_advances_above_80_percent_and_then_widens_what_succeeds(
     assert values["action_delay_ms"].max() == 50
 
 
+def test_hardening_pushes_about_half_of_the_robots_hard_from_either_side(ferris_model, ranges):
+    curriculum, ids = (
+        Curriculum(ferris_model, ranges, 400, np.random.default_rng(0)),
+        np.arange(400),
+    )
+    curriculum.hardening = True
+    curriculum.edit(ids, ranges.draw(ferris_model.nominal, np.random.default_rng(0), 400))
+    sideways = curriculum.draw_pushes(ids)[:, 1]
+    assert 0.2 < (sideways > 1).mean() < 0.35
+    assert 0.2 < (sideways < -1).mean() < 0.35
+    assert np.abs(sideways[~curriculum.hardened]).max() < 0.2
+    assert list(Plan("ferris", None, harden=1).iterations().items())[-1] == ("harden", 1)
+
+
 def test_nothing_is_pushed_or_widened_without_ranges(ferris_model):
     rng = np.random.default_rng(0)
     curriculum = Curriculum(ferris_model, World(), 4, rng)

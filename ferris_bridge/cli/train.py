@@ -24,6 +24,9 @@ def train(
         bool, typer.Option("--quick", help="A short run that gives a walking student.")
     ] = False,
     steps: Annotated[int | None, typer.Option(min=1, help="Control steps in all.")] = None,
+    harden: Annotated[
+        int, typer.Option(min=0, help="Further steps with hard pushes from the side.")
+    ] = 0,
     robots: Annotated[
         int, typer.Option(min=8, max=16384, help="How many are simulated at once.")
     ] = Plan.robots,
@@ -46,7 +49,7 @@ def train(
         raise InputError("--quick sets the number of steps; give it or --steps, not both")
     model = RobotModel(load_robot(robot))
     total = steps or (QUICK_STEPS if quick else FULL_STEPS)
-    plan = Plan(model.robot.name, None if ranges == "none" else ranges, total, seed, robots)
+    plan = Plan(model.robot.name, None if ranges == "none" else ranges, total, seed, robots, harden)
     world = load_world(plan.ranges, model.parts)
     common.require("rsl_rl", "train")
 
@@ -78,7 +81,7 @@ def train(
         raise typer.Exit(130) from None
     line.clear()
     command = ["ferris", "train", "--robot", robot, "--ranges", ranges, "--steps", total]
-    command += ["--robots", robots, "--seed", seed]
+    command += ["--robots", robots, "--seed", seed, *(["--harden", harden] if harden else [])]
     with common.progress("scoring", 1.0) as advance:
         card = publish(run, shlex.join(map(str, command)), episodes, threads, advance)
     if as_json:

@@ -17,7 +17,7 @@ from contextlib import suppress
 from ferris_bridge.core.robot import Robot, load_robot
 from ferris_bridge.hardware.driver import Damper, Section
 from ferris_bridge.hardware.registry import driver_class
-from ferris_bridge.nodes.process import realtime_threads, request_realtime
+from ferris_bridge.nodes.process import lock_memory, realtime_threads, request_realtime
 
 _HOLDING, _NOT_HOLDING = b"1", b"0"
 _BEAT_S = 0.01
@@ -126,6 +126,7 @@ def _main(descriptor: str, robot_file: str, section_json: str) -> None:
     with realtime_threads(_PRIORITY):
         damper = kind.damper(robot, section)
     request_realtime(_PRIORITY)
+    lock_memory()  # it idles until it is needed, so it would be the first to be paged out
     watch(socket.socket(fileno=int(descriptor)), damper, robot.safety.timeout_s)
 
 

@@ -39,6 +39,8 @@ def main(name: str) -> int:
             node.get_logger().info(process.REALTIME_HINT)
         # A full collection takes tens of milliseconds, unless start-up's objects are left out.
         gc.freeze()
+        if shell.realtime:
+            process.lock_memory()
         shell.run()
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

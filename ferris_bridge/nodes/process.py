@@ -18,6 +18,7 @@ REALTIME_HINT = (
 _SIGNALS = signal.SIGINT, signal.SIGHUP, signal.SIGTERM
 _LISTENER_PRIORITY = 10
 _PR_SET_PDEATHSIG = 1
+_MCL_CURRENT, _MCL_ONFAULT = 1, 4
 # One Ctrl-C can arrive twice: wrappers such as `timeout` pass it on, and so, more slowly, does a
 # launch that has no terminal. A second signal within this time is not taken for a second press.
 _ECHO_S, _RELAYED_ECHO_S = 0.1, 0.5
@@ -61,6 +62,15 @@ def request_realtime(priority: int) -> bool:
     except (AttributeError, OSError):
         return False
     return True
+
+
+def lock_memory() -> None:
+    """Keeps the pages in use from being paged out, where that is allowed.
+
+    Not future ones: under a limit on locked memory, that would make allocations fail.
+    """
+    if sys.platform == "linux":
+        ctypes.CDLL(None).mlockall(_MCL_CURRENT | _MCL_ONFAULT)
 
 
 def follow_parent() -> None:

@@ -19,6 +19,8 @@ _EDGE_EPISODES = 30
 _WIDENING_STEPS = 6
 _WIDENED_SHARE = 0.45
 _MILD_SHARE = 0.2
+# Widening counts pushes from every side alike, so it leaves the policy weak against the worst.
+_HARDENED_SHARE, _HARD_PUSH_MPS, _HARD_PUSH_SPREAD_RAD = 0.55, (1.1, 2.0), 0.4
 
 
 @dataclass
@@ -74,6 +76,9 @@ class Curriculum:
         self._outcomes: list[bool] = []
         self._widening = False
         self._at_edge = np.full(count, -1)
+        self.hardening = False
+        self.hardened = np.zeros(count, bool)
+        """The robots whose episode is a mild world with frequent hard pushes from the side."""
         self.push_mps = np.zeros((count, 2))
         """The least and the greatest push of each robot's episode."""
 
@@ -81,11 +86,15 @@ class Curriculum:
         rng, count = self._rng, len(ids)
         luck = rng.random(count)
         widened = (luck < _WIDENED_SHARE) & self._widening & bool(self.edges)
-        mild = widened | (luck > 1 - _MILD_SHARE)
+        if self.hardening:
+            self.hardened[ids] = rng.random(count) < _HARDENED_SHARE
+        widened &= ~self.hardened[ids]
+        mild = widened | self.hardened[ids] | (luck > 1 - _MILD_SHARE)
         severity = (STAGES[self.stage] * np.where(mild, rng.random(count), 1.0))[:, None]
         for key, nominal in self._nominal.items():
             values[key] = nominal + severity * (values[key] - nominal)
         self.push_mps[ids] = severity * [0.0, PUSH_MPS * self._pushed]
+        self.push_mps[ids[self.hardened[ids]]] = _HARD_PUSH_MPS
         self._at_edge[ids] = -1
         for row in np.flatnonzero(widened):
             index = rng.integers(len(self.edges))
@@ -130,6 +139,9 @@ class Curriculum:
     def draw_pushes(self, ids: Indices) -> Array:
         low, high = self.push_mps[ids].T
         angle = self._rng.uniform(0, 2 * np.pi, len(ids))
+        sideways = np.where(angle < np.pi, 0.5, -0.5) * np.pi
+        sideways += _HARD_PUSH_SPREAD_RAD * (2 * (angle % np.pi) / np.pi - 1)
+        angle = np.where(self.hardened[ids], sideways, angle)
         direction = np.stack([np.cos(angle), np.sin(angle), 0 * angle], -1)
         return direction * self._rng.uniform(low, high)[:, None]
 

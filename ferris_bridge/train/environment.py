@@ -118,7 +118,7 @@ class Environment(VecEnv):
 
         luck = rng.random((2, self.num_envs))
         self._draw_commands(np.flatnonzero(luck[0] < 1 / _COMMAND_STEPS))
-        pushed = np.flatnonzero(luck[1] < 1 / _PUSH_STEPS)
+        pushed = np.flatnonzero(luck[1] < (1 + self.curriculum.hardened) / _PUSH_STEPS)
         physics.push(pushed, self.curriculum.draw_pushes(pushed))
         self._observations = self._observe()
         extras = {

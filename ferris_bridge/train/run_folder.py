@@ -61,6 +61,8 @@ class Run:
             raise InputError(f"{path}: is damaged; choose another folder to start anew") from None
         if found != FORMAT:
             raise InputError(f"{path}: has format {found}; this release reads format {FORMAT}")
+        if not before.setdefault("harden", 0) and not (self.folder / "policy").exists():
+            before["harden"] = plan.harden  # it comes last, so all before it is the same
         for key, value in asdict(plan).items():
             if before[key] != value:
                 raise InputError(

@@ -14,14 +14,14 @@ from ferris_bridge.core.world import World
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train import networks
 from ferris_bridge.train.environment import Environment
-from ferris_bridge.train.plan import PHASES, ROLLOUT_STEPS, Plan
+from ferris_bridge.train.plan import ROLLOUT_STEPS, Plan
 
 # Evaluation seeds are small numbers; training draws its worlds from far beyond them.
 _TRAINING_SEEDS = 1 << 40
 # Each schedule runs from its first value to its second over its phase.
-_MOST_NOISE = {"teacher": (0.7, 0.25), "polish": (0.25, 0.12)}
-_LEAST_NOISE = {"teacher": (0.42, 0.15), "polish": (0.15, 0.08)}
-_LEARNING_RATE = {"teacher": (1.2e-3, 2.5e-4), "polish": (2.5e-4, 4e-5)}
+_MOST_NOISE = {"teacher": (0.7, 0.25), "polish": (0.25, 0.12), "harden": (0.25, 0.12)}
+_LEAST_NOISE = {"teacher": (0.42, 0.15), "polish": (0.15, 0.08), "harden": (0.2, 0.08)}
+_LEARNING_RATE = {"teacher": (1.2e-3, 2.5e-4), "polish": (2.5e-4, 4e-5), "harden": (4e-4, 4e-5)}
 _DISTIL_RATE = (1.5e-3, 2e-4)
 _ESTIMATOR_RATE = (2e-4, 3e-5)
 
@@ -96,15 +96,16 @@ class Trainer:
     def phase(self) -> tuple[str, float]:
         """The phase of the next iteration, and the share of it that is done."""
         index = self.iteration
-        for phase in PHASES:
-            if index < self._lengths[phase]:
-                return phase, index / self._lengths[phase]
-            index -= self._lengths[phase]
-        return PHASES[-1], 1.0
+        for phase, length in self._lengths.items():
+            if index < length:
+                return phase, index / length
+            index -= length
+        return phase, 1.0
 
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns figures for the log."""
         phase, progress = self.phase()
+        self.env.curriculum.hardening = phase == "harden"
         self._log: dict[str, float] = defaultdict(float)
         losses = self._distil(progress) if phase == "distil" else self._reinforce(phase, progress)
         self.iteration += 1
@@ -134,7 +135,7 @@ class Trainer:
 
         def view(obs: TensorDict) -> TensorDict:
             shown = obs.exclude("history")
-            if phase == "polish":
+            if phase != "teacher":
                 shown["told"] = self.estimator(obs["history"])
             return shown
 
@@ -149,7 +150,7 @@ class Trainer:
                 ppo.process_env_step(obs, rewards, dones, extras)
             ppo.compute_returns(view(obs))
         losses: dict[str, float] = ppo.update()[0]
-        if phase == "polish":
+        if phase != "teacher":
             losses["estimate"] = self._follow_gait(seen, progress)
         return losses
 

@@ -1,13 +1,14 @@
 format: 1
-command: ferris train --robot go2 --ranges ranges --steps 26000000 --robots 512 --seed 0
+command: ferris train --robot go2 --ranges ranges --steps 26000000 --robots 512 --seed 0 --harden
+  4000000
 seed: 0
-steps: {teacher: 16121856, distil: 2076672, polish: 7802880}
-minutes: 85.9
-cpu_minutes: 71.6
+steps: {teacher: 16121856, distil: 2076672, polish: 7802880, harden: 4005888}
+minutes: 109.1
+cpu_minutes: 85.8
 versions: {ferris_bridge: 0.1.0, mujoco: 4.2.0, rsl-rl-lib: 6.1.0, torch: 2.13.0+cpu}
 scores:
-  student_nominal: {episodes: 200, success_rate: 1.0, lin_error: 0.02099, ang_error: 0.00907}
-  student_ranges: {episodes: 200, success_rate: 1.0, lin_error: 0.09002, ang_error: 0.03026}
+  student_nominal: {episodes: 200, success_rate: 1.0, lin_error: 0.02163, ang_error: 0.01381}
+  student_ranges: {episodes: 200, success_rate: 0.995, lin_error: 0.09243, ang_error: 0.03653}
   teacher_ranges: {episodes: 200, success_rate: 0.985, lin_error: 0.05069, ang_error: 0.02997}
 stage: 4
 widened_to: {payload_kg: 9.883, motor_strength: 0.5, action_delay_ms: 50.0, sensor_delay_ms: 30.0,
