@@ -212,6 +212,17 @@ def test_dead_motors_are_found_while_standing_up(ferris):
     assert "calf_joint does not follow" in toy.fault
 
 
+@pytest.mark.parametrize(("seconds", "mode"), [(0.16, Mode.WALK), (0.3, Mode.FAULT)])
+def test_a_joint_may_touch_its_hard_stop_but_not_stay_there(ferris, seconds, mode):
+    toy = Toy(ferris)
+    toy.spoil = lambda sensors: sensors.position.__setitem__((0, 3), toy.rng.normal(0.91, 1e-3))
+    toy.run(seconds)
+    assert toy.mode == mode
+    assert mode == Mode.WALK or toy.fault.startswith(
+        "FR_hip_joint has lately been at its hard stop"
+    )
+
+
 @pytest.mark.parametrize(("share", "mode"), [(0.83, Mode.WALK), (0.87, Mode.FAULT)])
 def test_sinking_to_the_ground_is_a_fall(ferris, share, mode):
     toy = Toy(ferris)

@@ -19,6 +19,8 @@ _FOLLOWED_SHARE = 0.02  # a policy that holds a loaded hip steady still lets it 
 _STRAIN_SHARE = 0.9
 _ANSWER_S = 0.1  # a joint at rest needs time to answer a step
 _COLLAPSE_S = 0.5
+_AT_STOP_RAD = 0.005
+_AT_STOP_S, _AT_STOP_MEMORY_S = 0.2, 2.0  # so that one touch, as in a stumble, is no fault
 
 
 class FollowingWatch:
@@ -30,7 +32,8 @@ class FollowingWatch:
         self._smooth = np.tile(robot.stand_pose, (count, 1))
         fold = robot.rest_pose - robot.stand_pose
         self._fold = fold / max(float(fold @ fold), 1e-9)
-        self._down_s = np.zeros(count)
+        self._down_s, self._at_stop_s = np.zeros(count), np.zeros(shape)
+        self._stops = robot.limits.lower + _AT_STOP_RAD, robot.limits.upper - _AT_STOP_RAD
 
     def review(self, step: Snapshot) -> Iterator[Trip]:
         robot, safety, position = self._robot, self._robot.safety, step.sensors.position
@@ -70,6 +73,19 @@ class FollowingWatch:
                 f"does not follow: it stays {abs(step.targets[i, j] - position[i, j]):.2f} rad "
                 f"from its target under {abs(strain[i, j]):.1f} N m, "
                 f"limit {_STRAIN_SHARE * limit[j]:.1f}"
+            ),
+        )
+
+        at_stop = (position < self._stops[0]) | (position > self._stops[1])
+        self._at_stop_s += dt * (at_stop - self._at_stop_s / _AT_STOP_MEMORY_S)
+        self._at_stop_s *= walking
+        yield joint_trip(
+            robot,
+            self._at_stop_s > _AT_STOP_S,
+            Response.DAMP,
+            lambda i, j: (
+                f"has lately been at its hard stop for {self._at_stop_s[i, j] * 1e3:.0f} ms, "
+                f"limit {_AT_STOP_S * 1e3:.0f}"
             ),
         )
 
