@@ -19,12 +19,15 @@ lint: $(VENV)/.test
 wheel-test:
 	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
 	$(PYTHON) -m venv "$$work/venv"; \
+	"$$work/venv/bin/pip" install --quiet --upgrade pip; \
 	"$$work/venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$$work" .; \
 	"$$work/venv/bin/pip" install --quiet "$$(echo "$$work"/*.whl)[ros]"; \
 	cd "$$work"; venv/bin/ferris run --cmd 0.5 0 0 --duration 3
 
+# The pip that comes with Python 3.10 takes many minutes to resolve the ROS wheels.
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+	$@ -m pip install --quiet --upgrade pip
 
 $(VENV)/.run: setup.py | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[ros]'
