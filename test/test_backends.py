@@ -61,15 +61,18 @@ def test_it_offers_the_same_topics_types_qos_and_frames(backend):
             i.node_name for i in node.get_subscriptions_info_by_topic(f"/{name}/{topic}")
         ]
     inboxes = [rig.observer.transport.inbox(topic) for topic in (topics.JOINT_STATES, topics.IMU)]
-    rig.run(1.0)
-    state, imu = (inbox.take() for inbox in inboxes)
+    pairs = []
+    while len(pairs) < 25:  # the robot may still be settling, so one reading says little
+        rig.run(0.04)
+        pairs += filter(all, [[inbox.take() for inbox in inboxes]])
+    state, imu = pairs[-1]
     for inbox in inboxes:
         node.destroy_subscription(inbox.subscription)
     assert (state.header.frame_id, imu.header.frame_id) == ("", "imu_link")
     assert tuple(state.name) == rig.graph.robot.joints
     assert np.array(state.position)[2::3] == pytest.approx(rig.graph.robot.rest_pose[2::3], abs=0.3)
     assert len(state.velocity) == len(state.effort) == 12
-    assert imu.linear_acceleration.z == pytest.approx(9.81, abs=1.5)
+    assert np.median([i.linear_acceleration.z for _, i in pairs]) == pytest.approx(9.81, abs=1.5)
     assert abs(imu.orientation.w) == pytest.approx(1, abs=0.02)
 
 
