@@ -31,6 +31,7 @@ setup(
     ],
     entry_points={"console_scripts": [f"ferris = {NAME}.cli.main:main"]},
     install_requires=[
+        "cmaes>=0.10",
         "matplotlib>=3.6",
         "mcap>=1.6",
         "mujoco>=3.17",

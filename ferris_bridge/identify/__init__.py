@@ -1,0 +1,1 @@
+"""Fits a world to recordings."""

@@ -1,0 +1,71 @@
+"""What a fit finds, whichever way the robot was held."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.world import PARAMETERS, Parts, Range, World
+
+CONFIDENCE = 0.9
+AXES = ("x", "y", "z")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value, and the interval that holds the truth with `CONFIDENCE`."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass
+class Fit:
+    parameters: dict[str, Estimate]
+    """By the world file's keys, with the element after a dot: `armature.FL_hip_joint`,
+    `com_offset_m.x`, `mass_scale.base`."""
+    undetermined: list[str] = field(default_factory=list)
+    """Those of `parameters` that the data say little about. They keep their nominal value."""
+    confounded: list[tuple[str, str]] = field(default_factory=list)
+    """Pairs of world keys that the data cannot tell apart."""
+    notes: list[str] = field(default_factory=list)
+
+    def world(self, parts: Parts, *, uncertain: bool = False) -> World:
+        """The best values; or with `uncertain`, ranges over the intervals of the determined ones."""
+        ranges: dict[str, Range] = {}
+        for name, estimate in self.parameters.items():
+            if name in self.undetermined:
+                continue
+            key, _, element = name.partition(".")
+            parameter = PARAMETERS[key]
+            names = {"vector": AXES, "joint": parts.joints, "body": parts.bodies}
+            at = names[parameter.shape].index(element) if element else slice(None)
+            bounds = ranges.setdefault(key, Range(*np.full((2, parts.width(parameter)), np.nan)))
+            bounds.low[at] = estimate.low if uncertain else estimate.value
+            bounds.high[at] = estimate.high if uncertain else estimate.value
+        return World(ranges)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Recorded joint angles beside simulated ones, each (samples, joints).
+
+    Where the simulation ran in short windows, a row of NaN parts them.
+    """
+
+    log: Path
+    time: Array
+    recorded: Array
+    before: Array
+    """In the nominal world."""
+    after: Array
+
+    def rmse_rad(self) -> tuple[float, float]:
+        """Before the fit and after it."""
+        before, after = (
+            float(np.sqrt(np.nanmean((simulated - self.recorded) ** 2)))
+            for simulated in (self.before, self.after)
+        )
+        return before, after
