@@ -33,7 +33,7 @@ class Fit:
     notes: list[str] = field(default_factory=list)
 
     def world(self, parts: Parts, *, uncertain: bool = False) -> World:
-        """The best values; or with `uncertain`, ranges over the intervals of the determined ones."""
+        """The determined parameters: their values, or with `uncertain` their intervals."""
         ranges: dict[str, Range] = {}
         for name, estimate in self.parameters.items():
             if name in self.undetermined:
