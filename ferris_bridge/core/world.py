@@ -84,6 +84,7 @@ class World:
     terrain: str = "flat"
     events: tuple[Event, ...] = ()
     actuator_net: Path | None = None
+    fixed_base: bool = False
 
     def draw(self, nominal: Values, rng: np.random.Generator, count: int) -> Values:
         """Values for `count` episodes. Each joint, body and axis is drawn on its own."""
@@ -126,7 +127,8 @@ def load_world(name: str | Path | None, parts: Parts) -> World:
 def parse_world(data: Mapping[str, Any], parts: Parts, folder: Path = Path()) -> World:
     """A world from the mapping that a world file holds; `folder` anchors relative paths."""
     schema.check_format(data, FORMAT)
-    schema.check_keys(data, [*PARAMETERS, "actuator_net", "terrain", "events", "format"])
+    others = "actuator_net", "fixed_base", "terrain", "events", "format"
+    schema.check_keys(data, [*PARAMETERS, *others])
     ranges = _parameters({key: data[key] for key in PARAMETERS if key in data}, parts)
     with schema.under("terrain"):
         kind = _terrain(data.get("terrain") or {}, parts, ranges)
@@ -142,7 +144,10 @@ def parse_world(data: Mapping[str, Any], parts: Parts, folder: Path = Path()) ->
         network = (folder / str(data["actuator_net"])).absolute()
         if not network.is_file():
             raise InputError(f"actuator_net: no such file {network}")
-    return World(ranges, kind, tuple(events), network)
+    fixed_base = data.get("fixed_base", False)
+    if not isinstance(fixed_base, bool):
+        raise InputError(f"fixed_base: expected true or false, found {fixed_base!r:.40}")
+    return World(ranges, kind, tuple(events), network, fixed_base)
 
 
 def _parameters(data: object, parts: Parts) -> dict[str, Range]:

@@ -47,11 +47,15 @@ class Physics:
         self._geoms, self._sensors = batch.bind("geom_xpos"), batch.bind("sensordata")
         self._feet = [model.geom(name).id for name in robot_model.feet]
         self._bodies = [model.body(name).id for name in robot_model.bodies]
-        free = model.joint(model.body(robot_model.base).jntadr[0])
-        pose = self._qpos[:, free.qposadr[0] : free.qposadr[0] + 7]
+        pose, twist = self._base_state()
         self.base_position, self.orientation = pose[:, :3], pose[:, 3:]
-        self.twist = self._qvel[:, free.dofadr[0] : free.dofadr[0] + 6]
+        self.twist = twist
         """Linear velocity in the world's frame, then angular velocity in the base's."""
+
+    def _base_state(self) -> tuple[Array, Array]:
+        free = self.model.joint(self.model.body(self.robot_model.base).jntadr[0])
+        pose, twist = free.qposadr[0], free.dofadr[0]
+        return self._qpos[:, pose : pose + 7], self._qvel[:, twist : twist + 6]
 
     def _scene(self, timestep: float) -> mujoco.MjSpec:
         spec, feet = self.robot_model.spec(), self.robot_model.feet
