@@ -46,6 +46,7 @@ class EmulatorNode(Shell):
         self._paced.on_mode(self.mode)
 
     def chores(self, now: float) -> None:
+        self._paced.take_event()
         wanted = [message.data for message in self._faults.drain()]
         if self._planned and now - (self._paced.walked_at or math.inf) >= self._planned_s:
             wanted, self._planned = [*wanted, self._planned], ""

@@ -45,5 +45,9 @@ class SimNode(Backend):
         super().on_mode(before)
         self._paced.on_mode(self.mode)
 
+    def chores(self, now: float) -> None:
+        super().chores(now)
+        self._paced.take_event()
+
     def status(self, now: float) -> Status:
         return self._paced.with_pace(super().status(now), now)

@@ -6,8 +6,9 @@ import numpy as np
 
 from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.signals import JointCommand, Sensors
-from ferris_bridge.core.world import Values, World
+from ferris_bridge.core.world import Event, Values, World
 from ferris_bridge.sim.drive import Drive, pack_frame
+from ferris_bridge.sim.hung import HungPhysics
 from ferris_bridge.sim.link import Link
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import Physics
@@ -43,7 +44,8 @@ class Simulator:
         self.count, self.timestep = count, timestep
         self._rng, self._event_rng, noise, *luck = np.random.default_rng(seed).spawn(6)
         terrain = Terrain(world, count, foot_planes)
-        self.physics = Physics(model, terrain, count, timestep, threads)
+        physics = HungPhysics if world.fixed_base else Physics
+        self.physics: Physics = physics(model, terrain, count, timestep, threads)
         self.drive = Drive(self.robot, count, timestep, world.actuator_net)
         self._sensing = Sensing(self.robot, count, self.physics.model.opt.gravity.copy(), noise)
         self._imu_ticks = max(round(IMU_PERIOD_S / timestep), 1)
@@ -116,6 +118,13 @@ class Simulator:
         self.joint_link.configure(values["sensor_delay_ms"], *flaws)
         self.imu_link.configure(values["sensor_delay_ms"], *flaws)
 
+    def fire(self, event: Event, ids: Indices) -> None:
+        """Lets `event` happen now, whatever its time."""
+        rng = self._event_rng
+        if event.changes:
+            self.change(ids, {key: r.draw(rng, len(ids)) for key, r in event.changes.items()})
+        self.physics.push(ids, event.push_mps.draw(rng, len(ids)))
+
     def start_events(self, ids: Indices) -> None:
         """Starts the clock of the world's events: these robots begin to walk now."""
         for ticks, event in zip(self._event_ticks, self.world.events, strict=True):
@@ -170,10 +179,5 @@ class Simulator:
             ids = np.flatnonzero(ticks <= self.tick)
             if len(ids):
                 ticks[ids] = np.inf
-                rng = self._event_rng
-                if event.changes:
-                    self.change(
-                        ids, {key: r.draw(rng, len(ids)) for key, r in event.changes.items()}
-                    )
-                self.physics.push(ids, event.push_mps.draw(rng, len(ids)))
+                self.fire(event, ids)
         self._next_event = self._event_ticks.min()
