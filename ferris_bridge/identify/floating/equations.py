@@ -1,0 +1,181 @@
+"""The equations of motion along a recording, as rows that are linear in the unknowns.
+
+A leg's torques, less what moves the leg itself, give the force on its foot. Those forces must
+move the trunk as the IMU says, and must vanish while the foot is in the air. So no contact
+model and no estimate of the velocity comes in. Everything is in the base's frame.
+"""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+from scipy.linalg import toeplitz
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.legs import Legs
+from ferris_bridge.identify.floating.stretches import Stretch
+from ferris_bridge.identify.floating.unknowns import PER_JOINT, Unknowns
+from ferris_bridge.sim.model import RobotModel
+
+# Both sides of each equation are averaged alike, which takes out the noise of differentiating.
+_WINDOW_S, _STRIDE_S = 0.06, 0.02
+_STICKING_RAD_S = 0.15  # friction turns over within about this speed
+_ROLLING_RAD_S = 1.0
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each array ends in an axis of a factor for each unknown and then a constant."""
+
+    trunk: Array
+    """(rows, 6, ...): force and torque that nothing accounts for."""
+    joints: Array
+    """(rows, joints, ...): the torque that the foot's force puts on each joint."""
+    feet: Array
+    """(rows, legs, ...): that force's upward part."""
+    clearance: Array
+    """(rows, legs), not linear in anything: the least height of each foot above the lowest."""
+
+
+class Equations:
+    """Of one stretch. What does not depend on the torques is worked out once."""
+
+    def __init__(self, model: RobotModel, legs: Legs, unknowns: Unknowns, stretch: Stretch) -> None:
+        self._unknowns, self.stretch = unknowns, stretch
+        sensors, count = stretch.sensors, len(stretch.time)
+        spin, spin_rate = sensors.angular_velocity, stretch.rate(sensors.angular_velocity)
+        acceleration = stretch.rate(sensors.velocity)
+        force = sensors.acceleration - _at_lever(spin, spin_rate, model.robot.imu_position)
+        wrench, self._torque = _rigid_body_forces(model, stretch, force, spin_rate, acceleration)
+        self._loads = _load_columns(model, force, spin, spin_rate)
+        self._wrench = wrench
+        sliding = np.tanh(sensors.velocity / _STICKING_RAD_S)
+        self._own = acceleration, sensors.velocity, sliding
+
+        up = -rotations.gravity_direction(sensors.orientation)[:, None]
+        centres, moves, turns = legs.solve(sensors.position)
+        to_sole = -up * legs.foot_radius[:, None]
+        moves = moves + np.cross(turns, to_sole[:, :, None])
+        # The force on the foot for a unit of torque at each of its leg's joints; damped, for a
+        # straight leg.
+        normal = moves.swapaxes(-1, -2) @ moves + 1e-6 * model.stand_height**2 * np.eye(3)
+        forces = moves @ np.linalg.inv(normal)
+        wrenches = np.concatenate([forces, np.cross((centres + to_sole)[:, :, None], forces)], -1)
+        joints = len(model.robot.joints)
+        self._on_trunk = np.zeros((count, 6, joints))
+        self._on_feet = np.zeros((count, len(legs.feet), joints, 3))
+        axes = np.zeros((count, len(legs.feet), joints, 3))
+        for leg, chain in enumerate(legs.chains()):
+            links = slice(len(chain))
+            self._on_trunk[:, :, chain] += wrenches[:, leg, links].swapaxes(1, 2)
+            self._on_feet[:, leg, chain] = forces[:, leg, links]
+            axes[:, leg, chain] = turns[:, leg, links]
+        self._axes, self._upward = axes, (self._on_feet * up[:, None]).sum(-1)
+        turning = spin[:, None] + np.einsum("nljk,nj->nlk", axes, sensors.velocity)
+        twisting = up * (turning * up).sum(-1, keepdims=True)
+        both = np.stack([turning - twisting, twisting], -1)
+        self._drag = -both / np.hypot(np.linalg.norm(both, axis=2, keepdims=True), _ROLLING_RAD_S)
+        """(samples, legs, 3, 2): which way rolling and twisting are resisted."""
+
+        self._smooth = _averaging(count, stretch.period_s)
+        swing = np.einsum("nldk,nld->nlk", moves, sensors.velocity[:, legs.joints])
+        soles = swing + np.cross(spin[:, None], centres + to_sole)
+        self.sole_velocity: Array = np.tensordot(self._smooth, soles, 1)
+        """(rows, legs, 3), less the base's. Feet that hold their ground agree on it."""
+        height = (centres * up).sum(-1)
+        height -= np.quantile(height, 0.2, axis=0)  # so that a slope lifts no foot
+        above = height - height.min(-1, keepdims=True)
+        self._clearance = np.where(self._smooth[..., None] > 0, above, np.inf).min(1)
+
+    def _terms(self, torque: Array, values: Array) -> tuple[dict[str, Array], Array, Array, Array]:
+        """Each joint's own factors; the feet's torque on the joints, without drag; and a unit of
+        drag, on the feet and on the joints.
+        """
+        own, at = dict(zip(PER_JOINT, (*self._own, -torque), strict=True)), self._unknowns.at
+        on_joints = self._torque + sum(own[key] * values[at[key]] for key in PER_JOINT)
+        load = np.maximum(np.einsum("nlj,nj->nl", self._upward, on_joints), 0.0)
+        drag = self._drag * load[..., None, None]
+        return own, on_joints, drag, -np.einsum("nljk,nlkd->njd", self._axes, drag)
+
+    def foot_forces(self, torque: Array, values: Array) -> Array:
+        """(rows, legs, 3), in the world's frame."""
+        _, on_joints, _, dragged = self._terms(torque, values)
+        on_joints = on_joints + dragged @ values[self._unknowns.at["drag"]]
+        forces = np.einsum("nljk,nj->nlk", self._on_feet, on_joints)
+        turned = rotations.rotate(self.stretch.sensors.orientation[:, None], forces)
+        return np.tensordot(self._smooth, turned, 1)
+
+    def rows(self, torque: Array, guess: Array) -> Rows:
+        """`torque` is what the drives believe they apply; `guess` gives the feet's loads."""
+        at, count = self._unknowns.at, len(torque)
+        own, _, drag, dragged = self._terms(torque, guess)
+
+        def through(matrix: Array) -> Array:
+            """Rows for `matrix` (samples, width, joints) times the joints' torques."""
+            rows = np.zeros((count, matrix.shape[1], self._unknowns.size + 1))
+            for key, column in own.items():
+                rows[..., at[key]] = matrix * column[:, None]
+            rows[..., at["drag"]] = matrix @ dragged
+            rows[..., -1:] = matrix @ self._torque[..., None]
+            return rows
+
+        trunk = -through(self._on_trunk)
+        trunk[..., at["mass"].start : at["inertia"].stop] = self._loads
+        trunk[:, 3:, at["drag"]] -= drag.sum(1)
+        trunk[..., -1] += self._wrench
+        feet = through(self._upward)
+        joints = np.zeros((len(self._smooth), torque.shape[1], self._unknowns.size + 1))
+        each = np.arange(torque.shape[1])
+        for key, column in own.items():
+            joints[:, each, at[key].start + each] = self._smooth @ column
+        joints[..., -1] = self._smooth @ self._torque
+        trunk, feet = (np.tensordot(self._smooth, rows, 1) for rows in (trunk, feet))
+        return Rows(trunk, joints, feet, self._clearance)
+
+
+def _averaging(count: int, period_s: float) -> Array:
+    """(rows, samples): Hann windows that keep clear of the ends."""
+    window = np.hanning(max(round(_WINDOW_S / period_s), 3) + 2)[1:-1]
+    first = np.concatenate([[0.0], window / window.sum(), np.zeros(count - len(window) - 1)])
+    return toeplitz(np.zeros(count - len(window) - 1), first)[
+        :: max(round(_STRIDE_S / period_s), 1)
+    ]
+
+
+def _at_lever(spin: Array, spin_rate: Array, lever: Array) -> Array:
+    """A point's acceleration, less that of the origin."""
+    return np.cross(spin_rate, lever) + np.cross(spin, np.cross(spin, lever))
+
+
+def _load_columns(model: RobotModel, force: Array, spin: Array, spin_rate: Array) -> Array:
+    """(samples, 6, 7): the wrench that moves a unit of each part of the trunk's load."""
+    place, unit = model.nominal["payload_position_m"][0], np.eye(3)
+    on_mass = force + _at_lever(spin, spin_rate, place)
+    columns = [(on_mass, np.cross(place, on_mass))]
+    columns += [(_at_lever(spin, spin_rate, axis), np.cross(axis, force)) for axis in unit]
+    columns += [(0 * force, axis * spin_rate + np.cross(spin, axis * spin)) for axis in unit]
+    return np.stack([np.concatenate(pair, -1) for pair in columns], -1)
+
+
+def _rigid_body_forces(
+    robot_model: RobotModel, stretch: Stretch, force: Array, spin_rate: Array, acceleration: Array
+) -> tuple[Array, Array]:
+    """The wrench on the base and the torques that move the links as recorded, without contact."""
+    model, sensors = robot_model.model, stretch.sensors
+    data = robot_model.posed(robot_model.robot.stand_pose)
+    joints = [model.joint(name) for name in robot_model.robot.joints]
+    angles, dofs = [int(j.qposadr[0]) for j in joints], [int(j.dofadr[0]) for j in joints]
+    free, count = int(model.body(robot_model.base).dofadr[0]), len(force)
+    qpos, (qvel, qacc, result) = np.tile(data.qpos, (count, 1)), np.zeros((3, count, model.nv))
+    qpos[:, angles], qvel[:, dofs], qacc[:, dofs] = sensors.position, sensors.velocity, acceleration
+    qvel[:, free + 3 : free + 6] = sensors.angular_velocity
+    # The accelerometer's reading holds gravity already, and MuJoCo will add it again.
+    qacc[:, free : free + 6] = np.hstack([force + model.opt.gravity, spin_rate])
+    for row in range(count):
+        data.qpos[:], data.qvel[:], data.qacc[:] = qpos[row], qvel[row], qacc[row]
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_comVel(model, data)
+        mujoco.mj_rne(model, data, 1, result[row])
+    return result[:, free : free + 6], result[:, dofs]

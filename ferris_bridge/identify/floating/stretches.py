@@ -1,0 +1,130 @@
+"""The parts of a log in which the robot is on its feet, sampled evenly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.arrays import Array, Mask
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.signals import Sensors
+from ferris_bridge.logs.log import Log, Signal
+
+LEAST_S, MOST_S = 3.0, 120.0
+_STRETCH_S, _SHORTEST_S = 1.5, 0.5
+_FINEST_S, _COARSEST_S = 0.002, 0.021
+_MOST_TILT_RAD = 0.6
+_READINGS = "position", "orientation", "angular_velocity", "acceleration"
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A second or two without a gap. Its errors are taken to be independent of the others'."""
+
+    log: Log
+    time: Array
+    sensors: Sensors
+    """A row per sample. `effort` is NaN where the log has none."""
+
+    @property
+    def period_s(self) -> float:
+        return float(self.time[1] - self.time[0])
+
+    def rate(self, values: Array) -> Array:
+        return np.gradient(values, self.period_s, axis=0)
+
+    def later(self, values: Array, seconds: float) -> Array:
+        """For a fraction of a sample."""
+        return values + seconds * self.rate(values)
+
+    def pd_torque(self, robot: Robot, delay_s: float) -> Array:
+        """What drives with the log's gains apply, if targets take `delay_s` to reach them."""
+        half, sensors = self.period_s / 2, self.sensors
+        at = self.time - delay_s
+        target = _held_mean(self.log.need("target"), at - half, at + half)
+        kp, kd = (self.log.need(name).at(self.time) for name in ("kp", "kd"))
+        torque = kp * (target - sensors.position) - kd * sensors.velocity
+        return np.clip(torque, *robot.limits.torque_bounds(sensors.velocity))
+
+
+def _held_mean(signal: Signal, begin: Array, end: Array) -> Array:
+    """Of a signal that holds each value until the next, over each interval."""
+    first, last = np.searchsorted(signal.time, [begin[0], end[-1]], side="right")
+    edges = np.concatenate([begin[:1], signal.time[first:last], end[-1:]])
+    areas = np.diff(edges)[:, None] * signal.at(edges[:-1])
+    total = Signal(edges, np.vstack([0 * areas[:1], np.cumsum(areas, 0)]))
+    return (_between(total, end) - _between(total, begin)) / (end - begin)[:, None]
+
+
+def _between(signal: Signal, times: Array) -> Array:
+    first, last = np.searchsorted(signal.time, [times[0], times[-1]])
+    near = slice(max(first - 1, 0), last + 1)
+    columns = signal.values[near].T
+    return np.array([np.interp(times, signal.time[near], column) for column in columns]).T
+
+
+def _sample(log: Log, time: Array) -> Sensors:
+    quarter = (time[1] - time[0]) / 4
+
+    def read(name: str) -> Array:
+        """Two looks for each sample, so that a log at twice the rate gives all it has."""
+        if (signal := log.signals.get(name)) is None:
+            return np.full((len(time), len(log.joints)), np.nan)
+        return (_between(signal, time - quarter) + _between(signal, time + quarter)) / 2
+
+    position, velocity = read("position"), read("velocity")
+    if np.isnan(velocity).all():
+        velocity = np.gradient(position, time, axis=0)
+    turn = log.need("orientation").at(time)  # not blended, since q and -q may alternate
+    turn /= np.maximum(np.linalg.norm(turn, axis=-1, keepdims=True), 1e-9)
+    imu = turn, read("angular_velocity"), read("acceleration")
+    return Sensors(position, velocity, read("effort"), *imu)
+
+
+def _usable(log: Log, time: Array) -> Mask:
+    usable = np.ones(len(time), bool)
+    if log.modes:
+        usable &= log.mode_at(time) == "walk"
+    for name in _READINGS:
+        signal = log.need(name)
+        before = np.searchsorted(signal.time, time, side="right") - 1
+        usable &= (before >= 0) & (time <= signal.time[-1]) & ~np.isin(before, signal.gaps())
+        usable &= np.isfinite(signal.values[before]).all(-1)
+    for name in ("target", "kp", "kd"):
+        if name in log.signals:
+            usable &= np.isfinite(log.signals[name].at(time - 0.2)).all(-1)
+    return usable & (rotations.tilt(log.need("orientation").at(time)) < _MOST_TILT_RAD)
+
+
+def find_stretches(logs: Sequence[Log], least_s: float = LEAST_S) -> list[Stretch]:
+    """Of more than `MOST_S` in all, an even choice."""
+    spans: list[tuple[Log, Array]] = []
+    for log in logs:
+        position = log.need("position")
+        period_s = max(position.period_s(), _FINEST_S)
+        if period_s > _COARSEST_S:
+            raise InputError(f"{log.path}: {1 / period_s:.0f} Hz is too slow; record at 50 or more")
+        time = np.arange(position.time[0], position.time[-1], period_s)
+        edges = np.flatnonzero(np.diff(_usable(log, time), prepend=False, append=False))
+        for first, last in edges.reshape(-1, 2):
+            if (seconds := (last - first) * period_s) >= _SHORTEST_S:
+                parts = np.array_split(time[first:last], max(round(seconds / _STRETCH_S), 1))
+                spans += [(log, part) for part in parts]
+    kept = np.unique(np.linspace(0, len(spans) - 1, round(MOST_S / _STRETCH_S)).round())
+    chosen = [spans[int(index)] for index in kept] if spans else []
+    stretches = [Stretch(log, time, _sample(log, time)) for log, time in chosen]
+    stretches = [s for s in stretches if _is_finite(s.sensors)]
+    seconds = sum(np.ptp(stretch.time) for stretch in stretches)
+    if seconds < least_s:
+        raise InputError(
+            f"{', '.join(str(log.path) for log in logs)}: only {seconds:.1f} s are upright, in the "
+            f"mode walk and without gaps; a floating base needs {least_s:g} s or more"
+        )
+    return stretches
+
+
+def _is_finite(sensors: Sensors) -> bool:
+    parts = sensors.position, sensors.velocity, sensors.angular_velocity, sensors.acceleration
+    return all(np.isfinite(part).all() for part in parts)

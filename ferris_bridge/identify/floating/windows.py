@@ -1,0 +1,134 @@
+"""Short simulations that start from recorded states. A walking robot's motion cannot be
+simulated open loop for long, since it falls over.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.estimator import StateEstimator
+from ferris_bridge.core.legs import Legs
+from ferris_bridge.core.signals import Sensors
+from ferris_bridge.core.world import Values, World
+from ferris_bridge.identify.floating.stretches import Stretch
+from ferris_bridge.sim.drive import Drive
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.physics import Physics
+from ferris_bridge.sim.terrain import Terrain
+
+WINDOW_S, _TIMESTEP_S = 0.2, 0.002
+_SETTLE_S, _ESTIMATE_S = 0.2, 0.01  # the velocity's estimate needs a run-up
+_DEEPEST = 0.1  # of the standing height, that soft feet may sink
+_HALVINGS = 7
+
+
+@dataclass(frozen=True)
+class _Start:
+    stretch: int
+    row: int
+    velocity: Array
+
+
+def _starts(legs: Legs, stretches: Sequence[Stretch], most: int) -> list[_Start]:
+    """The estimator runs over all stretches side by side, as far as the shortest goes."""
+    period_s = max(_ESTIMATE_S, *(stretch.period_s for stretch in stretches))
+    estimator, starts = StateEstimator(legs, len(stretches)), []
+    due_s, lengths_s = _SETTLE_S, [float(np.ptp(stretch.time)) for stretch in stretches]
+    for at_s in np.arange(0.0, max(lengths_s) - WINDOW_S, period_s).tolist():
+        rows = [min(round(at_s / s.period_s), len(s.time) - 1) for s in stretches]
+        readings = (
+            np.nan_to_num(
+                [vars(s.sensors)[name][row] for s, row in zip(stretches, rows, strict=True)]
+            )
+            for name in list(vars(stretches[0].sensors))[:6]
+        )
+        velocity = estimator.update(Sensors(*readings), period_s)
+        if at_s >= due_s:
+            due_s = at_s + WINDOW_S
+            fitting = (i for i, length_s in enumerate(lengths_s) if at_s + WINDOW_S <= length_s)
+            starts += [_Start(i, rows[i], velocity[i]) for i in fitting]
+    starts.sort(key=lambda start: (start.stretch, start.row))
+    return [starts[i] for i in np.unique(np.linspace(0, len(starts) - 1, most).astype(int))]
+
+
+class Windows:
+    """Arrays are (steps, windows, ...). The ground is taken as level."""
+
+    def __init__(
+        self, model: RobotModel, legs: Legs, stretches: Sequence[Stretch], most: int, threads: int
+    ) -> None:
+        starts = _starts(legs, stretches, most)
+        self._model, self._of = model, [stretches[start.stretch] for start in starts]
+        self.stretch = np.array([start.stretch for start in starts])
+        began = [stretch.time[start.row] for stretch, start in zip(self._of, starts, strict=True)]
+        self.time: Array = (
+            np.arange(round(WINDOW_S / _TIMESTEP_S) + 1)[:, None] * _TIMESTEP_S + began
+        )
+        self.recorded = self._along("position")
+        self.spin = self._along("angular_velocity")
+        self._velocity, force = self._along("velocity")[0], self._along("acceleration")[:4].mean(0)
+        rows = zip(self._of, starts, strict=True)
+        self._turn = np.array([stretch.sensors.orientation[start.row] for stretch, start in rows])
+        self._speed = rotations.rotate(self._turn, np.array([start.velocity for start in starts]))
+        self._lift = rotations.rotate(self._turn, force)[:, 2]
+        count = len(starts)
+        self._physics = Physics(model, Terrain(World(), count, False), count, _TIMESTEP_S, threads)
+        self._ids = np.arange(count)
+
+    def _along(self, name: str) -> Array:
+        def between(stretch: Stretch, time: Array) -> Array:
+            columns = vars(stretch.sensors)[name].T
+            return np.array([np.interp(time, stretch.time, column) for column in columns]).T
+
+        return np.stack([between(s, t) for s, t in zip(self._of, self.time.T, strict=True)], 1)
+
+    def _held(self, name: str, delay_s: float) -> Array:
+        times = self.time[:-1].T + _TIMESTEP_S / 2 - delay_s
+        return np.stack([s.log.need(name).at(t) for s, t in zip(self._of, times, strict=True)], 1)
+
+    def simulate(self, world: World) -> tuple[Array, Array]:
+        """The joints' angles and the base's angular velocity, beside `recorded` and `spin`."""
+        model, physics = self._model, self._physics
+        values = world.draw(model.nominal, np.random.default_rng(0), len(self._ids))
+        physics.configure(self._ids, values)
+        drive = Drive(model.robot, len(self._ids), _TIMESTEP_S, world.actuator_net)
+        drive.configure(values)
+        delay_s, offset = (
+            float(values["action_delay_ms"][0, 0]) * 1e-3,
+            values["encoder_offset_rad"],
+        )
+        target, kp, kd = (self._held(name, delay_s) for name in ("target", "kp", "kd"))
+        frames = np.stack([kp * target, kp, kd], 1)
+        self._place(values, drive.torque(frames[0], self.recorded[0], self._velocity))
+        angles, spin = self.recorded.copy(), self.spin.copy()
+        for step, frame in enumerate(frames, 1):
+            position = physics.joint_positions() + offset
+            physics.step(drive.torque(frame, position, physics.joint_velocities()))
+            angles[step], spin[step] = physics.joint_positions() + offset, physics.twist[:, 3:]
+        return angles, spin
+
+    def _place(self, values: Values, torque: Array) -> None:
+        """At the height where the ground gives the lift that the IMU felt."""
+        model, physics, batch = self._model, self._physics, self._physics.batch
+        pose = self.recorded[0] - values["encoder_offset_rad"]
+        physics.place(self._ids, pose, model.stand_height, np.zeros((len(pose), 1)))
+        dofs = [physics.model.joint(name).dofadr[0] for name in model.robot.joints]
+        batch.bind("qvel")[:, dofs], batch.bind("qfrc_applied")[:, dofs] = self._velocity, torque
+        physics.orientation[:], physics.twist[:] = (
+            self._turn,
+            np.hstack([self._speed, self.spin[0]]),
+        )
+        batch.forward(self._ids, mujoco.mjtStage.mjSTAGE_POS)
+        step = _DEEPEST * model.stand_height / 2
+        physics.base_position[:, 2] -= physics.foot_heights().min(-1) + step
+        wanted = self._lift * (model.mass + values["payload_kg"][:, 0])
+        for _ in range(_HALVINGS):
+            batch.forward(self._ids)
+            step /= 2
+            physics.base_position[:, 2] += np.where(
+                physics.foot_forces().sum(-1) > wanted, step, -step
+            )
