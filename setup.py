@@ -21,7 +21,10 @@ setup(
     python_requires=">=3.10",
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *DATA],
     package_dir=DATA,
-    package_data={NAME: ["py.typed"], **{package: ["*/*"] for package in DATA}},
+    package_data={
+        NAME: ["py.typed", "ui/dashboard/page/*"],
+        **{package: ["*/*"] for package in DATA},
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -38,6 +41,7 @@ setup(
         "numpy>=1.25",
         "onnx>=1.15",
         "onnxruntime>=1.19",
+        "pillow>=9.1",
         "psutil>=5.9",
         "pydantic>=2.7",
         "pyyaml>=5.4",

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ferris_bridge.core import schema
 from ferris_bridge.core.files import read_yaml, write_yaml
-from ferris_bridge.core.schema import Interval, NonNegative, Positive, Section
+from ferris_bridge.core.schema import Interval, NonNegative, Number, Positive, Section
 
 FORMAT = 1
 CONTRACT_FILE = "contract.yaml"
@@ -65,6 +65,27 @@ class Commands(Section):
     wz: Interval = (-1.0, 1.0)
 
 
+class Latent(Section):
+    """An output that the network also acts on, and those of its elements that may be shifted."""
+
+    output: str
+    elements: list[Annotated[int, Field(ge=0)]] = Field(min_length=1, max_length=64)
+
+
+_Triple = tuple[Number, Number, Number]
+
+
+class TuningSection(Section):
+    """What adaptation has changed around the network."""
+
+    joint_offset_rad: Any = 0.0
+    kp_scale: Any = 1.0
+    kd_scale: Any = 1.0
+    command_gain: tuple[_Triple, _Triple, _Triple] = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+    command_bias: _Triple = (0, 0, 0)
+    latent_shift: list[Number] = []
+
+
 class Contract(Section):
     """Per-joint values are a number, a list in the order of `joints`, or a map of patterns."""
 
@@ -83,6 +104,8 @@ class Contract(Section):
     privileged_input: str | None = None
     """Set for a teacher, which reads the simulator's truth and so can only be scored."""
     tolerated_delay_ms: NonNegative | None = None
+    latent: Latent | None = None
+    tuning: TuningSection | None = None
 
 
 def read_contract(path: Path) -> Contract:

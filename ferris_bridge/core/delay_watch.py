@@ -33,6 +33,9 @@ class DelayWatch:
         self.total_s: Array = np.zeros(count)
         """From a measurement to its effect, with the last estimate of this walk, if any."""
 
+    def set_gains(self, gains: Gains) -> None:
+        self._estimator.gains = gains
+
     def sent(self, at_s: float, measured_s: Array, targets: Array) -> float:
         """Notes targets that answer the states measured at `measured_s`.
 

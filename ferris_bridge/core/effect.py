@@ -76,7 +76,7 @@ class EffectEstimator:
     """
 
     def __init__(self, limits: Limits, gains: Gains, period_s: float, count: int) -> None:
-        self._limits, self._gains = limits, gains
+        self._limits, self.gains = limits, gains
         depth = math.ceil(2 * LONGEST_S / period_s)  # readings arrive late too
         self._times = np.full(depth, -np.inf)
         self._targets = np.zeros((count, depth, len(limits.torque)))
@@ -90,9 +90,9 @@ class EffectEstimator:
 
     def observe(self, measured_s: Array, sensors: Sensors, which: Mask) -> None:
         """Finite readings, with their times on the clock of `sent`. Only `which` are used."""
-        kp, kd, velocity = self._gains.kp, self._gains.kd, sensors.velocity
+        kp, kd, velocity = self.gains.kp, self.gains.kd, sensors.velocity
         low, high = self._limits.torque_bounds(velocity[:, None])
-        x = kp * self._targets - (kp * sensors.position + kd * velocity)[:, None]
+        x = kp[..., None, :] * self._targets - (kp * sensors.position + kd * velocity)[:, None]
         x, y = np.minimum(np.maximum(x, low), high), sensors.effort
         in_force = np.searchsorted(self._times, measured_s[:, None] - _CANDIDATES_S) - 1
         in_force = np.maximum(in_force, 0) + len(self._times) * np.arange(len(y))[:, None]

@@ -141,11 +141,15 @@ def write_atomically(path: Path, data: bytes) -> None:
             scratch.unlink()
 
 
+def check_new_folder(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path}: exists already; choose another name or remove it")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A scratch folder that becomes `path` when the block succeeds. Never overwrites."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path}: exists already; choose another name or remove it")
+    check_new_folder(path)
     scratch = _scratch_beside(path.absolute())
     try:
         scratch.mkdir(parents=True)

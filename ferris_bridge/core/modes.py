@@ -61,7 +61,7 @@ class Motion:
             (robot.stand_pose, stand.kp, stand.kd),
             (robot.rest_pose, stand.kp, stand.kd),
         )
-        walking = (zero, policy_gains.kp, policy_gains.kd)
+        walking = (zero, zero, zero)  # the policy's own, for each robot
         table = {
             Phase.DAMP: ((zero, zero, robot.damping), np.inf),
             Phase.TUCK: (lying, _SHORTEST_TUCK_S),
@@ -79,6 +79,12 @@ class Motion:
         self._from = self.setpoint.copy()
         self._began, self._ends = np.zeros(count), np.full(count, np.inf)
         self._ramp_s = np.ones(count)
+        self._walking = np.zeros_like(self.setpoint)
+        self.set_policy_gains(policy_gains)
+
+    def set_policy_gains(self, gains: Gains) -> None:
+        """They hold from the next update, so change them in small steps while walking."""
+        self._walking[:, 1], self._walking[:, 2] = gains.kp, gains.kd
         self._blended = False
 
     def uses_policy(self) -> Mask:
@@ -128,8 +134,8 @@ class Motion:
         down = (phase == Phase.DAMP) | (over & ((phase == Phase.LOWER) | (phase == Phase.TUCK)))
         self.damp(sit & down, Mode.PASSIVE)
 
-        goal = self._goals[self.phase]
-        goal[:, 0] = np.where(self.uses_policy()[:, None], policy_targets, goal[:, 0])
+        self._walking[:, 0] = policy_targets
+        goal = np.where(self.uses_policy()[:, None, None], self._walking, self._goals[self.phase])
         share = _minimum_jerk((now - self._began) / self._ramp_s)[:, None, None]
         self.setpoint = np.where(share < 1.0, self._from + share * (goal - self._from), goal)
         self._blended = bool((share >= 1.0).all() and (self.phase == _POLICY).all())

@@ -10,6 +10,7 @@ import onnxruntime
 
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.latent import SHIFT_INPUT, read_model
 
 MAX_ONNX_BYTES = 256 << 20
 MAX_TENSOR_VALUES = 1 << 20
@@ -31,11 +32,12 @@ class Network:
     """Runs rows of inputs, one row per robot, whether or not the export fixed its batch at one.
 
     With `batched`, such an export is reopened with a free batch size where that gives the same
-    results, which is many times faster than row by row.
+    results, which is many times faster than row by row. With `latent`, an output's name, it takes
+    `SHIFT_INPUT` besides.
     """
 
-    def __init__(self, path: Path, batched: bool = False) -> None:
-        self.path = path
+    def __init__(self, path: Path, batched: bool = False, latent: str | None = None) -> None:
+        self.path, self._latent = path, None
         if not path.is_file():
             raise InputError(f"{path}: no such file; a policy needs its ONNX network")
         if path.stat().st_size > MAX_ONNX_BYTES:
@@ -62,6 +64,9 @@ class Network:
         if not all(isinstance(n, int) for t in self._session.get_outputs() for n in t.shape[1:]):
             self.outputs = self._measure_outputs()
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        if latent in self.outputs:
+            self._latent, self.inputs[SHIFT_INPUT] = latent, self.outputs[latent]
+            self._session = _session(read_model(path, latent).SerializeToString())
         self._whole: onnxruntime.InferenceSession | None = None
         if batched:
             self._whole = self._try_whole_batches()
@@ -94,15 +99,13 @@ class Network:
     def _try_whole_batches(self) -> onnxruntime.InferenceSession | None:
         if any(len(shape) != 2 for shape in (self.inputs | self.outputs).values()):
             return None
-        import onnx  # slow to import, and a live node never needs it
-
         rng = np.random.default_rng(0)
         probe: dict[str, Array] = {
             name: rng.standard_normal((3, shape[1]), np.float32)
             for name, shape in self.inputs.items()
         }
         try:
-            model = onnx.load(self.path)
+            model = read_model(self.path, self._latent)
             del model.graph.value_info[:]
             for tensor in [*model.graph.input, *model.graph.output]:
                 if tensor.name in self.inputs or tensor.name in self.outputs:

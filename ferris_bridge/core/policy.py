@@ -12,6 +12,7 @@ from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.contract import Contract
 from ferris_bridge.core.errors import InputError, suggest
 from ferris_bridge.core.estimator import StateEstimator
+from ferris_bridge.core.latent import SHIFT_INPUT
 from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.network import Network
 from ferris_bridge.core.policy_io import PolicyIO
@@ -40,11 +41,17 @@ class PolicySource:
 
 
 class Policy:
-    """Sensors and a command in, joint targets out, for a batch of robots."""
+    """Sensors and a command in, joint targets out, for a batch of robots.
 
-    def __init__(self, source: PolicySource, robot: Robot, count: int = 1) -> None:
+    With `tunable` it is made ready for any row that is put into `io.tunings`.
+    """
+
+    def __init__(
+        self, source: PolicySource, robot: Robot, count: int = 1, *, tunable: bool = False
+    ) -> None:
         self.source, self.contract = source, source.contract
-        self.network = Network(source.network, batched=count > 1)
+        self._latent = self.contract.latent if tunable or self.contract.tuning else None
+        self.network = Network(source.network, count > 1, self._latent and self._latent.output)
         with schema.in_file(source.origin):
             self.io = PolicyIO(self.contract, robot, count)
             self._check_against_network()
@@ -83,9 +90,17 @@ class Policy:
         self.inputs = self.io.observe(sensors, command) | self._state
         if self.contract.privileged_input and privileged is not None:
             self.inputs[self.contract.privileged_input] = privileged
-        self.outputs = self.network.run(self.inputs)
+        self.outputs = self.network.run(self.inputs | self._latent_shift())
         self._state = {name: self.outputs[fed].copy() for name, fed in self.contract.state.items()}
         return self.io.targets(self.outputs[self.contract.action.output].astype(float))
+
+    def _latent_shift(self) -> dict[str, Array]:
+        if self._latent is None:
+            return {}
+        shift = np.zeros((len(self.io.steps), prod(self.network.inputs[SHIFT_INPUT])), np.float32)
+        if self.io.tunings is not None:
+            shift[:, self._latent.elements] = self.io.tunings[:, self.io.layout.latent]
+        return {SHIFT_INPUT: shift}
 
     def _check_against_network(self) -> None:
         contract, network, file = self.contract, self.network, self.network.path.name
@@ -104,8 +119,17 @@ class Policy:
         for name, fed in contract.state.items():
             if size("state", name, network.inputs) != size(f"state.{name}", fed, network.outputs):
                 raise InputError(f"state.{name}: its size differs from that of the output {fed}")
+        if latent := contract.latent:
+            width = size("latent.output", latent.output, network.outputs)
+            if max(latent.elements) >= width:
+                raise InputError(f"latent.elements: {latent.output} has only 0 to {width - 1}")
         for name in network.inputs:
-            if name not in (*contract.inputs, *contract.state, contract.privileged_input):
+            if name not in (
+                *contract.inputs,
+                *contract.state,
+                contract.privileged_input,
+                SHIFT_INPUT,
+            ):
                 raise InputError(
                     f"inputs: {file} also takes {name!r}; list it under inputs or state"
                 )

@@ -13,6 +13,7 @@ from ferris_bridge.core.observation import Observation
 from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.core.terms import TermInputs
+from ferris_bridge.core.tuning import TuningLayout
 
 
 class PolicyIO:
@@ -53,9 +54,15 @@ class PolicyIO:
         self._clip = bounds("action.clip", action.clip)
         self._target_clip = bounds("action.target_clip", action.target_clip)
         self._blend = action.blend
-        self.gains = Gains(robot.stand_gains.kp.copy(), robot.stand_gains.kd.copy())
-        self.gains.kp[self.order] = values("kp", contract.kp, schema.positive)
-        self.gains.kd[self.order] = values("kd", contract.kd, schema.non_negative)
+        self._trained = Gains(robot.stand_gains.kp.copy(), robot.stand_gains.kd.copy())
+        self._trained.kp[self.order] = values("kp", contract.kp, schema.positive)
+        self._trained.kd[self.order] = values("kd", contract.kd, schema.non_negative)
+        self.layout = TuningLayout(contract, robot)
+        self.gains = self.gains_with(self.layout.stored())
+        self.tunings: Array | None = None
+        """A row for each robot; None runs the policy as it was trained."""
+        if contract.tuning:
+            self.tunings = np.tile(self.layout.stored(), (count, 1))
         self._hold = np.tile(robot.stand_pose, (count, 1))
         commands = contract.commands
         self._command_range = np.array([commands.vx, commands.vy, commands.wz]).T
@@ -72,6 +79,10 @@ class PolicyIO:
         self.needs_linear_velocity = any(
             part.needs_linear_velocity for part in self.observations.values()
         )
+
+    def gains_with(self, tuning: Array) -> Gains:
+        trained, layout = self._trained, self.layout
+        return Gains(trained.kp * tuning[..., layout.kp], trained.kd * tuning[..., layout.kd])
 
     def reset(self, which: Mask | Indices | slice = slice(None)) -> None:
         """Forgets history, clocks and the last action, as at each hand-over."""
@@ -94,6 +105,8 @@ class PolicyIO:
         if self._blend < 1.0:
             blended = self._blend * action + (1.0 - self._blend) * self.last_action
         wanted = self._offset + self._scale * blended
+        if self.tunings is not None:
+            wanted = wanted + self.tunings[:, self.layout.offset][:, self.order]
         targets = self._hold.copy()
         low, high = self._target_clip
         targets[:, self.order] = np.minimum(np.maximum(wanted, low), high)
@@ -101,10 +114,15 @@ class PolicyIO:
         self.steps += 1
         return targets
 
-    def _term_inputs(self, sensors: Sensors, command: Array) -> TermInputs:
+    def _clip_command(self, command: Array) -> Array:
         low, high = self._command_range
         # A range that leaves out zero must not turn "stop" into "go".
-        clipped = np.minimum(np.maximum(command, np.minimum(low, 0.0)), np.maximum(high, 0.0))
+        return np.minimum(np.maximum(command, np.minimum(low, 0.0)), np.maximum(high, 0.0))
+
+    def _term_inputs(self, sensors: Sensors, command: Array) -> TermInputs:
+        clipped = self._clip_command(command)
+        if self.tunings is not None:
+            clipped = self._clip_command(self.layout.command(self.tunings, clipped))
         return TermInputs(
             sensors,
             sensors.position[:, self.order],

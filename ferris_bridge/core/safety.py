@@ -71,6 +71,13 @@ class Safety(Section):
     """Whether the wired stop button must be there. One that has been heard always must."""
     button_timeout_s: Positive = 0.25
 
+    tuning_offset_rad: NonNegative = 0.25
+    """How far adaptation may shift a joint's target."""
+    tuning_gain_factor: Annotated[Number, Field(ge=1.0)] = 2.5
+    """By what factor it may raise or lower a gain."""
+    adapt_unattended: bool = False
+    """Whether a real robot takes an adaptation over without waiting for its operator."""
+
     @model_validator(mode="after")
     def _in_order(self) -> "Safety":
         pairs = ("drive_warm_c", "drive_hot_c"), ("battery_empty_share", "battery_low_share")

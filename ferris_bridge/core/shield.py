@@ -86,6 +86,16 @@ class Shield:
         trip = max(trips, key=lambda trip: trip.response)
         return ("slowed: " if trip.response is Response.SLOW else "") + trip.reason(index)
 
+    def set_policy_gains(self, gains: Gains) -> None:
+        """Those of a tuning, for all robots or for each. Every limit holds as before."""
+        self.motion.set_policy_gains(gains)
+        self.delay.set_gains(gains)
+
+    def veto(self, index: int = 0) -> str | None:
+        """Why the robot may not be adapted now: a fault, heat, or trouble with a drive."""
+        trips = (t for t in self._trips() if t.which[index] and t.response >= Response.SLOW)
+        return self.faults[index] or next((trip.reason(index) for trip in trips), None)
+
     def stand(self, index: int = 0) -> str | None:
         if refusal := self._refusal(index):
             return refusal

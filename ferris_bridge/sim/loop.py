@@ -22,10 +22,10 @@ _SETTLE_S = 0.2
 class ClosedLoop:
     """Robots that start lying down and passive. Set `command`, ask `shield`, and call `run`."""
 
-    def __init__(self, simulator: Simulator, source: PolicySource) -> None:
+    def __init__(self, simulator: Simulator, source: PolicySource, tunable: bool = False) -> None:
         self.simulator = simulator
         robot, count = simulator.robot, simulator.count
-        self.policy = Policy(source, robot, count)
+        self.policy = Policy(source, robot, count, tunable=tunable)
         self.pilot = Pilot(self.policy, robot.safety)
         io, tolerated_ms = self.policy.io, self.policy.contract.tolerated_delay_ms
         self.shield = Shield(robot, io.gains, count, io.period_s, tolerated_ms)
@@ -36,6 +36,11 @@ class ClosedLoop:
         self._policy_at, self._next_policy, self._next_shield = -np.inf, 0.0, 0.0
         self._next_reading = np.inf
         self._walked: Mask = np.zeros(count, bool)
+
+    def tune(self, tunings: Array) -> None:
+        """Puts a row in force for each robot, at once. The loop must be `tunable`."""
+        self.policy.io.tunings = tunings
+        self.shield.set_policy_gains(self.policy.io.gains_with(tunings))
 
     def start_walking(self) -> None:
         """Puts every robot on its feet in a fresh world, lets it settle, and asks it to walk."""

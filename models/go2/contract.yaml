@@ -42,3 +42,6 @@ action:
   - [-0.5036, 4.5179]
   - [-2.7027, -0.85776]
 tolerated_delay_ms: 80.0
+latent:
+  output: estimate
+  elements: [11, 14, 15, 16, 17, 18, 19, 32]
