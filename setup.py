@@ -49,6 +49,7 @@ setup(
         "rosbags>=0.10",
         "scipy>=1.10",
         "typer>=0.15",
+        "viser>=1.1",
         "zstandard",
     ],
     extras_require={
@@ -59,6 +60,7 @@ setup(
         "dev": [
             "hypothesis",
             "mypy",
+            "playwright",
             "pytest",
             "pytest-cov",
             "ruff",

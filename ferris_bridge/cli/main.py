@@ -21,6 +21,7 @@ from ferris_bridge.cli import (
     replay,
     report,
     run,
+    teleop,
     train,
     urdf,
 )
@@ -33,6 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("run")(run.run)
+app.command("teleop")(teleop.teleop)
 app.command("eval")(evaluate.evaluate)
 app.command("import")(import_policy.import_policy)
 app.command("check")(check.check)

@@ -45,6 +45,11 @@ def run(
     ] = "",
     seed: common.SeedOption = 0,
     as_json: common.JsonOption = False,
+    ui: Annotated[bool, typer.Option("--ui", help="Serve the dashboard.")] = False,
+    ui_address: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="For the dashboard, in place of loopback."),
+    ] = None,
 ) -> None:
     """Run the ROS 2 graph. Ctrl-C sits the robot down; a second one damps at once.
 
@@ -61,9 +66,8 @@ def run(
         raise InputError(
             "--cmd: real hardware moves only when an operator asks; call stand and walk"
         )
-    graph = describe(
-        Options(robot, backend, policy, world, seed, namespace, record, adapt, emulate, interface)
-    )
+    chosen = robot, backend, policy, world, seed, namespace, record, adapt, emulate, interface
+    graph = describe(Options(*chosen, ui, ui_address))
     common.require("rclpy", "ros")
 
     from ferris_bridge.nodes.keyboard import Keyboard

@@ -30,6 +30,7 @@ NODES = {
     "delay_monitor": NodeKind("delay_monitor:DelayMonitorNode"),
     # Its loop shares locks with its DDS threads, so it must not be starved. Its disk thread may be.
     "recorder": NodeKind("recorder:RecorderNode", 10),
+    "dashboard": NodeKind("dashboard:DashboardNode"),
 }
 
 
@@ -47,6 +48,8 @@ class Options:
     adapt: bool = False
     emulate: bool = False
     interface: str | None = None
+    ui: bool = False
+    ui_address: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,10 @@ def describe(options: Options) -> Graph:
     if record := place.choose(options.record, real_hardware):
         place.find_place(record)
         nodes.append(NodeSpec("recorder", {**with_policy, "record": record}))
+    if options.ui or options.ui_address:
+        from ferris_bridge.ui.dashboard.settings import dashboard_parameters
+
+        nodes.append(NodeSpec("dashboard", with_policy | dashboard_parameters(options, robot)))
     return Graph(robot, nodes, "/".join(filter(None, options.namespace.split("/"))))
 
 

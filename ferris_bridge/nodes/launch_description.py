@@ -28,6 +28,8 @@ _HELP = {
     "adapt": "Adapt the policy when its performance drops",
     "emulate": "With the backend hardware, drive an emulator instead of a robot",
     "interface": "The network interface that the robot is wired to, for the driver go2",
+    "ui": "Serve the dashboard",
+    "ui_address": "HOST:PORT for the dashboard, in place of loopback",
 }
 _BOOLEANS = {"true": True, "false": False}
 
