@@ -1,4 +1,4 @@
-"""The space bar as an emergency stop."""
+"""Keys from a terminal, where the space bar is an emergency stop."""
 
 import os
 import select
@@ -25,11 +25,17 @@ class Keyboard:
             tty.setcbreak(self._descriptor)
         return self
 
-    def stop_pressed(self) -> bool:
+    def typed(self, wait_s: float = 0.0) -> bytes:
         """Since the call before."""
-        if not self.listening or not select.select([self._descriptor], [], [], 0)[0]:
-            return False
-        return b" " in os.read(self._descriptor, 4096)
+        if not self.listening or not select.select([self._descriptor], [], [], wait_s)[0]:
+            return b""
+        try:
+            return os.read(self._descriptor, 4096)
+        except OSError:  # the terminal has been closed
+            return b""
+
+    def stop_pressed(self) -> bool:
+        return b" " in self.typed()
 
     def __exit__(self, *_: object) -> None:
         if self.listening:

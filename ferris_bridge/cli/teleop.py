@@ -1,0 +1,104 @@
+"""`ferris teleop`: driving from the keyboard."""
+
+import signal
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ferris_bridge.cli import common
+from ferris_bridge.core.errors import InputError
+
+if TYPE_CHECKING:
+    from ferris_bridge.nodes.keyboard import Keyboard
+    from ferris_bridge.nodes.observer import Observer
+    from ferris_bridge.nodes.process import Signals
+
+_PERIOD_S = 0.05
+_SILENT_S = 2.0
+_REFUSAL_S = 5.0
+
+
+def teleop(
+    speed: Annotated[
+        float, typer.Option(min=0.1, max=3.0, callback=common.finite, help="Forwards, in m/s.")
+    ] = 0.5,
+    namespace: Annotated[str, typer.Option(help="The one that the graph runs under.")] = "",
+    wait: Annotated[
+        float, typer.Option(min=0, callback=common.finite, help="Seconds to look for the graph.")
+    ] = 10.0,
+) -> None:
+    """Drive a running robot from the keyboard. The space bar is an emergency stop.
+
+    The command falls to zero when no key is held. Leaving does not sit the robot down.
+
+    Example: ferris teleop --speed 0.3
+    """
+    if not all(
+        part.isascii() and part.isidentifier() for part in filter(None, namespace.split("/"))
+    ):
+        raise InputError(f"--namespace: {namespace!r} may hold only letters, digits, _ and /")
+    common.require("rclpy", "ros")
+
+    from ferris_bridge.nodes.keyboard import Keyboard
+    from ferris_bridge.nodes.observer import Observer
+    from ferris_bridge.nodes.process import Signals
+
+    signals = Signals()
+    for number in (signal.SIGQUIT, signal.SIGTSTP):  # either would leave the terminal as we set it
+        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+    with Keyboard() as keyboard:
+        if not keyboard.listening:
+            raise InputError("teleop needs a terminal; run it in one's foreground, or with ssh -t")
+        with Observer("/".join(filter(None, namespace.split("/"))), "ferris_teleop") as observer:
+            deadline = time.monotonic() + wait
+            while signals.asked_at is None and not observer.can_call():
+                if time.monotonic() > deadline:
+                    raise InputError(
+                        f"found no robot in {wait:g} s; start one with `ferris run`, "
+                        "with the same --namespace and ROS_DOMAIN_ID"
+                    )
+                observer.sleep(_PERIOD_S)
+            _drive(observer, keyboard, signals, speed)
+
+
+def _drive(observer: "Observer", keyboard: "Keyboard", signals: "Signals", speed: float) -> None:
+    from ferris_bridge.nodes.caller import Caller
+    from ferris_bridge.nodes.teleop import TeleopPublisher
+    from ferris_bridge.ui.keys import HELP, Keys
+
+    keys, line = Keys(speed), common.StatusLine(log_period_s=5.0)
+    publisher = TeleopPublisher(observer.transport)
+    caller = Caller(observer.node, ("stand", "walk", "sit", "reset", "estop"))
+    refusal, refused_at, leaving_at = "", 0.0, None
+    common.err.print(HELP)
+    # What was typed while the graph was being sought is old, unless it is a stop.
+    typed = b" " * keyboard.stop_pressed()
+    while leaving_at is None or time.monotonic() - leaving_at < 4 * _PERIOD_S:
+        now = time.monotonic()
+        if service := keys.hear(now, typed):
+            caller.call(service, now)
+        if leaving_at is None and (signals.asked_at is not None or not keyboard.listening):
+            leaving_at = now
+        command = keys.command(now) if leaving_at is None else None
+        publisher.send(now, command)
+        observer.sleep(0.0)
+        observer.poll()
+        for service, granted, why in caller.answers(now):
+            refusal, refused_at = "" if granted else f"{service} was refused: {why}", now
+        text = refusal if now - refused_at < _REFUSAL_S else ""
+        text = text or _status(observer, command or [0.0] * 3, keys.speed)
+        line.show(now, observer.mode + refusal, text)
+        typed = keyboard.typed(_PERIOD_S)
+    line.clear()
+    caller.close()
+
+
+def _status(observer: "Observer", command: list[float], speed: float) -> str:
+    shield = observer.reports.get("shield")
+    if shield is None or time.time() - shield.stamp_s > _SILENT_S:
+        return "no word from the shield"
+    if shield.fault:
+        return f"{observer.mode}: {shield.message}"
+    text = "{:7}  vx {:+.2f}  vy {:+.2f}  wz {:+.2f}".format(observer.mode, *command)
+    return f"{text}  speed {speed:.1f} m/s  {shield.message if shield.warning else ''}"

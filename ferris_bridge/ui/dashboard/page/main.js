@@ -1,0 +1,146 @@
+// The link to the dashboard's node, and all that the operator can ask of it.
+import { $, all, introduce, show, showLoss, write } from "./panels.js";
+import { openView } from "./view.js";
+
+const PERIOD_MS = 100;
+const LOST_MS = 1500;
+const RETRY_MS = 1000;
+const SLOW_LINK = ["warning", "Slow link", "The command lapses to zero when it comes late."];
+const root = location.pathname;
+const held = new Map(); // from a key or a pointer to the button that it holds
+let socket, robot, state;
+let seen = 0, heardAt = 0, unanswered = 0, lateAt = -Infinity;
+
+if (root !== "/") { // the path is the token, which should not stay on the screen
+  sessionStorage.setItem("token", root.slice(1, -1));
+  history.replaceState(null, "", "/");
+}
+
+function connect() {
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}${root}control`);
+  socket.onclose = () => {
+    lose();
+    setTimeout(connect, RETRY_MS);
+  };
+  socket.onmessage = ({ data }) => {
+    const message = JSON.parse(data);
+    heardAt = performance.now();
+    if (message.joints) {
+      [robot, seen, unanswered] = [message, 0, 0];
+      introduce(robot);
+      openView(`${root}scene/`, listen, () => held.size > 0);
+      return;
+    }
+    if (held.size && message.now - seen > robot.drive_s) lateAt = heardAt;
+    [seen, state] = [message.now, message.state];
+    unanswered -= 1;
+    if (state) {
+      if (heardAt - lateAt < LOST_MS) state.notices.push(SLOW_LINK);
+      show(robot, state);
+      showSliders();
+    }
+  };
+}
+
+function send(request = {}) {
+  if (socket.readyState !== WebSocket.OPEN) return;
+  const buttons = [...new Set(held.values())].map((button) => button.dataset.drive.split(" "));
+  const along = (axis) => buttons.reduce((sum, way) => sum + way[axis] * $("speed").value, 0);
+  socket.send(JSON.stringify({ seen, drive: held.size ? [0, 1, 2].map(along) : null, ...request }));
+  unanswered += 1;
+}
+
+function hold(holder, button) {
+  if (button) held.set(holder, button);
+  else if (!held.delete(holder)) return;
+  for (const each of all("[data-drive]")) {
+    each.classList.toggle("held", [...held.values()].includes(each));
+  }
+  send();
+}
+
+const letGo = () => [...held.keys()].forEach((holder) => hold(holder));
+
+function lose() {
+  letGo();
+  showLoss();
+}
+
+function stop() {
+  send({ call: "estop" });
+  letGo();
+}
+
+function onKey(event) {
+  const down = event.type === "keydown";
+  const button = document.querySelector(`[data-keys~="${CSS.escape(event.code)}"]`);
+  const adjusting = event.code.startsWith("Arrow") && event.target.matches("input, select");
+  if (event.code === "Space" || event.key === " ") {
+    if (down && !event.repeat) stop();
+  } else if (event.ctrlKey || event.metaKey || event.altKey) {
+    return letGo(); // a shortcut can swallow the release of a key
+  } else if (!button || (down && adjusting)) {
+    return;
+  } else if (!down) {
+    hold(event.code);
+  } else if (!event.repeat && !button.disabled) {
+    hold(event.code, button);
+  }
+  event.preventDefault();
+  event.stopImmediatePropagation(); // viser would fly its camera
+}
+
+function listen(target) {
+  target.addEventListener("keydown", onKey, true);
+  target.addEventListener("keyup", onKey, true);
+  target.addEventListener("blur", letGo);
+}
+
+// Until one is moved, a slider does not know what the world file has set.
+const sliders = {
+  payload_kg: { key: () => "payload_kg", text: (kg) => `${kg} kg` },
+  action_delay_ms: { key: () => "action_delay_ms", text: (ms) => `${ms} ms` },
+  strength: { key: () => `leg ${$("leg").selectedIndex}`, text: (s) => `${Math.round(100 * s)} %` },
+};
+
+function showSliders() {
+  write($("speed").nextSibling, `${($("speed").value * robot.reach[0][1]).toFixed(2)} m/s`);
+  write($("push").nextSibling, `${$("push").value} m/s`);
+  for (const [id, { key, text, movedAt = -Infinity }] of Object.entries(sliders)) {
+    const asked = state.asked[key()];
+    const moving = $(id).matches(":active") || performance.now() - movedAt < 1000;
+    if (!moving) $(id).value = asked ?? $(id).defaultValue;
+    write($(id).nextSibling, moving || asked !== undefined ? text($(id).value) : "not set");
+  }
+}
+
+for (const [id, slider] of Object.entries(sliders)) {
+  $(id).oninput = () => (slider.movedAt = performance.now());
+  $(id).onchange = () => send({ change: { key: slider.key(), value: +$(id).value } });
+}
+for (const button of all("[data-push]")) {
+  const [key, sign] = button.dataset.push.split(" ");
+  button.onclick = () => send({ change: { key, value: sign * $("push").value } });
+}
+for (const button of all("[data-call]")) button.onclick = () => send({ call: button.dataset.call });
+for (const button of all("[data-drive]")) {
+  button.onpointerdown = (event) => {
+    if (event.button !== 0 || button.disabled) return;
+    hold(event.pointerId, button);
+  };
+  button.oncontextmenu = (event) => event.preventDefault();
+  button.onpointerleave = (event) => hold(event.pointerId);
+}
+for (const kind of ["pointerup", "pointercancel"]) {
+  addEventListener(kind, (event) => hold(event.pointerId), true);
+}
+$("stop").onpointerdown = $("stop").onclick = stop;
+document.addEventListener("visibilitychange", letGo);
+listen(window);
+connect();
+setInterval(() => {
+  if (document.hidden) return;
+  if (performance.now() - heardAt > LOST_MS && unanswered > 0) lose();
+  if (state?.mode !== "walk") letGo();
+  if (unanswered <= 0) send();
+}, PERIOD_MS);

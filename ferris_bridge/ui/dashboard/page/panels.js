@@ -1,0 +1,151 @@
+// Shows the state. Text reaches the page through `write` alone, so it is never markup.
+export const $ = (id) => document.getElementById(id);
+export const all = (selector) => document.querySelectorAll(selector);
+
+const AXES = [["forward", "m/s"], ["left", "m/s"], ["turn", "rad/s"]];
+const SEGMENTS = ["sensor", "inference", "action"];
+const NEAR = 0.8;
+
+export function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function make(tag, kind = "", text = "", ...children) {
+  const element = document.createElement(tag);
+  element.className = kind;
+  write(element, text);
+  element.append(...children);
+  return element;
+}
+
+const figure = (value, digits) => value?.toFixed(digits).replace(/^-(?=[0.]+$)/, "") ?? "–";
+const clip = (share) => Math.min(Math.max(share, 0), 1);
+const ago = (s) => (s < 120 ? `${Math.max(Math.round(s), 0)} s` : `${Math.round(s / 60)} min`);
+
+function place(element, from, to = from) {
+  element.style.left = `${100 * clip(Math.min(from, to))}%`;
+  element.style.width = `${100 * Math.abs(clip(to) - clip(from))}%`;
+  return element;
+}
+
+// Elements are kept from one state to the next, so that their text can be selected.
+function fill(list, rows, tag, parts) {
+  while (list.children.length > rows.length) list.lastChild.remove();
+  rows.forEach(([kind, ...texts], index) => {
+    const row = list.children[index] ?? list.appendChild(make(tag, "", "", ...parts.map((p) => make(p))));
+    row.className = kind;
+    texts.forEach((text, part) => write(row.children[part], text));
+  });
+}
+
+function gauge(name) {
+  const track = make("div", "track", "", make("i", "level"), make("i", "mark"));
+  const label = Object.assign(make("span", "name", name), { title: name });
+  return make("div", "row", "", label, track, make("output"));
+}
+
+function setGauge(row, from, to, mark, text) {
+  const [, track, output] = row.children;
+  place(track.firstChild, from, to);
+  place(track.lastChild, mark ?? 0).hidden = mark === null;
+  write(output, text);
+}
+
+export function introduce(robot) {
+  write($("robot"), (document.title = robot.robot));
+  $("velocity").replaceChildren(...AXES.map(([name]) => gauge(name)));
+  $("loads").replaceChildren(...robot.joints.map((name) => gauge(name.replace(/(?!^)_joint$/, ""))));
+  $("leg").replaceChildren(...robot.simulation.legs.map((name) => make("option", "", name)));
+  for (const key of ["payload_kg", "action_delay_ms"]) $(key).max = robot.simulation[key];
+}
+
+function showMode(mode, text, notices) {
+  $("mode").className = mode;
+  write($("mode"), text);
+  fill($("notices"), notices, "p", ["b", "span"]);
+}
+
+export function showLoss() {
+  document.body.classList.add("lost");
+  const advice = "Nothing here reaches the robot, not even STOP. Trying again.";
+  showMode("unknown", "no link", [["fault", "No link", advice]]);
+}
+
+export function show(robot, state) {
+  document.body.classList.remove("lost");
+  const [service, granted, why] = state.answer ?? [];
+  const notices = [...state.notices];
+  if (service && !granted) notices.unshift(["warning", `${service} refused`, why]);
+  else if (why) notices.push(["news", service, why]);
+  showMode(state.mode ?? "unknown", state.mode ?? "unknown", notices);
+  for (const button of all("[data-call]")) {
+    button.disabled = !state.services.includes(button.dataset.call);
+    button.title = button.disabled ? `No node offers ${button.dataset.call}` : "";
+    const wanted = button.dataset.call === "take_over" && state.adapter?.[0] === "waiting";
+    button.classList.toggle("current", wanted || button.dataset.call === state.mode);
+  }
+  for (const button of all("[data-drive]")) button.disabled = state.mode !== "walk";
+  const next = { walk: "Hold a button or its key to drive.", fault: "Reset, then stand.", stand: "Walk, to drive." };
+  write($("drive-hint"), `${next[state.mode] ?? "Stand, then walk, to drive."} Space stops.`);
+  $("view").classList.toggle("stale", !state.command);
+  write($("legend"), state.command ? "Blue: the commanded pose" : "No readings from the policy's node");
+  $("simulation").hidden = !state.simulated;
+  showVelocity(robot, state);
+  showLoads(robot, state);
+  showDelay(robot.tolerated_delay_ms, state);
+  showHistory(state);
+}
+
+function showVelocity(robot, { command, velocity }) {
+  AXES.forEach(([, unit], axis) => {
+    const reach = 1.1 * Math.max(...robot.reach[axis].map(Math.abs), 0.1);
+    const at = (value) => 0.5 + value / reach / 2;
+    const text = `${figure(velocity?.[axis], 2)} / ${figure(command?.[axis], 2)} ${unit}`;
+    const mark = command && at(command[axis]);
+    setGauge($("velocity").children[axis], 0.5, at(velocity?.[axis] ?? 0), mark, text);
+  });
+}
+
+function showLoads(robot, { load_nm }) {
+  robot.torque_nm.forEach((limit, joint) => {
+    const [load, peak] = load_nm?.map((loads) => loads[joint]) ?? [0, null];
+    const row = $("loads").children[joint];
+    const text = `${figure(peak, 1)} / ${+limit.toFixed(1)}`;
+    setGauge(row, 0, load / limit, peak === null ? null : peak / limit, text);
+    row.classList.toggle("near", peak > NEAR * limit);
+  });
+}
+
+function showDelay(budget, { delay_ms, delay_now_ms, effect_estimated, mode }) {
+  const now = mode === "walk" ? delay_now_ms : null;
+  const whole = Math.max(budget ?? 0, delay_ms.total[1] ?? 0, now ?? 0, 1);
+  let end = 0;
+  const parts = SEGMENTS.map((name) => place(make("i", name), end, (end += delay_ms[name][0] / whole)));
+  if (budget !== null) parts.push(place(make("i", "beyond"), budget / whole, 1));
+  if (now !== null) parts.push(place(make("i", "mark"), now / whole));
+  $("budget").replaceChildren(...parts);
+  const allowed = budget === null ? "the policy states no budget" : `budget ${budget} ms`;
+  write($("delay-now"), now === null ? allowed : `now ${figure(now, 0)} ms, ${allowed}`);
+  $("delay-now").classList.toggle("near", budget !== null && now > NEAR * budget);
+  const rows = Object.entries(delay_ms).map(([name, ms]) => [name, name, ...ms.map((m) => figure(m, 1))]);
+  fill($("delay").tBodies[0], rows, "tr", ["td", "td", "td"]);
+  const partial = delay_ms.total[0] !== null && !effect_estimated;
+  write($("delay-hint"), partial ? "Up to the PD controller; the rest is not estimated yet." : "");
+}
+
+function showHistory({ modes, events, adapter, tracking_error }) {
+  const span = Math.max(60, modes[0]?.[0] ?? 0, events.at(-1)?.[0] ?? 0);
+  const at = (age) => 1 - age / span;
+  const bands = modes.map(([age, mode], i) => {
+    const band = place(make("i", mode), at(age), at(modes[i + 1]?.[0] ?? 0));
+    if (parseFloat(band.style.width) > 14) write(band, mode);
+    return band;
+  });
+  $("strip").replaceChildren(...bands, ...events.map(([age, kind]) => place(make("b", kind), at(age))));
+  write($("span"), `${ago(span)} ago`);
+  const rows = events.map(([age, kind, title, text]) => [kind, title, `${ago(age)} ago`, text]);
+  fill($("events"), rows, "li", ["b", "small", "div"]);
+  write($("tracking"), tracking_error === null ? "" : `tracking error ${figure(tracking_error, 2)}`);
+  const [doing, detail] = adapter ?? ["not running", "start the robot with --adapt"];
+  write($("adapter"), `Adapter ${doing}${detail && detail !== doing ? `: ${detail}` : ""}`);
+}

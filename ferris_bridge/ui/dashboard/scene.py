@@ -1,0 +1,116 @@
+"""The robot and its commanded pose in viser. It stays in the middle, and the ground moves."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+import viser
+from viser._messages import SetOrientationMessage, SetPositionMessage
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.ui.figure import Figure
+
+_GHOST = {"color": (40, 130, 255), "opacity": 0.35}
+_INVERSE = np.array([1.0, -1.0, -1.0, -1.0])
+_LEVEL = np.array([1.0, 0.0, 0.0, 0.0])
+_NOTICEABLE = 2e-3
+_TILE_M = 1.0
+
+
+class _Frames:
+    """Sends what has visibly moved. A handle's own setters would cost three times as much."""
+
+    def __init__(self, scene: viser.SceneApi, names: list[str]) -> None:
+        self._names, self._send = names, scene._queue_scene_message
+        self._positions, self._turns = np.zeros((len(names), 3)), np.zeros((len(names), 4))
+        for name in names:
+            scene.add_frame(name, show_axes=False)
+
+    def move(self, positions: Array, turns: Array) -> None:
+        for message, shown, rows in (
+            (SetPositionMessage, self._positions, positions),
+            (SetOrientationMessage, self._turns, turns),
+        ):
+            moved = np.flatnonzero(np.abs(rows - shown).max(-1) > _NOTICEABLE)
+            shown[moved] = rows[moved]
+            for index, row in zip(moved.tolist(), rows[moved].tolist(), strict=True):
+                self._send(message(self._names[index], tuple(row)))
+
+
+class Scene:
+    """Nodes are named by number: a user's name could hold a slash."""
+
+    def __init__(self, server: viser.ViserServer, model: RobotModel) -> None:
+        self._server, self._figure = server, Figure(model)
+        figure, scene = self._figure, server.scene
+        self._bodies = np.flatnonzero(figure.model.body_rootid == figure.base)[1:]
+        self._parents = figure.model.body_parentid[self._bodies]
+        self._outer = _Frames(scene, ["/robot", "/ground", "/ground/tiles"])
+        self._ghost = scene.add_frame("/robot/commanded", False, visible=False)
+        self._measured, self._commanded = self._add("/robot"), self._add("/robot/commanded")
+        size = figure.size_m
+        scene.add_grid(
+            "/ground/tiles/grid",
+            *[12 * max(size, _TILE_M)] * 2,
+            cell_size=_TILE_M / 4,
+            section_size=_TILE_M,
+            cell_color=(205, 212, 220),
+            section_color=(165, 175, 187),
+            fade_distance=4 * size,
+            fade_from="origin",
+            shadow_opacity=0.0,
+        )
+        # Shadows and an environment map would be most of the work of a browser without a GPU.
+        scene.configure_default_lights(enabled=False, cast_shadow=False)
+        scene.configure_environment_map(None)
+        scene.add_light_ambient("/ambient", intensity=1.3)
+        scene.add_light_directional("/sun", intensity=2.2, position=(-1.0, -2.0, 3.0))
+        server.initial_camera.position = (-0.8 * size, -1.65 * size, 0.85 * size)
+        server.initial_camera.look_at = (0.0, 0.0, 0.45 * model.stand_height)
+        server.initial_camera.fov = 0.55
+        server.gui.configure_theme(show_logo=False, show_share_button=False)
+        self.show(model.robot.rest_pose, _LEVEL, None, np.zeros(3))
+
+    def _add(self, root: str) -> _Frames:
+        figure, scene, solid = self._figure, self._server.scene, root == "/robot"
+        paths = {figure.base: root}
+        for body, parent in zip(self._bodies.tolist(), self._parents.tolist(), strict=True):
+            paths[body] = f"{paths[parent]}/body{body}"
+        frames = _Frames(scene, list(paths.values())[1:])
+        for geom in figure.geoms.tolist():
+            body = int(figure.model.geom_bodyid[geom])
+            if solid or body != figure.base:
+                colour = tuple(int(255 * part) for part in figure.colours[geom, :3])
+                look: dict[str, Any] = {"color": colour}
+                look = look if solid else _GHOST
+                name = f"{paths[body]}/geom{geom}"
+                scene.add_mesh_simple(name, *figure.mesh(geom), flat_shading=True, **look)
+        return frames
+
+    def show(self, angles: Array, orientation: Array, targets: Array | None, place: Array) -> None:
+        """`place` is odometry's. The ground is drawn through the robot's lowest point."""
+        figure, (w, x, y, z) = self._figure, orientation
+        half_yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)) / 2
+        unturn, tilt = np.array([np.cos(half_yaw), 0.0, 0.0, -np.sin(half_yaw)]), np.zeros(4)
+        mujoco.mju_mulQuat(tilt, unturn, np.ascontiguousarray(orientation))
+        with self._server.atomic():
+            self._pose(self._measured, angles, tilt)
+            positions = np.zeros((3, 3))
+            positions[0, 2], positions[2, :2] = -figure.bounds()[0][2], -(place[:2] % _TILE_M)
+            self._outer.move(positions, np.array([tilt, unturn, _LEVEL]))
+            if self._ghost.visible != (targets is not None):
+                self._ghost.visible = targets is not None
+            if targets is not None:
+                self._pose(self._commanded, targets, tilt)
+
+    def _pose(self, frames: _Frames, angles: Array, tilt: Array) -> None:
+        """Relative to its parent, a body on a hinge only turns, which halves the messages."""
+        self._figure.pose(angles, tilt)
+        data, bodies, parents = self._figure.data, self._bodies, self._parents
+        offsets = data.xpos[bodies] - data.xpos[parents]
+        frames.move(
+            np.einsum("bji,bj->bi", data.xmat[parents].reshape(-1, 3, 3), offsets),
+            rotations.multiply(data.xquat[parents] * _INVERSE, data.xquat[bodies]),
+        )
