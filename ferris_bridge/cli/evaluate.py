@@ -38,6 +38,9 @@ def evaluate(
     seed: common.SeedOption = 0,
     threads: common.ThreadsOption = 0,
     as_json: common.JsonOption = False,
+    animate: Annotated[
+        Path | None, typer.Option(metavar="FILE.gif", help="Film one episode, for 30 s at most.")
+    ] = None,
 ) -> None:
     """Score a policy in simulation, shield included, faster than real time.
 
@@ -64,6 +67,8 @@ def evaluate(
     points = parse_sweeps(sweep or [], model, base)
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
         raise InputError(f"--plot: {plot} must end in .png, .svg or .pdf, in a folder that exists")
+    if animate and (animate.suffix.lower() != ".gif" or not animate.parent.is_dir()):
+        raise InputError(f"--animate: {animate} must end in .gif, in a folder that exists")
 
     total, started = len(sources) * (1 + len(points)) * episodes * duration, time.perf_counter()
     with common.progress("simulating", total) as advance:
@@ -88,6 +93,7 @@ def evaluate(
         common.out.print(
             f"{episodes} episodes of {duration:g} s each, at {speed:.0f} robot-seconds a second"
         )
+    first, shown_command = next(iter(sources.values())), cmd or (0.5, 0.0, 0.0)
     if plot:
         from ferris_bridge.ui import plots
 
@@ -96,10 +102,15 @@ def evaluate(
         else:
             from ferris_bridge.sim.gait import record_gait
 
-            gait = record_gait(
-                model, next(iter(sources.values())), base, cmd or (0.5, 0.0, 0.0), seed
-            )
-            plots.save(plots.gait(gait), plot)
+            plots.save(plots.gait(record_gait(model, first, base, shown_command, seed)), plot)
+    if animate:
+        from ferris_bridge.core.files import write_atomically
+        from ferris_bridge.ui import animation
+
+        seconds = min(duration, animation.LONGEST_S)
+        with common.progress("filming", seconds) as advance:
+            film = animation.animate(model, first, base, shown_command, seconds, seed, advance)
+        write_atomically(animate, film)
 
 
 def _print(scores: list[dict[str, Any]], swept: list[dict[str, Any]], with_velocity: bool) -> None:
