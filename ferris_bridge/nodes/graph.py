@@ -28,6 +28,7 @@ NODES = {
     "shield": NodeKind("shield:ShieldNode", 35),
     "policy": NodeKind("policy:PolicyNode", 30),
     "delay_monitor": NodeKind("delay_monitor:DelayMonitorNode"),
+    "performance_monitor": NodeKind("performance_monitor:PerformanceMonitorNode"),
     # Its loop shares locks with its DDS threads, so it must not be starved. Its disk thread may be.
     "recorder": NodeKind("recorder:RecorderNode", 10),
     "dashboard": NodeKind("dashboard:DashboardNode"),
@@ -96,6 +97,7 @@ def describe(options: Options) -> Graph:
         NodeSpec("shield", with_policy),
         NodeSpec("policy", with_policy),
         NodeSpec("delay_monitor", common),
+        NodeSpec("performance_monitor", {**with_policy, "adapt": options.adapt}),
     ]
     real_hardware = options.backend == "hardware" and not options.emulate
     if record := place.choose(options.record, real_hardware):

@@ -56,6 +56,10 @@ STAGE_FAULTS = Topic("stage_faults", String, QUEUED, _RECENT)
 
 Not read reliably: DDS would resend old faults to a shield that had stalled, seconds after a reset.
 """
+TRIGGERS = Topic("triggers", String, QUEUED, QUEUED)
+"""One JSON object for each of the performance monitor's triggers."""
+TUNING = Topic("tuning/active", Float64MultiArray, LATCHED, LATCHED)
+"""The tuning that the shield lets the policy use; a stream of them while it blends."""
 POLICY_TIMING = Topic("timing/policy", Float64MultiArray, QUEUED, QUEUED)
 """Rows of: the state's stamp, when it was published, when the policy took it and answered it."""
 SHIELD_TIMING = Topic("timing/shield", Float64MultiArray, QUEUED, QUEUED)
