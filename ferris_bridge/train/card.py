@@ -23,6 +23,11 @@ _EPISODE_S = 10.0
 _SCORES = ("episodes", "success_rate", "lin_error", "ang_error")
 
 
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("mujoco", "rsl-rl-lib", "torch")}
+    return {"ferris_bridge": __version__, **libraries}
+
+
 def publish(
     run: Run, command: str, episodes: int, threads: int, on_progress: Callable[[float], None]
 ) -> dict[str, Any]:
@@ -65,7 +70,6 @@ def publish(
             ).summary()
             scores[name] = {key: summary[key] for key in _SCORES}
         steps = {phase: n * plan.robots * ROLLOUT_STEPS for phase, n in plan.iterations().items()}
-        libraries = {name: version(name) for name in ("mujoco", "rsl-rl-lib", "torch")}
         card = {
             "format": FORMAT,
             "command": command,
@@ -73,7 +77,7 @@ def publish(
             "steps": steps,
             "minutes": round(run.seconds / 60, 1),
             "cpu_minutes": round(run.cpu_seconds / 60, 1),
-            "versions": {"ferris_bridge": __version__, **libraries},
+            "versions": versions(),
             "scores": scores,
             "stage": trainer.env.curriculum.stage + 1,
             "widened_to": trainer.env.curriculum.widened(),

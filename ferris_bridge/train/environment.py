@@ -10,6 +10,7 @@ from tensordict import TensorDict
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array, Indices
+from ferris_bridge.core.contract import Contract
 from ferris_bridge.core.pd import pd_torque
 from ferris_bridge.core.policy_io import PolicyIO
 from ferris_bridge.core.signals import JointCommand
@@ -38,15 +39,22 @@ class Environment(VecEnv):
     """Gives the groups `history` (the student's input), `recent`, `told` and `critic`."""
 
     def __init__(
-        self, model: RobotModel, world: World, count: int, seed: int, threads: int
+        self,
+        model: RobotModel,
+        world: World,
+        count: int,
+        seed: int,
+        threads: int,
+        contract: Contract | None = None,
+        curriculum: type[Curriculum] = Curriculum,
     ) -> None:
         self.num_envs, self.num_actions = count, len(model.robot.joints)
         self.max_episode_length, self.device, self.cfg = EPISODE_STEPS, "cpu", world
         self.symmetry = Symmetry(model)
-        self.contract = student_contract(model)
+        self.contract = contract or student_contract(model)
         self.io = PolicyIO(self.contract, model.robot, count)
         self._rng = np.random.default_rng([seed, 1])
-        self.curriculum = Curriculum(model, world, count, self._rng)
+        self.curriculum = curriculum(model, world, count, self._rng)
         self.simulator = Simulator(
             model,
             world,

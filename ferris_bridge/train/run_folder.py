@@ -25,7 +25,7 @@ CHECKPOINT_FILE = "checkpoint.pt"
 CHECKPOINT_PERIOD_S = 30.0
 
 
-def _fingerprint(model: RobotModel, world: World) -> str:
+def fingerprint(model: RobotModel, world: World) -> str:
     """Of the numbers that training rests on, so that an edited comment is no change."""
     bounds = {key: (limits.low, limits.high) for key, limits in world.ranges.items()}
     physical = model.nominal, model.model.body_mass, bounds, world.terrain
@@ -41,7 +41,7 @@ class Run:
         self, folder: Path, plan: Plan, model: RobotModel, world: World, threads: int
     ) -> None:
         self.folder, self.model, self.world = folder, model, world
-        self._inputs = _fingerprint(model, world)
+        self._inputs = fingerprint(model, world)
         saved = self._read(plan)
         self.trainer = Trainer(plan, model, world, threads, saved["trainer"] if saved else None)
         self.seconds: float = saved["seconds"] if saved else 0.0

@@ -2,7 +2,8 @@
 
 import copy
 from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,16 +19,29 @@ from ferris_bridge.train.plan import ROLLOUT_STEPS, Plan
 
 # Evaluation seeds are small numbers; training draws its worlds from far beyond them.
 _TRAINING_SEEDS = 1 << 40
-# Each schedule runs from its first value to its second over its phase.
-_MOST_NOISE = {"teacher": (0.7, 0.25), "polish": (0.25, 0.12), "harden": (0.25, 0.12)}
-_LEAST_NOISE = {"teacher": (0.42, 0.15), "polish": (0.15, 0.08), "harden": (0.2, 0.08)}
-_LEARNING_RATE = {"teacher": (1.2e-3, 2.5e-4), "polish": (2.5e-4, 4e-5), "harden": (4e-4, 4e-5)}
+
+
+class Schedule(NamedTuple):
+    """Each runs from its first value to its second over a phase of PPO."""
+
+    most_noise: tuple[float, float]
+    least_noise: tuple[float, float]
+    learning_rate: tuple[float, float]
+    estimator_rate: tuple[float, float] = (2e-4, 3e-5)
+
+
+_SCHEDULES = {
+    "teacher": Schedule((0.7, 0.25), (0.42, 0.15), (1.2e-3, 2.5e-4)),
+    "polish": Schedule((0.25, 0.12), (0.15, 0.08), (2.5e-4, 4e-5)),
+    "harden": Schedule((0.25, 0.12), (0.2, 0.08), (4e-4, 4e-5)),
+}
 _DISTIL_RATE = (1.5e-3, 2e-4)
-_ESTIMATOR_RATE = (2e-4, 3e-5)
 
 
 class Trainer:
     """Advances a run one iteration at a time. `state` is all that it needs to resume."""
+
+    schedules = _SCHEDULES
 
     def __init__(
         self,
@@ -36,13 +50,14 @@ class Trainer:
         world: World,
         threads: int = 0,
         state: dict[str, Any] | None = None,
+        environment: Callable[[RobotModel, World, int, int, int], Environment] = Environment,
     ) -> None:
         # Sums in torch depend on its thread count, so only the physics uses more than one.
         torch.set_num_threads(1)
         self.plan, self.iteration = plan, state["iteration"] if state else 0
         seed = _TRAINING_SEEDS + (plan.seed << 20) + self.iteration
         torch.manual_seed(seed)
-        self.env = env = Environment(model, world, plan.robots, seed, threads)
+        self.env = env = environment(model, world, plan.robots, seed, threads)
         self.actor = networks.make_actor(env, noise=0.6)
         self.teacher = copy.deepcopy(self.actor)
         self.estimator = networks.make_estimator(env)
@@ -131,7 +146,7 @@ class Trainer:
         return obs, rewards, dones, extras
 
     def _reinforce(self, phase: str, progress: float) -> dict[str, float]:
-        ppo, seen = self._ppo, []
+        ppo, schedule, seen = self._ppo, self.schedules[phase], []
 
         def view(obs: TensorDict) -> TensorDict:
             shown = obs.exclude("history")
@@ -139,8 +154,8 @@ class Trainer:
                 shown["told"] = self.estimator(obs["history"])
             return shown
 
-        ppo.optimizer.param_groups[0]["lr"] = _between(_LEARNING_RATE[phase], progress)
-        noise = _between(_LEAST_NOISE[phase], progress), _between(_MOST_NOISE[phase], progress)
+        ppo.optimizer.param_groups[0]["lr"] = _between(schedule.learning_rate, progress)
+        noise = _between(schedule.least_noise, progress), _between(schedule.most_noise, progress)
         with torch.no_grad():
             self.actor.distribution.std_param.clamp_(*noise)
             obs = self.env.get_observations()
@@ -151,13 +166,15 @@ class Trainer:
             ppo.compute_returns(view(obs))
         losses: dict[str, float] = ppo.update()[0]
         if phase != "teacher":
-            losses["estimate"] = self._follow_gait(seen, progress)
+            losses["estimate"] = self._follow_gait(
+                seen, _between(schedule.estimator_rate, progress)
+            )
         return losses
 
-    def _follow_gait(self, seen: list[TensorDict], progress: float) -> float:
+    def _follow_gait(self, seen: list[TensorDict], rate: float) -> float:
         """Keeps the estimator true to a gait that PPO is still changing."""
         optimizer, total = self._estimator_optimizer, 0.0
-        optimizer.param_groups[0]["lr"] = _between(_ESTIMATOR_RATE, progress)
+        optimizer.param_groups[0]["lr"] = rate
         for obs in seen:
             loss = torch.nn.functional.mse_loss(self.estimator(obs["history"]), obs["told"])
             optimizer.zero_grad()
