@@ -5,6 +5,7 @@ import io
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -91,11 +92,13 @@ def finetune(
     """Trains for `minutes` by `clock`, and writes the policy `folder`, which must be new.
 
     `on_progress` is given shares of the whole. The same call resumes a run that was cut off.
+    The contract is kept, but for any tuning, whose work the new weights take over.
     """
     if not 0 < minutes < math.inf:
         raise InputError(f"minutes: expected a time above 0, found {minutes:g}")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: exists already; fine-tuning writes a new folder")
+    source = replace(source, contract=source.contract.model_copy(update={"tuning": None}))
     require_student(model, source)
     origin = hashlib.sha256(source.network.read_bytes()).hexdigest()
     inputs = origin, source.contract, fingerprint(model, ranges), float(minutes), seed, FORMAT

@@ -1,0 +1,1 @@
+"""Notices that the robot has changed, from what hardware measures. No ROS, clock or torch."""

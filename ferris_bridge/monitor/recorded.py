@@ -1,0 +1,46 @@
+"""A baseline from a recording of the healthy robot."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.logs.bag import Bag, is_bag
+from ferris_bridge.logs.bag_log import BagReader
+from ferris_bridge.logs.log import Log
+from ferris_bridge.logs.reading import read_log
+from ferris_bridge.logs.replay_input import recorded_steps, sampled_steps
+from ferris_bridge.monitor.readings import Readings, was_limited
+
+_SHIELD_ANSWERS_S = 1e-4  # targets carry their step's stamp, so this only covers rounding
+
+
+def recorded_readings(path: Path, robot: Robot, source: PolicySource) -> tuple[Readings, Log]:
+    """The policy's own steps where the recording has them, or else samples at its rate."""
+    given = None
+    if is_bag(path):
+        reader = BagReader(Bag(path), robot, skip=("imu/data", "odom", "joint_commands"))
+        if reader.steps:
+            log = reader.log
+            given = recorded_steps(log, reader.steps, reader.step_times, reader.target_stamps_ns)
+    if given is None:
+        log = read_log(path, robot)
+        log.need("command")
+        given = sampled_steps(log, 1.0 / source.contract.rate_hz)
+    if faults := [f for f in log.faults if not f[1].startswith("emergency stop")]:
+        at_s, reason = faults[0]
+        raise InputError(f"{path}: is no healthy run; it has a fault at {at_s:.1f} s: {reason}")
+    time_s, signals = given.time, log.signals
+    delay_s = signals["delay"].at(time_s)[:, 0] if "delay" in signals else np.nan * time_s
+    return Readings.of_steps(given.steps, time_s, _limited(log, time_s), delay_s), log
+
+
+def _limited(log: Log, time_s: Array) -> Array:
+    wanted, allowed = log.signals.get("policy_target"), log.signals.get("target")
+    if wanted is None or allowed is None:
+        return np.zeros(len(time_s), bool)
+    limited = was_limited(wanted.values, allowed.at(wanted.time + _SHIELD_ANSWERS_S))
+    return limited[np.maximum(np.searchsorted(wanted.time, time_s, side="right") - 1, 0)]
