@@ -7,10 +7,11 @@ from ferris_bridge.core.arrays import Array, Indices
 from ferris_bridge.sim.physics import Physics
 
 _HEIGHT = 2.0  # in standing heights
+_TREMOR = 1e-7
 
 
 class HungPhysics(Physics):
-    """The base has no joint, so its pose and twist are constants outside MuJoCo's state."""
+    """The base has no joint, so its pose and twist are kept outside MuJoCo's state."""
 
     def _scene(self, timestep: float) -> mujoco.MjSpec:
         spec = super()._scene(timestep)
@@ -35,6 +36,11 @@ class HungPhysics(Physics):
         self.batch.bind("qacc_warmstart")[ids] = 0.0
         self._qpos[ids[:, None], np.arange(self.model.nq)[self._angles]] = position
         self._qvel[ids[:, None], np.arange(self.model.nv)[self._dofs]] = velocity
+
+    def step(self, torque: Array) -> None:
+        super().step(torque)
+        # An exact gyro that never changed while the legs swing would be taken for frozen.
+        self.twist[:, 3] = _TREMOR * self._qvel.sum(-1)
 
     def push(self, ids: Indices, velocity: Array) -> None:
         """The rig takes it."""

@@ -1,0 +1,125 @@
+"""Fits the joints and the delay of a robot whose base was held and whose legs were free."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.world import World
+from ferris_bridge.identify.fixed import uncertainty
+from ferris_bridge.identify.fixed.polish import Polish
+from ferris_bridge.identify.fixed.rollout import Rollout
+from ferris_bridge.identify.fixed.search import search
+from ferris_bridge.identify.fixed.tilt import find_tilt
+from ferris_bridge.identify.fixed.unknowns import DELAY, Unknowns
+from ferris_bridge.identify.fixed.windows import LEVEL, Windows, fitted_windows, moving_windows
+from ferris_bridge.identify.result import Comparison, Fit
+from ferris_bridge.identify.tracks import SHORTEST_S, Track, find_tracks
+from ferris_bridge.logs.log import Log
+from ferris_bridge.sim.model import RobotModel
+
+_SEARCH_WINDOW_S, _SEARCH_S = 0.75, 6.0
+_COMPARED_S = 120.0
+_ITERATIONS = 8
+_IMPLAUSIBLE = 2.0  # deviations from nominal
+
+
+@dataclass
+class FixedFit(Fit):
+    down: Array = field(default_factory=lambda: np.array(LEVEL))
+    """Gravity's direction where a log has no IMU. It belongs to the rig, and so to no world."""
+
+
+def _silent(_: float) -> None:
+    pass
+
+
+def fit_fixed(
+    model: RobotModel,
+    logs: Sequence[Log],
+    *,
+    threads: int = 0,
+    advance: Callable[[float], None] = _silent,
+) -> FixedFit:
+    """`advance` is given shares of the work, which add up to one."""
+    tracks = [track for log in logs for track in find_tracks(log)]
+    windows, imu, notes = fitted_windows(tracks), _have_imu(tracks), []
+    unknowns = Unknowns(model, np.median(windows.kd, axis=1))
+    polish = Polish(model, unknowns, windows, None, threads)
+    few = moving_windows(tracks, _SEARCH_WINDOW_S, _SEARCH_S)
+    point = search(model, unknowns, few, threads, lambda share: advance(0.35 * share))
+    best = polish.run(point, np.ones(len(point), bool), _ITERATIONS, lambda s: advance(0.45 * s))
+    local = polish.local
+    known = uncertainty.deviations(local) < uncertainty.UNDETERMINED
+    chosen = best * known
+    offsets = ~known & np.char.startswith(unknowns.names, "encoder_offset_rad")
+    if (np.abs(best[offsets]) > _IMPLAUSIBLE).any():
+        if imu:
+            notes.append("a steady torque is unexplained; check the encoders' zeros and the masses")
+        else:
+            down = find_tilt(model, windows, unknowns.values(chosen[None]), threads)
+            notes.append(
+                f"the torques are those of a base that is tilted by {np.arccos(-down[2]):.2f} rad, "
+                "which is assumed in every log without an IMU; if it was level, check the "
+                "encoders' zeros and the masses"
+            )
+    elif not imu:
+        notes.append("where a log has no IMU, the base is taken as level")
+    # The simulator rounds a delay, so the joints must suit the rounded one.
+    chosen[-1] = unknowns.scaled(np.round(unknowns.physical(chosen)))[-1]
+    if (free := np.append(known[:-1], False)).any():
+        chosen = polish.run(chosen, free, _ITERATIONS // 2, lambda share: advance(0.2 * share))
+    fit = uncertainty.as_fit(unknowns, best, chosen, local, known, imu)
+    return FixedFit(fit.parameters, fit.undetermined, fit.confounded, notes, windows.assumed_down)
+
+
+def refit_fixed(
+    model: RobotModel, logs: Sequence[Log], fit: FixedFit, network: Path, *, threads: int = 0
+) -> FixedFit:
+    """The joints once more, behind an actuator network. The delay stays as it is in `fit`."""
+    tracks = [track for log in logs for track in find_tracks(log)]
+    windows = fitted_windows(tracks)
+    windows.assumed_down, unknowns = fit.down, Unknowns(model, np.median(windows.kd, axis=1))
+    point = unknowns.scaled(np.array([fit.parameters[name].value for name in unknowns.names]))
+    known = ~np.isin(unknowns.names, fit.undetermined)
+    if not (free := np.append(known[:-1], False)).any():
+        return fit
+    polish = Polish(model, unknowns, windows, network, threads)
+    point = polish.run(point, free, _ITERATIONS // 2, _silent)
+    again = uncertainty.as_fit(unknowns, point, point, polish.local, known, _have_imu(tracks))
+    return replace(fit, parameters=again.parameters, confounded=again.confounded)
+
+
+def compare_fixed(
+    model: RobotModel, log: Log, world: World, down: Array | None = None
+) -> Comparison:
+    """Open loop from the start of each track to its end, for two minutes in all at most."""
+    rng = np.random.default_rng(0)
+    parts, left_s = [], _COMPARED_S
+    for track in find_tracks(log):
+        if left_s < SHORTEST_S:
+            break
+        windows = Windows([(track, track.begin)], min(track.length_s, left_s))
+        windows.assumed_down = np.array(LEVEL) if down is None else down
+        left_s -= windows.length_s
+        both = [one.draw(model.nominal, rng, 1) for one in (World(), world)]
+        for values in both:
+            values[DELAY] = np.floor(values[DELAY] + 0.5)  # as the simulator's link rounds it
+        if world.actuator_net:
+            before, after = (
+                Rollout(model, windows, 1, network=network).run(values)[0, 0]
+                for values, network in zip(both, (None, world.actuator_net), strict=True)
+            )
+        else:
+            values = {key: np.concatenate([one[key] for one in both]) for key in model.nominal}
+            before, after = Rollout(model, windows, 2).run(values)[:, 0]
+        rows = np.column_stack([track.begin + windows.time, windows.position[0], before, after])
+        parts += [rows, np.where(np.arange(rows.shape[1]), np.nan, rows[-1:, :1])]
+    rows = np.concatenate(parts[:-1])
+    return Comparison(log.path, rows[:, 0], *np.split(rows[:, 1:], 3, axis=1))
+
+
+def _have_imu(tracks: list[Track]) -> bool:
+    return all(track.down() is not None for track in tracks)
