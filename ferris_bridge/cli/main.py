@@ -15,7 +15,9 @@ from ferris_bridge.cli import (
     doctor,
     emulate,
     evaluate,
+    excite,
     export,
+    identify,
     import_policy,
     joints,
     replay,
@@ -44,6 +46,8 @@ app.command("emulate")(emulate.emulate)
 app.command("replay")(replay.replay)
 app.command("export")(export.export)
 app.command("report")(report.report)
+app.command("excite")(excite.excite)
+app.command("identify")(identify.identify)
 app.command("train")(train.train)
 app.command("bench")(bench.bench)
 app.command("urdf")(urdf.urdf)

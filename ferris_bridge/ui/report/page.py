@@ -13,7 +13,7 @@ from ferris_bridge.ui.report.panel import Panel, styled
 
 _MOST_FAULTS = 3
 _VERDICTS = {True: ("bad", "yes"), False: ("good", "no"), None: ("dim", "unknown")}
-_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
+HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -32,6 +32,7 @@ table { border-collapse: collapse; width: 100%; margin-top: .7rem; font-size: .9
 th, td { text-align: left; vertical-align: top; padding: .3rem .7rem .3rem 0;
   border-bottom: 1px solid #e8ebee }
 td:first-child, .bad, .good, td.dim, .causes th { overflow-wrap: normal }
+th.name { font-weight: 400 } .numbers td, .numbers th + th { white-space: nowrap }
 .plots { display: grid; gap: 1rem 2rem;
   grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)) }
 figure { margin: 0; display: grid; align-content: space-between }
@@ -39,19 +40,19 @@ img { width: 100% } figcaption { font-size: .88rem }
 </style>"""
 
 
-def _tag(name: str, text: str, kind: str = "") -> str:
+def tag(name: str, text: str, kind: str = "") -> str:
     """Text reaches the page only through here."""
     attribute = f' class="{kind}"' if kind else ""
     return f"<{name}{attribute}>{html.escape(text)}</{name}>"
 
 
-def _card(kind: str, title: str, *paragraphs: str) -> str:
-    body = "".join(_tag("p", text) for text in paragraphs)
-    return f'<div class="card {kind}">{_tag("h3", title)}{body}</div>'
+def card(kind: str, title: str, *paragraphs: str) -> str:
+    body = "".join(tag("p", text) for text in paragraphs)
+    return f'<div class="card {kind}">{tag("h3", title)}{body}</div>'
 
 
-def _table(kind: str, header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    lines = [(_tag("th", title) for title in header), *rows]
+def table(kind: str, header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    lines = [(tag("th", title) for title in header), *rows]
     body = "".join(f"<tr>{''.join(cells)}</tr>" for cells in lines)
     return f'<table class="{kind}">{body}</table>'
 
@@ -64,21 +65,21 @@ def _findings(run: Run, titled: bool) -> str:
         facts += f", of which {sum(end - at for at, end in subject.spans('walk')):.0f} s walking"
     if subject.policy_hash:
         facts += f", policy {subject.policy_hash[:8]}"
-    cards = [_card("wrong", finding.title, finding.text) for finding in run.findings]
+    cards = [card("wrong", finding.title, finding.text) for finding in run.findings]
     judged = all(verdict.found is not None for verdict in run.verdicts.values())
     rows = []
     for cause, verdict in run.verdicts.items():
         kind, word = _VERDICTS[verdict.found]
         rows.append(
-            [_tag("td", CAUSES[cause][0]), _tag("td", word, kind), _tag("td", verdict.evidence)]
+            [tag("td", CAUSES[cause][0]), tag("td", word, kind), tag("td", verdict.evidence)]
         )
     return "".join(
         [
-            _tag("h2", subject.name) * titled,
-            _tag("p", facts, "dim"),
-            *(cards or [_card("" if judged else "plain", run.headline)]),
-            _table("causes", ("Cause of shaking", "Found", "Evidence"), rows),
-            *(_tag("p", f"Note: {note}.", "dim") for note in log.notes),
+            tag("h2", subject.name) * titled,
+            tag("p", facts, "dim"),
+            *(cards or [card("" if judged else "plain", run.headline)]),
+            table("causes", ("Cause of shaking", "Found", "Evidence"), rows),
+            *(tag("p", f"Note: {note}.", "dim") for note in log.notes),
         ]
     )
 
@@ -87,50 +88,50 @@ def _figures(analysis: Analysis) -> str:
     names = [run.subject.name for run in analysis.runs]
     rows = (
         [
-            _tag("td", row.title),
+            tag("td", row.title),
             *(
-                _tag("td", "unknown" if v is None else f"{v:g} {row.unit}", "bad" * row.differs)
+                tag("td", "unknown" if v is None else f"{v:g} {row.unit}", "bad" * row.differs)
                 for v in row.values
             ),
         ]
         for row in analysis.rows
     )
-    return _tag("h2", "Figures") + _table("figures", ["In a typical second", *names], rows)
+    return tag("h2", "Figures") + table("figures", ["In a typical second", *names], rows)
 
 
-def _section(title: str, panels: Iterable[Panel]) -> str:
+def section(title: str, panels: Iterable[Panel]) -> str:
     figures = [
-        f'<figure>{_tag("figcaption", picture.caption)}<img alt="plot" '
+        f'<figure>{tag("figcaption", picture.caption)}<img alt="plot" '
         f'src="data:image/svg+xml;base64,{base64.b64encode(picture.svg).decode()}">'
         "</figure>"
         for panel in panels
         if (picture := panel.picture())
     ]
-    return f'{_tag("h2", title)}<div class="plots">{"".join(figures)}</div>' if figures else ""
+    return f'{tag("h2", title)}<div class="plots">{"".join(figures)}</div>' if figures else ""
 
 
 def render(analysis: Analysis) -> str:
     runs, several = analysis.runs, len(analysis.runs) > 1
     title = " against ".join(run.subject.name for run in runs)
-    parts = [_HEAD, _tag("title", title), _tag("h1", title)]
+    parts = [HEAD, tag("title", title), tag("h1", title)]
     if analysis.differences:
-        parts.append(_card("plain", "Where they differ", *analysis.differences))
+        parts.append(card("plain", "Where they differ", *analysis.differences))
     elif several:
-        parts.append(_card("", "They do not differ in anything that both show."))
+        parts.append(card("", "They do not differ in anything that both show."))
     parts += [_findings(run, several) for run in runs]
     with allowing_unknowns(), styled():
         for run in runs:
             for at, reason in run.subject.log.faults[:_MOST_FAULTS]:
                 heading = f"Before the fault at {at:.1f} s" + f" in {run.subject.name}" * several
-                parts.append(_section(heading, close_ups.before_fault(run.subject, at, reason)))
+                parts.append(section(heading, close_ups.before_fault(run.subject, at, reason)))
         gaits = (p for run in runs for p in close_ups.gait(run, f"{run.subject.name}: " * several))
         parts += [
-            _section("Tracking", plots.tracking(runs)),
-            _section("Gait", gaits),
-            _section("Shaking", plots.shaking(runs)),
-            _section("Torque and saturation", plots.torque(runs)),
-            _section("Delay", plots.delay(runs)),
-            _section("Interventions", plots.interventions(runs)),
+            section("Tracking", plots.tracking(runs)),
+            section("Gait", gaits),
+            section("Shaking", plots.shaking(runs)),
+            section("Torque and saturation", plots.torque(runs)),
+            section("Delay", plots.delay(runs)),
+            section("Interventions", plots.interventions(runs)),
         ]
-    parts += [_figures(analysis) * bool(analysis.rows), _tag("p", f"ferris {__version__}", "dim")]
+    parts += [_figures(analysis) * bool(analysis.rows), tag("p", f"ferris {__version__}", "dim")]
     return "\n".join([*parts, "</html>\n"])

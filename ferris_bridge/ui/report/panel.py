@@ -56,9 +56,14 @@ class Panel:
             bars = self.axes.bar(
                 places + (slot + 0.5) * width - 0.4, values, width, color=f"C{slot}"
             )
-            self.axes.set_xticks(places, map(short, names), rotation=55, ha="right", fontsize=8)
-            self.axes.grid(False, axis="x")
+            self.name_places(names)
             self._note(label, bars)
+
+    def name_places(self, names: list[str]) -> None:
+        """For x at 0, 1, 2 and so on."""
+        places = range(len(names))
+        self.axes.set_xticks(places, map(short, names), rotation=55, ha="right", fontsize=8)
+        self.axes.grid(False, axis="x")
 
     def limit(self, value: float, label: str) -> None:
         self._legend[label] = self.axes.axhline(value, color="C3", linestyle="--", linewidth=1)

@@ -1,0 +1,126 @@
+"""`ferris identify`: a world that matches the recordings."""
+
+import itertools
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from ferris_bridge.cli import common
+from ferris_bridge.cli.export import DegreesOption, TopicsOption, print_notes, printable, topic_map
+
+if TYPE_CHECKING:
+    from ferris_bridge.identify.workflow import Outcome
+
+_VALIDATE = "--validate"
+_GAIN_HELP = "For logs that lack it: a number, or one for each joint with commas between."
+
+
+class Command(TyperCommand):
+    """Gives `--validate` every log up to the next option. Else all but one would be fitted."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        listing = False
+        for word in args:
+            if word.startswith("-"):
+                listing = word.partition("=")[0] == _VALIDATE
+            elif listing and spread[-1] != _VALIDATE:
+                spread.append(_VALIDATE)
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+def identify(
+    logs: Annotated[
+        list[Path], typer.Argument(metavar="LOG...", help="Bags or CSV tables to fit.")
+    ],
+    robot: Annotated[
+        str | None, typer.Option(help="A shipped robot or a robot file. Default: the bag's own.")
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(help="fixed: hung up. floating: on its feet. Default: as the torques show."),
+    ] = None,
+    validate: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="LOG...", help="Logs to score on. Default: a fifth of each LOG."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="A new folder. Default: identified.")
+    ] = None,
+    policy: common.PolicyOption = None,
+    actuator_net: Annotated[
+        bool, typer.Option("--actuator-net", help="Fit a network too, and use it if it wins.")
+    ] = False,
+    kp: Annotated[str | None, typer.Option(metavar="N", help=_GAIN_HELP)] = None,
+    kd: Annotated[str | None, typer.Option(metavar="N", help=_GAIN_HELP)] = None,
+    topics: TopicsOption = None,
+    degrees: DegreesOption = False,
+    threads: common.ThreadsOption = 0,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Fit a world to recordings. Writes world.yaml, ranges.yaml and report.html.
+
+    Example: ferris identify hung1 hung2 --robot go2 --base fixed --validate hung3 hung4 -o fitted
+    """
+    from ferris_bridge.core.files import new_folder, write_atomically
+    from ferris_bridge.identify import inputs, page, workflow
+    from ferris_bridge.logs.bag import is_bag
+    from ferris_bridge.logs.reading import read_log
+    from ferris_bridge.sim.model import RobotModel
+
+    output = output or _free_folder()
+    paths = [path.expanduser() for path in (*logs, *(validate or ()))]
+    with new_folder(output) as scratch, common.progress("identifying", 1.0) as advance:
+        model = RobotModel(inputs.find_robot(robot, paths[0]))
+        source, mapped = inputs.find_policy(policy, model.robot), topic_map(topics)
+        # Among bags, a table is spared the error that it has no topics.
+        spared = [p for p in paths if not is_bag(p)] if any(map(is_bag, paths)) else []
+        read = [
+            read_log(path, model.robot, topics=None if path in spared else mapped, degrees=degrees)
+            for path in paths
+        ]
+        inputs.fill_gains(read, model.robot, {"kp": kp, "kd": kd})
+        outcome = workflow.identify(
+            model,
+            inputs.find_base(model, read, base),
+            read[: len(logs)],
+            read[len(logs) :],
+            source,
+            scratch,
+            actuator_net=actuator_net,
+            threads=threads,
+            advance=advance,
+        )
+        text = page.render(outcome, str(output))
+        write_atomically(scratch / page.REPORT_FILE, text.encode(errors="replace"))
+        files = sorted(file.name for file in scratch.iterdir())
+    if as_json:
+        common.print_json({"output": str(output), "files": files, **outcome.summary()})
+    else:
+        _print(outcome, output, files)
+
+
+def _free_folder() -> Path:
+    names = itertools.chain(["identified"], (f"identified-{n}" for n in itertools.count(2)))
+    return next(Path(name) for name in names if not Path(name).exists())
+
+
+def _print(outcome: "Outcome", output: Path, files: list[str]) -> None:
+    from ferris_bridge.identify import wording
+
+    def show(table: wording.Table, *lines: str) -> None:
+        common.print_table(table[0], [list(map(printable, row)) for row in table[1]])
+        for line in (*lines, ""):
+            common.out.print(printable(line), soft_wrap=True)
+
+    show(wording.parameters(outcome), *wording.limits(outcome.fit))
+    show(wording.validation(outcome))
+    if outcome.trial:
+        show(wording.torques(outcome.trial), wording.network_verdict(outcome.trial))
+    print_notes(outcome.notes)
+    title, *paragraphs = wording.advice(outcome, str(output))
+    for line in (f"{title}. {' '.join(paragraphs)}", f"Wrote {', '.join(files)} to {output}."):
+        common.out.print(printable(line), soft_wrap=True)

@@ -1,0 +1,86 @@
+"""The robot, the policy and the logs of an identification, checked before any work is done."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.policy import Policy, PolicySource
+from ferris_bridge.core.robot import Robot, load_robot
+from ferris_bridge.identify.excite.signal import MARK
+from ferris_bridge.identify.support import BASES, ON_FEET, logged_weight_on_feet
+from ferris_bridge.importers import open_policy
+from ferris_bridge.logs.bag import Bag, is_bag
+from ferris_bridge.logs.log import Log, Signal
+from ferris_bridge.sim.model import RobotModel
+
+
+def find_robot(name: str | None, first_log: Path) -> Robot:
+    if name:
+        return load_robot(name)
+    path = first_log.expanduser()
+    if is_bag(path) and (recording := Bag(path).recording):
+        return recording.robot()
+    problem = "does not say which robot it is from; give --robot"
+    raise InputError(f"{path}: {problem if path.exists() else 'no such file or folder'}")
+
+
+def find_policy(name: str | None, robot: Robot) -> PolicySource | None:
+    """The robot in a bag of `ferris excite` has the signal for a policy, which does not walk."""
+    if not name and robot.policy_path is None:
+        return None
+    source = open_policy(name or None, robot)
+    own = Policy(source, robot).network.metadata.get(MARK)
+    if own is None:
+        return source
+    return find_policy(own, robot) if own and Path(own).exists() else None
+
+
+def fill_gains(logs: Sequence[Log], robot: Robot, given: Mapping[str, str | None]) -> None:
+    """`given` has `kp` and `kd`: one number, or one for each joint. A log's own gains stay."""
+    for gain, text in given.items():
+        if text is None:
+            continue
+        try:
+            values = np.array([float(part) for part in text.split(",")])
+        except ValueError:
+            values = np.array([])
+        if (
+            len(values) not in (1, len(robot.joints))
+            or not (np.isfinite(values) & (values >= 0)).all()
+        ):
+            raise InputError(
+                f"--{gain}: expected a number of 0 or more, or {len(robot.joints)} of them with "
+                f"commas between, found {text!r}"
+            )
+        for log in logs:
+            if gain in log.signals:
+                log.notes.append(f"it has its own {gain}, so --{gain} is not used")
+            else:
+                start = log.need("position").time[:1]
+                log.signals[gain] = Signal(start, values * np.ones((1, len(robot.joints))))
+        for log in (log for log in logs if {"kp", "kd"} <= set(log.signals)):
+            log.notes[:] = [note for note in log.notes if "the gains are missing" not in note]
+
+
+def find_base(model: RobotModel, logs: Sequence[Log], asked: str | None) -> str:
+    """A log from the ground would give a fixed-base fit that looks sure and is wrong."""
+    if asked is not None and asked not in BASES:
+        raise InputError(f"--base: no such base {asked!r}; {suggest(asked, BASES)}")
+    if not model.feet:
+        if asked is None:
+            raise InputError(f"--base: give fixed or floating; {model.robot.name} names no feet")
+        return asked
+    shares = [logged_weight_on_feet(model, log) for log in logs]
+    base = asked or ("floating" if shares[0] > ON_FEET else "fixed")
+    for log, share in zip(logs, shares, strict=True):
+        carried = f"its feet seem to carry {max(share, 0):.0%} of the robot's weight"
+        if base == "fixed" and share > ON_FEET:
+            raise InputError(
+                f"{log.path}: {carried}, but a fixed base needs the legs in the air; "
+                "fit it by itself with --base floating, or check its gains"
+            )
+        if base == "floating" and share <= ON_FEET:
+            log.notes.append(f"{carried}; if it was hung up, give --base fixed")
+    return base

@@ -1,0 +1,200 @@
+"""From logs to a fitted world that has been tried on other data, and advice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.world import World
+from ferris_bridge.identify.advice import Advice, advise
+from ferris_bridge.identify.fixed import FixedFit, compare_fixed, fit_fixed, refit_fixed
+from ferris_bridge.identify.fixed.unknowns import DELAY
+from ferris_bridge.identify.floating import compare_floating, fit_floating
+from ferris_bridge.identify.network import TorqueScore, fit_network, has_torques
+from ferris_bridge.identify.result import Comparison, Estimate, Fit
+from ferris_bridge.identify.tracks import find_tracks, hold_back
+from ferris_bridge.identify.world_files import training_ranges, write_world
+from ferris_bridge.logs.log import Log
+from ferris_bridge.sim.model import RobotModel
+
+WORLD_FILE, RANGES_FILE, NETWORK_FILE = "world.yaml", "ranges.yaml", "actuator_net.onnx"
+_TORQUE_WIN = 0.9  # of the delayed PD's error, on every held-out log
+_SAME = 1.05  # errors of motion within this ratio are as good as each other
+_UNEXPLAINED = 0.5  # of the recorded motion, RMS
+
+
+@dataclass(frozen=True)
+class NetworkTrial:
+    scores: list[TorqueScore]
+    rmse_rad: float
+    """Of the held-out motion, with the network."""
+    parametric_rmse_rad: float
+    delay_ms: float
+    recommended: bool
+    reason: str
+
+
+@dataclass
+class Outcome:
+    model: RobotModel
+    base: str
+    logs: list[Path]
+    fit: Fit
+    comparisons: list[Comparison]
+    notes: list[str] = field(default_factory=list)
+    network: Path | None = None
+    """Set where the actuator network is recommended."""
+    trial: NetworkTrial | None = None
+    advice: Advice = field(
+        default_factory=lambda: Advice(None, "There is no policy; give --policy.")
+    )
+
+    def world(self, *, uncertain: bool = False) -> World:
+        world = self.fit.world(self.model.parts, uncertain=uncertain)
+        return replace(world, actuator_net=self.network)
+
+    def summary(self) -> dict[str, Any]:
+        validation = [
+            {"log": str(one.log), "rmse_before_rad": before, "rmse_rad": after}
+            for one in self.comparisons
+            for before, after in [one.rmse_rad()]
+        ]
+        trial = self.trial and asdict(self.trial)
+        for score in trial["scores"] if trial else ():
+            score["log"] = str(score["log"])
+        return {
+            "base": self.base,
+            "parameters": {name: asdict(value) for name, value in self.fit.parameters.items()},
+            "undetermined": self.fit.undetermined,
+            "confounded": self.fit.confounded,
+            "validation": validation,
+            "actuator_net": trial,
+            "advice": asdict(self.advice),
+            "notes": self.notes,
+        }
+
+
+def identify(
+    model: RobotModel,
+    base: str,
+    logs: Sequence[Log],
+    others: Sequence[Log],
+    source: PolicySource | None,
+    folder: Path,
+    *,
+    actuator_net: bool = False,
+    threads: int = 0,
+    advance: Callable[[float], None] = lambda share: None,
+) -> Outcome:
+    """Fits `logs`, validates on `others` or else on a part of `logs`, and writes to `folder`."""
+    notes = [f"{log.path.name}: {note}" for log in (*logs, *others) for note in log.notes]
+    fitted, held_out = _split(logs, others, notes)
+    if actuator_net and not all(any(map(has_torques, some)) for some in (fitted, held_out)):
+        raise InputError(
+            "--actuator-net: needs joint speeds and torques (in a table, dq_JOINT and tau_JOINT), "
+            "both in a log to fit and in one to validate on"
+        )
+    fit: Fit
+    compare: Callable[[RobotModel, Log, World], Comparison]
+    if base == "fixed":
+        fit = fit_fixed(model, fitted, threads=threads, advance=lambda share: advance(0.7 * share))
+        compare = partial(compare_fixed, down=fit.down)
+    else:
+        fit, compare = fit_floating(model, fitted, threads=threads), compare_floating
+        advance(0.7)
+
+    def validate(world: World) -> list[Comparison]:
+        return [compare(model, log, world) for log in held_out]
+
+    paths = [log.path for log in logs]
+    outcome = Outcome(model, base, paths, fit, validate(fit.world(model.parts)), notes)
+    advance(0.1)
+    if actuator_net:
+        _try_network(outcome, fitted, held_out, validate, folder / NETWORK_FILE, threads)
+    notes += outcome.fit.notes
+    advance(0.1)
+    if doubt := _doubt(outcome.comparisons):
+        outcome.advice = Advice(None, doubt)
+    elif source:
+        outcome.advice = advise(model, source, outcome.world(uncertain=True), threads)
+    advance(0.1)
+    ranges = replace(training_ranges(outcome.fit, model), actuator_net=outcome.network)
+    write_world(folder / WORLD_FILE, outcome.world(), model.parts, "Fitted by `ferris identify`.")
+    comment = "For `ferris train --ranges`. What was not fitted keeps its default range."
+    write_world(folder / RANGES_FILE, ranges, model.parts, comment)
+    return outcome
+
+
+def _split(
+    logs: Sequence[Log], others: Sequence[Log], notes: list[str]
+) -> tuple[list[Log], list[Log]]:
+    for log in (*logs, *others):
+        find_tracks(log)
+    for other in others:
+        angles = other.need("position").values
+        if any(np.array_equal(angles, log.need("position").values) for log in logs):
+            notes.append(f"{other.path.name} is also fitted, so its error is no validation")
+    if others:
+        return list(logs), list(others)
+    notes.append("without --validate, the middle fifth of each log is held back to validate on")
+    parts = [hold_back(log) for log in logs]
+    return [log for fitted, _ in parts for log in fitted], [held for _, held in parts]
+
+
+def _try_network(
+    outcome: Outcome,
+    fitted: list[Log],
+    held_out: list[Log],
+    validate: Callable[[World], list[Comparison]],
+    path: Path,
+    threads: int,
+) -> None:
+    """The network's own delay replaces the fitted one, which includes the drive's lag."""
+    model, robot = outcome.model, outcome.model.robot
+    network = fit_network(robot, list(filter(has_torques, fitted)), path)
+    scores = [network.score(robot, log) for log in filter(has_torques, held_out)]
+    before = outcome.fit.parameters[DELAY]
+    half = (before.high - before.low) / 2
+    delay = Estimate(network.delay_ms, max(network.delay_ms - half, 0.0), network.delay_ms + half)
+    unknown = [name for name in outcome.fit.undetermined if name != DELAY]
+    fit = replace(
+        outcome.fit, parameters=outcome.fit.parameters | {DELAY: delay}, undetermined=unknown
+    )
+    if isinstance(fit, FixedFit):
+        fit = refit_fixed(model, fitted, fit, path, threads=threads)
+    comparisons = validate(replace(fit.world(model.parts), actuator_net=path))
+    motion, parametric = (
+        float(np.mean([one.rmse_rad()[1] for one in some]))
+        for some in (comparisons, outcome.comparisons)
+    )
+    wins = all(score.network_nm < _TORQUE_WIN * score.delayed_pd_nm for score in scores)
+    recommended = wins and motion <= _SAME * parametric
+    reason = "It predicts the torque better than the delayed PD, and the motion no worse."
+    if not wins:
+        reason = f"It does not cut the delayed PD's error by {1 - _TORQUE_WIN:.0%} on every log."
+    elif not recommended:
+        reason = "It predicts the reported torque better, but the motion worse."
+    outcome.trial = NetworkTrial(scores, motion, parametric, network.delay_ms, recommended, reason)
+    if recommended:
+        outcome.fit, outcome.comparisons, outcome.network = fit, comparisons, path
+        outcome.notes.append(f"the actuator network has seen up to {network.peak_nm:.1f} N m")
+
+
+def _doubt(comparisons: list[Comparison]) -> str | None:
+    """Why the fitted world is no ground for advice, if it is not."""
+    for one in comparisons:
+        before, after = one.rmse_rad()
+        motion = float(np.sqrt(np.nanvar(one.recorded, 0).mean()))
+        if after > _SAME * before + 1e-3:
+            return f"On {one.log.name} the fitted world is further off than the nominal one."
+        if after > _UNEXPLAINED * motion + 5e-3:
+            return (
+                f"On {one.log.name} the fitted world is off by {after * 1e3:.0f} mrad, in a motion "
+                f"of {motion * 1e3:.0f}. Check the robot file, the gains and --base."
+            )
+    return None
