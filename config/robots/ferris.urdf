@@ -98,6 +98,15 @@
         <box size="0.022 0.022 0.177" />
       </geometry>
     </collision>
+    <visual>
+      <origin xyz="0 0 -0.1775" rpy="0 0 0" />
+      <geometry>
+        <box size="0.018 0.018 0.063" />
+      </geometry>
+      <material name="colour_4">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
   </link>
   <joint name="FL_calf_joint" type="revolute">
     <parent link="FL_thigh" />
@@ -118,7 +127,7 @@
       <geometry>
         <box size="0.092 0.092 0.04" />
       </geometry>
-      <material name="colour_5">
+      <material name="colour_6">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -142,7 +151,7 @@
       <geometry>
         <box size="0.032 0.032 0.232" />
       </geometry>
-      <material name="colour_6">
+      <material name="colour_7">
         <color rgba="0.87 0.4 0.13 1" />
       </material>
     </visual>
@@ -172,7 +181,7 @@
       <geometry>
         <box size="0.022 0.022 0.177" />
       </geometry>
-      <material name="colour_7">
+      <material name="colour_8">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -182,6 +191,15 @@
         <box size="0.022 0.022 0.177" />
       </geometry>
     </collision>
+    <visual>
+      <origin xyz="0 0 -0.1775" rpy="0 0 0" />
+      <geometry>
+        <box size="0.018 0.018 0.063" />
+      </geometry>
+      <material name="colour_9">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
   </link>
   <joint name="FR_calf_joint" type="revolute">
     <parent link="FR_thigh" />
@@ -202,7 +220,7 @@
       <geometry>
         <box size="0.092 0.092 0.04" />
       </geometry>
-      <material name="colour_9">
+      <material name="colour_11">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -226,7 +244,7 @@
       <geometry>
         <box size="0.032 0.032 0.232" />
       </geometry>
-      <material name="colour_10">
+      <material name="colour_12">
         <color rgba="0.87 0.4 0.13 1" />
       </material>
     </visual>
@@ -256,7 +274,7 @@
       <geometry>
         <box size="0.022 0.022 0.177" />
       </geometry>
-      <material name="colour_11">
+      <material name="colour_13">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -266,6 +284,15 @@
         <box size="0.022 0.022 0.177" />
       </geometry>
     </collision>
+    <visual>
+      <origin xyz="0 0 -0.1775" rpy="0 0 0" />
+      <geometry>
+        <box size="0.018 0.018 0.063" />
+      </geometry>
+      <material name="colour_14">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
   </link>
   <joint name="RL_calf_joint" type="revolute">
     <parent link="RL_thigh" />
@@ -286,7 +313,7 @@
       <geometry>
         <box size="0.092 0.092 0.04" />
       </geometry>
-      <material name="colour_13">
+      <material name="colour_16">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -310,7 +337,7 @@
       <geometry>
         <box size="0.032 0.032 0.232" />
       </geometry>
-      <material name="colour_14">
+      <material name="colour_17">
         <color rgba="0.87 0.4 0.13 1" />
       </material>
     </visual>
@@ -340,7 +367,7 @@
       <geometry>
         <box size="0.022 0.022 0.177" />
       </geometry>
-      <material name="colour_15">
+      <material name="colour_18">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -350,6 +377,15 @@
         <box size="0.022 0.022 0.177" />
       </geometry>
     </collision>
+    <visual>
+      <origin xyz="0 0 -0.1775" rpy="0 0 0" />
+      <geometry>
+        <box size="0.018 0.018 0.063" />
+      </geometry>
+      <material name="colour_19">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
   </link>
   <joint name="RR_calf_joint" type="revolute">
     <parent link="RR_thigh" />
@@ -376,7 +412,7 @@
       <geometry>
         <sphere radius="0.022" />
       </geometry>
-      <material name="colour_4">
+      <material name="colour_5">
         <color rgba="0.1 0.1 0.1 1" />
       </material>
     </visual>
@@ -403,7 +439,7 @@
       <geometry>
         <sphere radius="0.022" />
       </geometry>
-      <material name="colour_8">
+      <material name="colour_10">
         <color rgba="0.1 0.1 0.1 1" />
       </material>
     </visual>
@@ -430,7 +466,7 @@
       <geometry>
         <sphere radius="0.022" />
       </geometry>
-      <material name="colour_12">
+      <material name="colour_15">
         <color rgba="0.1 0.1 0.1 1" />
       </material>
     </visual>
@@ -457,7 +493,7 @@
       <geometry>
         <sphere radius="0.022" />
       </geometry>
-      <material name="colour_16">
+      <material name="colour_20">
         <color rgba="0.1 0.1 0.1 1" />
       </material>
     </visual>

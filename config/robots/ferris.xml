@@ -19,6 +19,9 @@
       <joint range="-2.75 -0.6" armature="0.02"/>
       <geom type="capsule" size="0.011" fromto="0 0 0 0 0 -0.155" rgba="0.2 0.2 0.22 1"/>
     </default>
+    <default class="ankle">
+      <geom type="capsule" size="0.009" fromto="0 0 -0.155 0 0 -0.2" contype="0" rgba="0.2 0.2 0.22 1"/>
+    </default>
     <default class="foot">
       <geom type="sphere" size="0.022" pos="0 0 -0.2" priority="1" friction="0.8" rgba="0.1 0.1 0.1 1"/>
     </default>
@@ -42,6 +45,7 @@
             <inertial mass="0.2" pos="0 0 -0.11" fullinertia="0.0011 0.0011 3e-05 0 0 0"/>
             <joint name="FL_calf_joint" class="calf"/>
             <geom class="calf"/>
+            <geom class="ankle"/>
             <geom name="FL_foot" class="foot"/>
           </body>
         </body>
@@ -59,6 +63,7 @@
             <inertial mass="0.2" pos="0 0 -0.11" fullinertia="0.0011 0.0011 3e-05 0 0 0"/>
             <joint name="FR_calf_joint" class="calf"/>
             <geom class="calf"/>
+            <geom class="ankle"/>
             <geom name="FR_foot" class="foot"/>
           </body>
         </body>
@@ -76,6 +81,7 @@
             <inertial mass="0.2" pos="0 0 -0.11" fullinertia="0.0011 0.0011 3e-05 0 0 0"/>
             <joint name="RL_calf_joint" class="calf"/>
             <geom class="calf"/>
+            <geom class="ankle"/>
             <geom name="RL_foot" class="foot"/>
           </body>
         </body>
@@ -93,6 +99,7 @@
             <inertial mass="0.2" pos="0 0 -0.11" fullinertia="0.0011 0.0011 3e-05 0 0 0"/>
             <joint name="RR_calf_joint" class="calf"/>
             <geom class="calf"/>
+            <geom class="ankle"/>
             <geom name="RR_foot" class="foot"/>
           </body>
         </body>

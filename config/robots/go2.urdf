@@ -113,6 +113,15 @@
         <box size="0.022 0.022 0.1906683" />
       </geometry>
     </collision>
+    <visual>
+      <origin xyz="0.0065 0 -0.1905" rpy="0 0.3612038 0" />
+      <geometry>
+        <box size="0.018 0.018 0.06610405" />
+      </geometry>
+      <material name="colour_5">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
   </link>
   <joint name="FL_calf_joint" type="revolute">
     <parent link="FL_thigh" />
@@ -133,7 +142,7 @@
       <geometry>
         <box size="0.092 0.092 0.04" />
       </geometry>
-      <material name="colour_6">
+      <material name="colour_7">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -157,7 +166,7 @@
       <geometry>
         <box size="0.032 0.032 0.245" />
       </geometry>
-      <material name="colour_7">
+      <material name="colour_8">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -187,7 +196,7 @@
       <geometry>
         <box size="0.022 0.022 0.1906683" />
       </geometry>
-      <material name="colour_8">
+      <material name="colour_9">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -197,6 +206,15 @@
         <box size="0.022 0.022 0.1906683" />
       </geometry>
     </collision>
+    <visual>
+      <origin xyz="0.0065 0 -0.1905" rpy="0 0.3612038 0" />
+      <geometry>
+        <box size="0.018 0.018 0.06610405" />
+      </geometry>
+      <material name="colour_10">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
   </link>
   <joint name="FR_calf_joint" type="revolute">
     <parent link="FR_thigh" />
@@ -217,7 +235,7 @@
       <geometry>
         <box size="0.092 0.092 0.04" />
       </geometry>
-      <material name="colour_10">
+      <material name="colour_12">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -241,7 +259,7 @@
       <geometry>
         <box size="0.032 0.032 0.245" />
       </geometry>
-      <material name="colour_11">
+      <material name="colour_13">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -271,7 +289,7 @@
       <geometry>
         <box size="0.022 0.022 0.1906683" />
       </geometry>
-      <material name="colour_12">
+      <material name="colour_14">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -281,6 +299,15 @@
         <box size="0.022 0.022 0.1906683" />
       </geometry>
     </collision>
+    <visual>
+      <origin xyz="0.0065 0 -0.1905" rpy="0 0.3612038 0" />
+      <geometry>
+        <box size="0.018 0.018 0.06610405" />
+      </geometry>
+      <material name="colour_15">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
   </link>
   <joint name="RL_calf_joint" type="revolute">
     <parent link="RL_thigh" />
@@ -301,7 +328,7 @@
       <geometry>
         <box size="0.092 0.092 0.04" />
       </geometry>
-      <material name="colour_14">
+      <material name="colour_17">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -325,7 +352,7 @@
       <geometry>
         <box size="0.032 0.032 0.245" />
       </geometry>
-      <material name="colour_15">
+      <material name="colour_18">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -355,7 +382,7 @@
       <geometry>
         <box size="0.022 0.022 0.1906683" />
       </geometry>
-      <material name="colour_16">
+      <material name="colour_19">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -365,6 +392,15 @@
         <box size="0.022 0.022 0.1906683" />
       </geometry>
     </collision>
+    <visual>
+      <origin xyz="0.0065 0 -0.1905" rpy="0 0.3612038 0" />
+      <geometry>
+        <box size="0.018 0.018 0.06610405" />
+      </geometry>
+      <material name="colour_20">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
   </link>
   <joint name="RR_calf_joint" type="revolute">
     <parent link="RR_thigh" />
@@ -391,7 +427,7 @@
       <geometry>
         <sphere radius="0.022" />
       </geometry>
-      <material name="colour_5">
+      <material name="colour_6">
         <color rgba="0.1 0.1 0.1 1" />
       </material>
     </visual>
@@ -418,7 +454,7 @@
       <geometry>
         <sphere radius="0.022" />
       </geometry>
-      <material name="colour_9">
+      <material name="colour_11">
         <color rgba="0.1 0.1 0.1 1" />
       </material>
     </visual>
@@ -445,7 +481,7 @@
       <geometry>
         <sphere radius="0.022" />
       </geometry>
-      <material name="colour_13">
+      <material name="colour_16">
         <color rgba="0.1 0.1 0.1 1" />
       </material>
     </visual>
@@ -472,7 +508,7 @@
       <geometry>
         <sphere radius="0.022" />
       </geometry>
-      <material name="colour_17">
+      <material name="colour_21">
         <color rgba="0.1 0.1 0.1 1" />
       </material>
     </visual>

@@ -19,6 +19,9 @@
       <joint range="-2.7227 -0.83776"/>
       <geom type="capsule" size="0.011" fromto="0 0 0 0.015 0 -0.168" rgba="0.2 0.2 0.22 1"/>
     </default>
+    <default class="ankle">
+      <geom type="capsule" size="0.009" fromto="0.015 0 -0.168 -0.002 0 -0.213" contype="0" rgba="0.2 0.2 0.22 1"/>
+    </default>
     <default class="foot">
       <!-- A hollow rubber ball: soft at first touch, and stiff once it is pressed flat. -->
       <geom type="sphere" size="0.022" pos="-0.002 0 -0.213" priority="1" friction="0.8"
@@ -45,6 +48,7 @@
             <inertial mass="0.241" pos="0.0063 -0.0006 -0.1414" fullinertia="0.00146 0.00149 5.3e-05 0 6e-06 1.2e-05"/>
             <joint name="FL_calf_joint" class="calf"/>
             <geom class="calf"/>
+            <geom class="ankle"/>
             <geom name="FL_foot" class="foot"/>
           </body>
         </body>
@@ -62,6 +66,7 @@
             <inertial mass="0.241" pos="0.0063 0.0006 -0.1414" fullinertia="0.00146 0.00149 5.3e-05 0 6e-06 -1.2e-05"/>
             <joint name="FR_calf_joint" class="calf"/>
             <geom class="calf"/>
+            <geom class="ankle"/>
             <geom name="FR_foot" class="foot"/>
           </body>
         </body>
@@ -79,6 +84,7 @@
             <inertial mass="0.241" pos="0.0063 -0.0006 -0.1414" fullinertia="0.00146 0.00149 5.3e-05 0 6e-06 1.2e-05"/>
             <joint name="RL_calf_joint" class="calf"/>
             <geom class="calf"/>
+            <geom class="ankle"/>
             <geom name="RL_foot" class="foot"/>
           </body>
         </body>
@@ -96,6 +102,7 @@
             <inertial mass="0.241" pos="0.0063 0.0006 -0.1414" fullinertia="0.00146 0.00149 5.3e-05 0 6e-06 -1.2e-05"/>
             <joint name="RR_calf_joint" class="calf"/>
             <geom class="calf"/>
+            <geom class="ankle"/>
             <geom name="RR_foot" class="foot"/>
           </body>
         </body>
