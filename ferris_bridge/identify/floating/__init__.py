@@ -22,6 +22,7 @@ from ferris_bridge.sim.model import RobotModel
 
 _COMPARED_WINDOWS = 120
 _MOST_FRICTION = 2.0
+_FAST_ENOUGH_S = 0.003
 _STRETCHES_FOR_DELAY = 6
 _DOUBT_WITHOUT_EFFORTS_MS, _CONTRAST_WITHOUT_EFFORTS = 2.0, 0.1
 
@@ -58,6 +59,14 @@ def fit_floating(model: RobotModel, logs: Sequence[Log], *, threads: int = 0) ->
     fit = belief.fit()
     fit.confounded.append(("com_offset_m", "payload_position_m"))
     fit.notes += notes
+    if not solution.stepping:
+        fit.confounded = [*dict.fromkeys([("payload_kg", "motor_strength"), *fit.confounded])]
+        fit.notes.append("No foot left the ground, so little is determined; record a walk.")
+    if (period_s := max(stretch.period_s for stretch in stretches)) > _FAST_ENOUGH_S:
+        fit.notes.append(
+            f"At {1 / period_s:.0f} Hz the torques' steps are blurred, and the intervals may be "
+            "too narrow; record at 500 Hz or more."
+        )
     if (lighter := -float(belief.mean[0])) > 3 * np.sqrt(belief.covariance[0, 0]):
         fit.notes.append(
             f"The robot is {lighter:.1f} kg lighter than its model; correct the model."

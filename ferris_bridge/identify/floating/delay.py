@@ -62,7 +62,7 @@ def reported_torque(stretch: Stretch) -> Array:
 
 def implied_torque(robot: Robot, stretch: Stretch, effect_s: float) -> Array:
     """The same by the PD law, which acts on the reading at the start of each tick."""
-    return stretch.later(stretch.pd_torque(robot, effect_s - 2 * _BUILT_IN_S), -_BUILT_IN_S)
+    return stretch.later(stretch.pd_torque(robot, effect_s - _BUILT_IN_S), -_BUILT_IN_S)
 
 
 def effect_s(action_delay_ms: float) -> float:

@@ -39,6 +39,8 @@ class Belief:
         pick[1:4] /= model.model.body(model.base).mass[0]
         prior = np.sqrt(np.diag(pick @ unknowns.covariance @ pick.T))
         covariance = pick @ solution.covariance @ pick.T
+        if not solution.stepping:  # joints that stick hold unknown torques besides
+            covariance = covariance + pick @ unknowns.covariance @ pick.T / 2
         return Belief(names, pick @ solution.values, covariance, pick @ unknowns.mean, prior)
 
     def fit(self) -> Fit:

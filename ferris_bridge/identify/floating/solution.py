@@ -15,6 +15,7 @@ from ferris_bridge.sim.model import RobotModel
 _CLEAR_SHARE = 0.07  # of the standing height: a foot this far up is in the air
 _FREE_SHARE = 0.04  # of the weight: so is one with less load than this
 _FREE_ROWS = 5  # and so in its neighbours, since a soft foot leaves the ground gradually
+_STEPPING_SHARE = 0.01
 _PASSES, _STEPS = 3, 4
 _OUTLIER = 2.5  # deviations at which a row counts half
 # A gait repeats itself, and so does the error of a model that is not quite right. However long
@@ -29,6 +30,8 @@ class Solution:
     covariance: Array
     misfit: Array
     """(stretches,): the logarithm of the equations' error, to compare fits of the same data."""
+    stepping: bool
+    """Whether feet left the ground. Only a swinging leg tells weak motors from a heavy trunk."""
 
 
 class _System:
@@ -110,4 +113,5 @@ def solve(
     scatter = shifts.T @ shifts * len(rows) / max(len(rows) - 1, 1)
     squares = np.zeros((len(rows), system.equation.max() + 1))
     np.add.at(squares, (system.stretch, system.equation), error**2)
-    return Solution(values, covariance + scatter, np.log(squares[:, :6]).mean(-1))
+    stepping = bool(np.concatenate(free).mean() > _STEPPING_SHARE)
+    return Solution(values, covariance + scatter, np.log(squares[:, :6]).mean(-1), stepping)
