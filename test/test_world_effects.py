@@ -1,5 +1,6 @@
 """Every key of the world file, by its physical effect."""
 
+import mujoco
 import numpy as np
 import pytest
 from support import write_linear_net
@@ -8,8 +9,9 @@ from ferris_bridge.core import rotations
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.pd import pd_torque
 from ferris_bridge.core.signals import JointCommand
-from ferris_bridge.core.world import parse_world
+from ferris_bridge.core.world import World, parse_world
 from ferris_bridge.sim.simulator import Simulator
+from ferris_bridge.sim.terrain import Terrain
 
 G = 9.81
 KNEE = 2
@@ -305,3 +307,10 @@ def test_the_drive_holds_its_last_command_and_then_damps(rig):
 
 def test_the_imu_reads_g_upwards_at_rest(rig):
     assert rig().run(1.5).sim.sensors.acceleration[0] == pytest.approx([0, 0, G], abs=0.3)
+
+
+def test_the_ground_does_not_inherit_the_shape_of_a_default_geom():
+    default = '<default><geom type="capsule" size="0.1" fromto="0 0 0 0 0 1"/></default>'
+    spec = mujoco.MjSpec.from_string(f"<mujoco>{default}</mujoco>")
+    Terrain(World(), 1, False).add_to(spec, [])
+    assert not spec.compile().geom("ground").pos.any()

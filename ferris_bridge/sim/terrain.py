@@ -95,7 +95,9 @@ class Terrain:
     def _add(self, spec: mujoco.MjSpec, name: str, **geom: object) -> None:
         fixed = self._kind == "flat"
         body = spec.worldbody if fixed else spec.worldbody.add_body(name=name, mocap=True)
-        body.add_geom(name=name, **{"contype": 1, "conaffinity": 1, "condim": 3, **geom})
+        # The ground inherits the robot's default geom, which may be anything.
+        plain = {"contype": 1, "conaffinity": 1, "condim": 3, "fromto": [np.nan, 0, 0, 0, 0, 0]}
+        body.add_geom(name=name, **plain | geom)
         self.geoms.append(name)
 
     def attach(self, batch: Batch) -> None:
