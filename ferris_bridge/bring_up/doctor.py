@@ -13,7 +13,7 @@ import numpy as np
 from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.robot import Robot
-from ferris_bridge.hardware.driver import POSE_MARGIN_RAD, Driver
+from ferris_bridge.hardware.driver import Driver, out_of_range
 from ferris_bridge.nodes.graph import NODES, Options
 from ferris_bridge.nodes.process import REALTIME_HINT, request_realtime
 
@@ -142,11 +142,7 @@ def check_imu(readings: Array) -> Iterator[Finding]:
 
 
 def check_pose(robot: Robot, position: Array) -> Finding:
-    lower, upper = robot.limits.lower, robot.limits.upper
-    outside = [
-        f"{robot.joints[j]} reads {position[j]:.2f} rad, range {lower[j]:.2f} to {upper[j]:.2f}"
-        for j in np.flatnonzero(np.maximum(lower - position, position - upper) > POSE_MARGIN_RAD)
-    ]
+    outside = out_of_range(robot, position)
     found = ", ".join(outside) or "every joint is within its range"
     return _judge("pose", not outside, found, "check order, signs and offsets with `ferris joints`")
 

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import yaml
 
@@ -125,19 +125,25 @@ def write_yaml(path: Path, data: dict[str, Any], comment: str = "") -> None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """After a crash `path` holds either its old content or all of the new."""
     scratch = _scratch_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(scratch, "wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(scratch, path)
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None
     finally:
-        if scratch.exists():
+        if os.path.lexists(scratch):
             scratch.unlink()
 
 

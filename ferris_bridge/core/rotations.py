@@ -34,6 +34,10 @@ def multiply(a: Array, b: Array) -> Array:
     return _bilinear(a, b, _PRODUCT)
 
 
+def inverse(quaternion: Array) -> Array:
+    return quaternion * _CONJUGATE
+
+
 def rotate(quaternion: Array, vector: Array) -> Array:
     """From the body's frame to the world's."""
     axis = quaternion[..., 1:]

@@ -142,3 +142,12 @@ class Driver(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Called after the last damping."""
+
+
+def out_of_range(robot: Robot, position: Array) -> list[str]:
+    """The readings that no joint can have, which betray a wrong order, sign or offset."""
+    lower, upper = robot.limits.lower, robot.limits.upper
+    return [
+        f"{robot.joints[j]} reads {position[j]:.2f} rad, range {lower[j]:.2f} to {upper[j]:.2f}"
+        for j in np.flatnonzero(np.maximum(lower - position, position - upper) > POSE_MARGIN_RAD)
+    ]

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 EMULATED_TOPIC = "emulator/imu"
 TOPIC_NAME = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
-_CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
 
 
 class ImuSettings(schema.Section):
@@ -34,7 +33,7 @@ def mounting_matrix(settings: ImuSettings) -> Array:
     )
     mounting = rotations.multiply(yaw, rotations.multiply(pitch, roll))
     matrix = np.zeros((10, 10))
-    matrix[:4, :4] = rotations.multiply(np.eye(4), mounting * _CONJUGATE).T
+    matrix[:4, :4] = rotations.multiply(np.eye(4), rotations.inverse(mounting)).T
     matrix[4:7, 4:7] = matrix[7:, 7:] = rotations.rotate(mounting, np.eye(3)).T
     return matrix
 

@@ -6,7 +6,6 @@ import gzip
 import io
 import os
 import re
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.files import replacing
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.bag import Bag
 from ferris_bridge.logs.log import BODY_SIGNALS, JOINT_SIGNALS, Log
@@ -33,24 +33,13 @@ def refuse_existing(path: Path) -> None:
 def _new_file(path: Path) -> Iterator[TextIO]:
     """It appears whole or not at all, gzipped if its name ends in .gz."""
     refuse_existing(path)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with open(scratch, "wb") as raw:
-            packed = gzip.GzipFile("", "wb", 3, raw) if path.suffix.lower() == ".gz" else None
-            text = io.TextIOWrapper(packed or raw, "utf-8", "replace", newline="")
-            yield text
-            text.detach()
-            if packed:
-                packed.close()
-            raw.flush()
-            os.fsync(raw.fileno())
-        os.replace(scratch, path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
-    finally:
-        if os.path.lexists(scratch):
-            scratch.unlink()
+    with replacing(path) as raw:
+        packed = gzip.GzipFile("", "wb", 3, raw) if path.suffix.lower() == ".gz" else None
+        text = io.TextIOWrapper(packed or raw, "utf-8", "replace", newline="")
+        yield text
+        text.detach()
+        if packed:
+            packed.close()
 
 
 def _as_text(text: str) -> str:

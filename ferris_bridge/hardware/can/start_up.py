@@ -8,7 +8,7 @@ import numpy as np
 
 from ferris_bridge.hardware.can.motors import Motors
 from ferris_bridge.hardware.can.protocols import Frame, Register
-from ferris_bridge.hardware.driver import POSE_MARGIN_RAD, RIVAL_S
+from ferris_bridge.hardware.driver import RIVAL_S, out_of_range
 
 _PAUSE_S = 0.005  # after each round of frames
 _ROUNDS = 40  # before a drive counts as silent
@@ -134,12 +134,5 @@ class StartUp:
         )
 
     def _check_pose(self) -> None:
-        robot, position = self._motors.robot, self._motors.joints()[0]
-        lower, upper = robot.limits.lower, robot.limits.upper
-        for joint in np.flatnonzero(
-            np.maximum(lower - position, position - upper) > POSE_MARGIN_RAD
-        ):
-            raise _RefusalError(
-                f"{robot.joints[joint]} reads {position[joint]:.2f} rad, range {lower[joint]:.2f} "
-                f"to {upper[joint]:.2f}; find its offset with `ferris joints --offsets`"
-            )
+        if outside := out_of_range(self._motors.robot, self._motors.joints()[0]):
+            raise _RefusalError(f"{outside[0]}; find its offset with `ferris joints --offsets`")
