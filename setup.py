@@ -48,8 +48,10 @@ setup(
         "rich>=13",
         "rosbags>=0.10",
         "scipy>=1.10",
+        "trimesh>=4",
         "typer>=0.15",
-        "viser>=1.1",
+        "viser>=1.1,<1.2",
+        "websockets>=15",
         "zstandard",
     ],
     extras_require={

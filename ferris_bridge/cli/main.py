@@ -10,6 +10,8 @@ import typer
 
 from ferris_bridge import __version__
 from ferris_bridge.cli import (
+    adapt,
+    baseline,
     bench,
     check,
     doctor,
@@ -47,8 +49,10 @@ app.command("replay")(replay.replay)
 app.command("export")(export.export)
 app.command("report")(report.report)
 app.command("excite")(excite.excite)
-app.command("identify")(identify.identify)
+app.command("identify", cls=identify.Command)(identify.identify)
 app.command("train")(train.train)
+app.command("adapt")(adapt.adapt)
+app.command("baseline")(baseline.baseline)
 app.command("bench")(bench.bench)
 app.command("urdf")(urdf.urdf)
 

@@ -35,7 +35,9 @@ def run(
             help="A new folder for a bag, `auto` or `off`. Default: auto on real hardware.",
         ),
     ] = None,
-    adapt: Annotated[bool, typer.Option("--adapt", hidden=True)] = False,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Adapt the policy when the robot changes.")
+    ] = False,
     emulate: Annotated[
         bool, typer.Option("--emulate", help="Drive an emulator in place of the hardware.")
     ] = False,
@@ -128,6 +130,8 @@ def _status(supervisor: "Supervisor") -> str:
     parts.append(f"PD {figure(observer.value('pd_controller', 'rate_hz'), '.0f')} Hz")
     if delays := observer.value("delay_monitor", "delay_ms"):
         parts.append(f"delay {figure(delays['total']['p50'], '.1f')} ms")
+    if observer.value("adapter", "state") not in (None, "idle"):
+        parts.append(f"adapter: {observer.value('adapter', 'state')}")
     return "  ".join(parts)
 
 
@@ -158,6 +162,11 @@ def _print_summary(summary: dict[str, Any]) -> None:
     if recording := summary["recording"]:
         lost = "unknown" if recording["lost"] is None else recording["lost"]
         say(f"Recorded to {recording['folder']}. Messages lost: {lost}.", soft_wrap=True)
+    for trigger in summary["triggers"]:
+        say("At {at_s:.0f} s, trigger {kind}: {evidence}".format(**trigger), soft_wrap=True)
+    for entry in summary["adaptations"]:
+        words = filter(None, (entry["change"], entry["outcome"], entry["policy"]))
+        say(f"At {entry['at_s']:.0f} s, adaptation: {'; '.join(words)}", soft_wrap=True)
     for warning in summary["warnings"]:
         say(f"warning: {warning}")
     if summary["fault"]:

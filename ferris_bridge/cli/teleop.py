@@ -34,10 +34,9 @@ def teleop(
 
     Example: ferris teleop --speed 0.3
     """
-    if not all(
-        part.isascii() and part.isidentifier() for part in filter(None, namespace.split("/"))
-    ):
-        raise InputError(f"--namespace: {namespace!r} may hold only letters, digits, _ and /")
+    from ferris_bridge.nodes.graph import checked_namespace
+
+    namespace = checked_namespace(namespace)
     common.require("rclpy", "ros")
 
     from ferris_bridge.nodes.keyboard import Keyboard

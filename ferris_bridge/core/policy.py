@@ -51,7 +51,9 @@ class Policy:
     ) -> None:
         self.source, self.contract = source, source.contract
         self._latent = self.contract.latent if tunable or self.contract.tuning else None
-        self.network = Network(source.network, count > 1, self._latent and self._latent.output)
+        self.network = Network(
+            source.network, count > 1, self._latent.output if self._latent else None
+        )
         with schema.in_file(source.origin):
             self.io = PolicyIO(self.contract, robot, count)
             self._check_against_network()

@@ -13,7 +13,7 @@ from ferris_bridge.core.observation import Observation
 from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.core.terms import TermInputs
-from ferris_bridge.core.tuning import TuningLayout
+from ferris_bridge.core.tuning import COMMAND_REACH, TuningLayout
 
 
 class PolicyIO:
@@ -122,7 +122,8 @@ class PolicyIO:
     def _term_inputs(self, sensors: Sensors, command: Array) -> TermInputs:
         clipped = self._clip_command(command)
         if self.tunings is not None:
-            clipped = self._clip_command(self.layout.command(self.tunings, clipped))
+            told = self.layout.command(self.tunings, clipped)
+            clipped = self._clip_command(told / COMMAND_REACH) * COMMAND_REACH
         return TermInputs(
             sensors,
             sensors.position[:, self.order],

@@ -11,6 +11,8 @@ from ferris_bridge.core.contract import Contract, TuningSection
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import Robot
 
+COMMAND_REACH = 1.5
+"""A policy that lags its command may be told up to this multiple of its trained range."""
 _FULL_BIAS = 0.2  # the size of command from which the whole bias applies
 _MOST_BIAS, _MOST_GAIN_CHANGE, _MOST_LATENT = 0.4, 0.75, 3.0
 _PER_JOINT = "joint_offset_rad", "kp_scale", "kd_scale"
@@ -81,13 +83,15 @@ class TuningLayout:
         def of_joints(part: slice) -> Sequence[float]:
             return list(tuning[part][self._order].tolist())
 
-        section = TuningSection(
-            joint_offset_rad=of_joints(self.offset),
-            kp_scale=of_joints(self.kp),
-            kd_scale=of_joints(self.kd),
-            command_gain=tuning[self.gain].reshape(3, 3).tolist(),
-            command_bias=tuning[self.bias].tolist(),
-            latent_shift=tuning[self.latent].tolist(),
+        section = TuningSection.model_validate(
+            {
+                "joint_offset_rad": of_joints(self.offset),
+                "kp_scale": of_joints(self.kp),
+                "kd_scale": of_joints(self.kd),
+                "command_gain": tuning[self.gain].reshape(3, 3).tolist(),
+                "command_bias": tuning[self.bias].tolist(),
+                "latent_shift": tuning[self.latent].tolist(),
+            }
         )
         return self._contract.model_copy(update={"tuning": section})
 

@@ -73,6 +73,8 @@ class BagReader:
         self._named_order = bool(recorded)
         self.steps: steps.Steps | None = None
         self.step_times: Array = np.zeros(0)
+        self.tunings: dict[int, Array] = {}
+        """By the number of the first step that used each."""
         self.target_stamps_ns: Array = np.zeros(0, np.int64)
         """Of the signal `policy_target`."""
         self._note_unusable()
@@ -104,6 +106,8 @@ class BagReader:
             values = stream.values(field)[kept]
             if name == "policy/steps":
                 self._add_steps(time, values)
+            elif name == "policy/tunings":
+                self.tunings = {int(row[0]): row[1:] for row in values if np.isfinite(row).all()}
             elif name == "joint_gains":
                 if self._fits(role, values, 2 * self._width):
                     for gain, half in zip(("kp", "kd"), np.split(values, 2, 1), strict=True):

@@ -35,6 +35,8 @@ def replay_policy(
             policy.reset()
         elif given.exact:
             known[row] = row and known[row - 1] and steps.number[row] == steps.number[row - 1] + 1
+        if (tuning := given.tunings.get(steps.number[row])) is not None:
+            policy.io.tunings = tuning[None]
         mode, command = steps.mode[row, None], steps.command[row, None]
         targets[row] = pilot.step(now, mode, steps.sensors_at(row), command)[0]
         advance(1 / len(targets))
@@ -80,6 +82,7 @@ def replay_shield(
     shield: Shield,
     log: Log,
     advance: Callable[[float], None],
+    gains_with: Callable[[Array], Gains] | None = None,
 ) -> ShieldRun:
     steps, run = given.steps, ShieldRun(np.full(wanted.shape, np.nan))
     follower, held = _Follower(shield, steps.mode[0]), shield.robot.stand_pose[None]
@@ -88,6 +91,8 @@ def replay_shield(
     for row, at in enumerate(given.time.tolist()):
         faulted = shield.faults[0]
         follower.ask(steps.mode[row])
+        if gains_with and (tuning := given.tunings.get(steps.number[row])) is not None:
+            shield.set_policy_gains(gains_with(tuning))
         if delay is not None:
             shield.delay.total_s = np.nan_to_num(delay[row])
         # This shield may hand over a few steps late, and must judge the preview, not a stride.
@@ -124,8 +129,9 @@ def replay(
     else:
         log.need("target")
         shield = Shield(robot, Gains(*(np.median(log.need(g).values, 0) for g in ("kp", "kd"))))
+    gains_with = policy.io.gains_with if policy else None
     run = replay_shield(
-        given, wanted, shield, log, lambda share: advance(share / (1 + bool(policy)))
+        given, wanted, shield, log, lambda share: advance(share / (1 + bool(policy))), gains_with
     )
     walked = run.limited[~np.isnan(run.limited[:, 0])]
     limited = walked > TOLERANCE_RAD

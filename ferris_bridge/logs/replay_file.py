@@ -1,6 +1,7 @@
 """Finds the robot, the policy and the steps for the replay of a file."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,10 @@ def replay_file(
         robot = recording.robot()
     else:
         raise InputError(f"{path}: does not say which robot it is from; give --robot")
-    policy_path = policy_path or (recording.policy if recording else None)
+    own_policy, policy_path = (
+        not policy_path,
+        policy_path or (recording.policy if recording else None),
+    )
     policy = Policy(open_policy(policy_path, robot), robot) if policy_path else None
     period_s = policy.io.period_s if policy else PERIOD_S
     if bag is None:
@@ -52,6 +56,9 @@ def replay_file(
         periods = np.diff(steps.now) if steps else np.zeros(0)
         if steps and len(periods) and abs(np.median(periods) / period_s - 1) < _SAME_RATE:
             given = recorded_steps(log, steps, reader.step_times, reader.target_stamps_ns)
+            if own_policy and reader.tunings:
+                policy = Policy(policy.source, robot, tunable=True)
+                given = replace(given, tunings=reader.tunings)
             return replay(given, log, robot, policy, advance)
         bag = Bag(path)
     log = BagReader(bag, robot, topics, degrees).log

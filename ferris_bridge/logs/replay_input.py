@@ -1,6 +1,6 @@
 """What a replay runs on: the policy's own steps, or else samples taken at the policy's rate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class ReplayInput:
     """The policy's recorded targets; NaN where there are none."""
     exact: bool
     """Whether the steps are those that the policy took."""
+    tunings: dict[int, Array] = field(default_factory=dict)
+    """Those that an adapter put in force, by the number of their first step."""
 
 
 def recorded_steps(log: Log, steps: Steps, time: Array, stamps_ns: Array) -> ReplayInput:
@@ -57,7 +59,7 @@ def sampled_steps(log: Log, period_s: float) -> ReplayInput:
     moved = np.diff(position.values, axis=0, prepend=position.values[:1])
     stand_in("velocity", "joint speeds are taken from the angles", position, rate(position, moved))
     stand_in("effort", "efforts are missing, and taken as zero", position, 0 * moved)
-    before = np.vstack([turn.values[:1], turn.values[:-1]]) * [1, -1, -1, -1]
+    before = rotations.inverse(np.vstack([turn.values[:1], turn.values[:-1]]))
     change = rotations.multiply(before, turn.values)
     spin = rate(turn, 2 * change[:, 1:] * np.sign(change[:, :1]))
     stand_in("angular_velocity", "the gyro is taken from the orientation", turn, spin)

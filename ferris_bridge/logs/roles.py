@@ -13,6 +13,7 @@ ROLES = {
     "joint_targets": (messages.JOINT_STATE, messages.NUMBERS),
     "policy/targets": (messages.JOINT_STATE,),
     "policy/steps": (messages.NUMBERS,),
+    "policy/tunings": (messages.NUMBERS,),
     "joint_commands": (messages.JOINT_STATE,),
     "joint_gains": (messages.NUMBERS,),
     "cmd_vel": _TWISTS,

@@ -31,6 +31,7 @@ NODES = {
     "performance_monitor": NodeKind("performance_monitor:PerformanceMonitorNode"),
     # Its loop shares locks with its DDS threads, so it must not be starved. Its disk thread may be.
     "recorder": NodeKind("recorder:RecorderNode", 10),
+    "adapter": NodeKind("adapter:AdapterNode"),
     "dashboard": NodeKind("dashboard:DashboardNode"),
 }
 
@@ -72,34 +73,42 @@ def sit_down_time_s(robot: Robot) -> float:
     return safety.stop_s + safety.blend_s + safety.sit_s + 2.0
 
 
+def checked_namespace(namespace: str) -> str:
+    """Without slashes at its ends."""
+    parts = list(filter(None, namespace.split("/")))
+    if not all(part.isascii() and part.isidentifier() for part in parts):
+        raise InputError(f"namespace: {namespace!r} may hold only letters, digits, _ and /")
+    return "/".join(parts)
+
+
 def describe(options: Options) -> Graph:
     """Checks every file and option, raising `InputError`, so that nothing starts on bad input."""
     from ferris_bridge.core.policy import Policy
-    from ferris_bridge.importers import open_policy
+    from ferris_bridge.importers import open_policy, robot_legs
 
     if options.backend not in BACKENDS:
         raise InputError(
             f"backend: no such backend {options.backend!r}; {suggest(options.backend, BACKENDS)}"
         )
-    if not all(
-        part.isascii() and part.isidentifier() for part in options.namespace.split("/") if part
-    ):
-        raise InputError(f"namespace: {options.namespace!r} may hold only letters, digits, _ and /")
-    if options.adapt:
-        raise InputError("adapt: this release has no adapter; leave the option out")
+    namespace = checked_namespace(options.namespace)
     robot = load_robot(options.robot)
-    Policy(open_policy(options.policy, robot), robot)
+    Policy(open_policy(options.policy, robot), robot, tunable=options.adapt)
     common: Parameters = {"robot": str(robot.path)}
     with_policy = {**common, "policy": _absolute(options.policy)}
+    adapting = {**with_policy, "adapt": options.adapt}
     nodes = [
         *backend_nodes(options, robot),
         NodeSpec("pd_controller", common),
-        NodeSpec("shield", with_policy),
-        NodeSpec("policy", with_policy),
+        NodeSpec("shield", adapting),
+        NodeSpec("policy", adapting),
         NodeSpec("delay_monitor", common),
-        NodeSpec("performance_monitor", {**with_policy, "adapt": options.adapt}),
+        NodeSpec("performance_monitor", adapting),
     ]
     real_hardware = options.backend == "hardware" and not options.emulate
+    if options.adapt:
+        robot_legs(robot)
+        ask = real_hardware and not robot.safety.adapt_unattended
+        nodes.append(NodeSpec("adapter", {**with_policy, "ask_operator": ask}))
     if record := place.choose(options.record, real_hardware):
         place.find_place(record)
         nodes.append(NodeSpec("recorder", {**with_policy, "record": record}))
@@ -107,7 +116,7 @@ def describe(options: Options) -> Graph:
         from ferris_bridge.ui.dashboard.settings import dashboard_parameters
 
         nodes.append(NodeSpec("dashboard", with_policy | dashboard_parameters(options, robot)))
-    return Graph(robot, nodes, "/".join(filter(None, options.namespace.split("/"))))
+    return Graph(robot, nodes, namespace)
 
 
 def backend_nodes(options: Options, robot: Robot) -> list[NodeSpec]:

@@ -6,7 +6,7 @@ from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import Robot
 from ferris_bridge.hardware.driver import Section
 from ferris_bridge.hardware.registry import EXTERNAL, checked_section
-from ferris_bridge.nodes.graph import NodeSpec, Options, simulator_parameters
+from ferris_bridge.nodes.graph import NodeSpec, Options, checked_namespace, simulator_parameters
 
 
 def hardware_nodes(options: Options, robot: Robot) -> list[NodeSpec]:
@@ -30,10 +30,8 @@ def bring_up_options(
     robot: Robot, interface: str | None, emulate: bool, world: str | None, namespace: str
 ) -> Options:
     """For a command that runs a driver by itself; checked as for the graph."""
-    if not all(part.isascii() and part.isidentifier() for part in namespace.split("/") if part):
-        raise InputError(f"--namespace: {namespace!r} may hold only letters, digits, _ and /")
     options = Options(
-        world=world, namespace=namespace.strip("/"), emulate=emulate, interface=interface
+        world=world, namespace=checked_namespace(namespace), emulate=emulate, interface=interface
     )
     if not hardware_nodes(options, robot):
         raise InputError(f"{robot.path}: the driver {EXTERNAL} is not ours to try")

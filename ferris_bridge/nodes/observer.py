@@ -21,6 +21,7 @@ from ferris_bridge.nodes.process import graph_environment, realtime_threads
 from ferris_bridge.nodes.transport import Transport
 
 SERVICES = ("stand", "walk", "sit", "estop", "reset")
+_HOSTS = {"adapt": "the performance monitor", "take_over": "the adapter", "rollback": "the shield"}
 _TRUTH = topics.Topic(
     topics.GROUND_TRUTH.name, topics.GROUND_TRUTH.type, topics.QUEUED, topics.QUEUED
 )
@@ -62,7 +63,8 @@ class Observer:
             f"_{name}", namespace=f"/{namespace}", context=self._context, **quiet
         )
         self._clients = {
-            service: self._caller.create_client(Trigger, service) for service in SERVICES
+            service: self._caller.create_client(Trigger, service)
+            for service in (*SERVICES, *_HOSTS)
         }
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._caller)
@@ -94,15 +96,18 @@ class Observer:
         return self.reports[node].values.get(key) if node in self.reports else None
 
     def can_call(self) -> bool:
-        return all(client.service_is_ready() for client in self._clients.values())
+        return all(self._clients[service].service_is_ready() for service in SERVICES)
 
     def call(self, service: str, timeout_s: float = 2.0) -> str | None:
         """None if the request was granted, and otherwise the reason why not."""
+        if service in _HOSTS:  # `can_call` does not cover these, and an early request is lost
+            self._clients[service].wait_for_service(timeout_s)
         future = self._clients[service].call_async(Trigger.Request())
         self._executor.spin_until_future_complete(future, timeout_s)
         response = future.result() if future.done() else None
         if response is None:
-            return f"the shield did not answer {service} within {timeout_s:g} s"
+            host = _HOSTS.get(service, "the shield")
+            return f"{host} did not answer {service} within {timeout_s:g} s"
         return None if response.success else str(response.message)
 
     def send_command(self, command: Sequence[float]) -> None:

@@ -28,7 +28,11 @@ class PolicyNode(Shell):
     def __init__(self, node: Node, signals: Signals) -> None:
         super().__init__(node, signals)
         robot, transport = self.robot, self.transport
-        policy = Policy(open_policy(self.parameter("policy", "") or None, robot), robot)
+        source = open_policy(self.parameter("policy", "") or None, robot)
+        adapting = self.parameter("adapt", False)
+        policy = Policy(source, robot, tunable=adapting)
+        self._tunings = transport.inbox(topics.TUNING) if adapting else None
+        self._publish_tuning = transport.publisher(topics.POLICY_TUNINGS) if adapting else None
         self._pilot, self._period_s = Pilot(policy, robot.safety), policy.io.period_s
         self._feed = SensorFeed(transport, robot)
         self._operators = OperatorFeed(transport, robot.safety, policy.contract.commands)
@@ -53,6 +57,7 @@ class PolicyNode(Shell):
             self._missed += missed * bool(self._rate.count)
         self.follow_mode()
         self._follow_commands(now)
+        self._follow_tuning()
         feed = self._feed
         feed.poll(now)
         if feed.age_s(now) <= self.robot.safety.timeout_s:
@@ -75,6 +80,15 @@ class PolicyNode(Shell):
         self._operators.poll(now)
         if (scale := self._scales.take()) is not None:
             self._scale = scale.data if 0.0 <= scale.data <= 1.0 else 0.0
+
+    def _follow_tuning(self) -> None:
+        if self._tunings and self._publish_tuning and (message := self._tunings.take()):
+            io, tuning = self._pilot.policy.io, np.array(message.data)
+            if io.layout.refusal(tuning) is None:
+                io.tunings = tuning[None]
+                self._publish_tuning(
+                    Float64MultiArray(data=[self._rate.count + 1.0, *message.data])
+                )
 
     def _command(self, now: float) -> Array:
         return self._operators.arbiter.command(now) * self._scale

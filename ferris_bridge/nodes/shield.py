@@ -20,6 +20,7 @@ from ferris_bridge.nodes.process import Signals
 from ferris_bridge.nodes.sensor_feed import SensorFeed
 from ferris_bridge.nodes.shell import Rate, Shell, Status
 from ferris_bridge.nodes.surroundings import Surroundings
+from ferris_bridge.nodes.tuning_desk import TuningDesk
 
 _PATIENCE = 1.5  # periods to wait for a policy that was on time before stepping without it
 _TIMING_ROWS = 10
@@ -35,6 +36,7 @@ class ShieldNode(Shell):
         contract, io = source.contract, PolicyIO(source.contract, robot)
         self._shield = shield = Shield(robot, io.gains, 1, io.period_s, contract.tolerated_delay_ms)
         self._surroundings = Surroundings(node, transport, shield, contract.commands)
+        self._tuning = TuningDesk(transport, shield, io, self.parameter("adapt", False))
         self._dump = FaultDump(
             robot, source.origin, min(io.period_s, PERIOD_S), node.get_namespace()
         )
@@ -65,6 +67,7 @@ class ShieldNode(Shell):
             "sit": shield.sit,
             "estop": shield.estop,
             "reset": self._reset,
+            "rollback": self._tuning.roll_back,
         }
         for name, request in self._requests.items():
             transport.service(Trigger, name, self._answerer(request))
@@ -122,6 +125,7 @@ class ShieldNode(Shell):
         self._remember(now, allowed, ages)
         self._announce_mode()
         shield.review()
+        self._tuning.step(now)
         self._surroundings.poll_conditions(now, ages.policy[0] > self.robot.safety.timeout_s)
         if shield.speed_scale[0] != self._scale:
             self._scale = float(shield.speed_scale[0])
@@ -208,7 +212,9 @@ class ShieldNode(Shell):
         return Status(
             message=self._announced,
             fault=fault and f"{fault}; {self._dump.note}",
-            warning=self._feed.problem or (shield.warning() if ready else None),
+            warning=self._feed.problem
+            or (shield.warning() if ready else None)
+            or self._tuning.warning,
             ready=ready,
             values={
                 "mode": self._announced,

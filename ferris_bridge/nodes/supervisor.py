@@ -16,6 +16,7 @@ from ferris_bridge.nodes.shell import POWERED_MODES
 POLL_S = 0.1
 READY_TIMEOUT_S = 60.0
 SCORED_FROM_S = 2.0
+_DISPENSABLE = "performance_monitor", "adapter", "dashboard"
 _HAND_OVER_S = 10.0  # beyond the time to stand up
 
 
@@ -34,6 +35,7 @@ class Supervisor:
         self.graph, self.observer, self.command = graph, observer, command
         self._launcher, self._signals, self._on_poll = launcher, signals, on_poll
         self._started_at = time.monotonic()
+        self._wall_clock_s = time.time() - self._started_at
         self._stopping = False
         self.ready_s: float | None = None
         self.fault: str | None = None
@@ -133,7 +135,10 @@ class Supervisor:
         observer.poll()
         if self._signals.asked_at is None:
             for name, how in self._launcher.ended().items():
-                self._note(f"{name} {how}")
+                if name in _DISPENSABLE and self.ready_s is not None:
+                    self.warnings[name] = f"{name} {how}"
+                else:
+                    self._note(f"{name} {how}")
         for name, report in observer.reports.items():
             if report.fault:
                 self._note(report.message if name == "shield" else f"{name}: {report.message}")
@@ -162,6 +167,12 @@ class Supervisor:
             float(last.values[counter] - first.values[counter]) / (last.stamp_s - first.stamp_s), 2
         )
 
+    def events(self, node: str, key: str) -> list[dict[str, Any]]:
+        """A node's list of them, each with its `at_s`."""
+        began = (self.walk_began_at or self._started_at) + self._wall_clock_s
+        events = self.observer.value(node, key) or []
+        return [{"at_s": round(event["stamp_s"] - began, 2), **event} for event in events]
+
     def summary(self) -> dict[str, Any]:
         observer, began = self.observer, self.walk_began_at
         unmeasured = {segment: {"p50": None, "p99": None} for segment in SEGMENTS}
@@ -186,6 +197,6 @@ class Supervisor:
             "realtime": bool(observer.value("pd_controller", "realtime")),
             "delay_ms": observer.value("delay_monitor", "delay_ms") or unmeasured,
             "warnings": list(self.warnings.values()),
-            "triggers": [],
-            "adaptations": [],
+            "triggers": self.events("performance_monitor", "triggers"),
+            "adaptations": self.events("adapter", "adaptations"),
         }

@@ -51,6 +51,12 @@ MODE = Topic("mode", String, LATCHED, _LATCHED_QUEUE)
 DIAGNOSTICS = Topic("diagnostics", DiagnosticArray, QUEUED, QUEUED)
 ODOM = Topic("odom", Odometry, RELIABLE)
 GROUND_TRUTH = Topic("sim/ground_truth", Odometry, RELIABLE)
+TUNING_REQUESTS = Topic("tuning/requests", String, QUEUED, _RECENT)
+"""From the adapter to the shield, as JSON; `nodes/tuning_desk.py` has the keys."""
+TUNING_STATE = Topic("tuning/state", String, LATCHED, _LATCHED_QUEUE)
+"""The shield's answer, as JSON."""
+POLICY_TUNINGS = Topic("policy/tunings", Float64MultiArray, QUEUED, QUEUED)
+"""The number of a step of the policy, and the tuning that it and the later ones used."""
 STAGE_FAULTS = Topic("stage_faults", String, QUEUED, _RECENT)
 """A stage after the shield repeats its latched fault here until it is reset.
 

@@ -102,6 +102,10 @@ class Transport:
         self._inboxes.append(Inbox(self.node, topic, raw, self.private))
         return self._inboxes[-1]
 
+    def drop(self, inbox: Inbox) -> None:
+        self._inboxes.remove(inbox)
+        self.node.destroy_subscription(inbox.subscription)
+
     def publisher(self, topic: Topic) -> Callable[[Any], None]:
         """A function that publishes a message, or its bytes."""
         publish: Callable[[Any], None] = self.node.create_publisher(

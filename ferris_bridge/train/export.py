@@ -48,7 +48,7 @@ def export_teacher(trainer: Trainer, folder: Path) -> None:
     obs = trainer.env.get_observations()[:2]
     teacher = _Teacher(trainer, obs["recent"].shape[1])
     _write_onnx(teacher, {"obs": obs["history"], "told": obs["told"]}, ["actions"], folder)
-    contract = trainer.env.contract.model_copy(update={"privileged_input": "told"})
+    contract = trainer.env.contract.model_copy(update={"privileged_input": "told", "latent": None})
     write_contract(folder / CONTRACT_FILE, contract)
 
 

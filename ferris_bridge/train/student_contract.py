@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ferris_bridge.core.contract import Action, Commands, Contract, History, Input, Term
+from ferris_bridge.core.contract import Action, Commands, Contract, History, Input, Latent, Term
 from ferris_bridge.sim.model import RobotModel
 
 RATE_HZ = 50.0
@@ -16,6 +16,12 @@ def gait_period_s(model: RobotModel) -> float:
     """Scales as a pendulum of the leg's length does; each half is a whole number of steps."""
     period = 2.4 * np.sqrt(model.stand_height / 9.81)
     return round(period * RATE_HZ / 2) * 2 / RATE_HZ
+
+
+def _slow_estimates(model: RobotModel) -> list[int]:
+    """Among `privileged_terms`: base height; friction, load, centre of mass and delay; damping."""
+    height = 3 + 2 * len(model.feet)
+    return [height, *range(height + 3, height + 9), height + 9 + len(model.robot.joints)]
 
 
 def student_contract(model: RobotModel) -> Contract:
@@ -46,4 +52,5 @@ def student_contract(model: RobotModel) -> Contract:
         commands=COMMANDS,
         inputs={"obs": Input(terms=terms, history=history)},
         action=Action(output="actions", scale=ACTION_SCALE_RAD, clip=[-6, 6], target_clip=allowed),
+        latent=Latent(output="estimate", elements=_slow_estimates(model)),
     )

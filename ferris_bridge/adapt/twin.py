@@ -1,0 +1,112 @@
+"""A simulated twin of the robot as it is now, and what has changed, in words."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ferris_bridge.core.world import World
+from ferris_bridge.identify.floating import compare_floating, fit_floating
+from ferris_bridge.identify.result import Fit
+from ferris_bridge.logs.log import Log
+from ferris_bridge.sim.legs import read_legs
+from ferris_bridge.sim.model import RobotModel
+
+_FITTED_SHARE = 0.75
+_WORSE = 1.2  # a twin that predicts this much worse than the plain model is wrong
+# Smaller changes are not worth a word.
+_MASS_SHARE, _STRENGTH, _DELAY_MS, _SHIFT_M, _LOSS_SHARE = 0.04, 0.1, 5.0, 0.015, 0.01
+
+
+@dataclass(frozen=True)
+class Twin:
+    fit: Fit
+    rmse_rad: tuple[float, float]
+    """Of the nominal model and of the twin, on motion that was not fitted."""
+
+    @property
+    def doubt(self) -> str | None:
+        before, after = self.rmse_rad
+        if after <= _WORSE * before:
+            return None
+        return (
+            f"the twin predicts the robot's motion worse than the plain model: "
+            f"{after * 1e3:.0f} mrad against {before * 1e3:.0f}"
+        )
+
+    def world(self, model: RobotModel) -> World:
+        return self.fit.world(model.parts, uncertain=True)
+
+
+def part_of(log: Log, begin: float, end: float) -> Log:
+    """Only the joints' angles are cut; they decide which times are used."""
+    return replace(
+        log, signals=log.signals | {"position": log.need("position").between(begin, end)}
+    )
+
+
+def check_twin(model: RobotModel, fit: Fit, fresh: Log) -> Twin:
+    return Twin(fit, compare_floating(model, fresh, fit.world(model.parts)).rmse_rad())
+
+
+def fit_twin(model: RobotModel, log: Log, threads: int = 0) -> Twin:
+    """The last quarter of the walk is kept to check the twin."""
+    time = log.need("position").time
+    walking = time[log.mode_at(time) == "walk"] if log.modes else time
+    split = np.quantile(walking if len(walking) else time, _FITTED_SHARE)
+    fit = fit_floating(model, [part_of(log, -np.inf, split)], threads=threads)
+    return check_twin(model, fit, part_of(log, split, np.inf))
+
+
+def describe_change(model: RobotModel, fit: Fit) -> str:
+    """Against the robot's nominal values."""
+    robot, nominal = model.robot, {key: values[0] for key, values in model.nominal.items()}
+    drawn = fit.world(model.parts).draw(model.nominal, np.random.default_rng(0), 1)
+    change = {key: drawn[key][0] - nominal[key] for key in nominal}
+    words = []
+    mass, moment = (
+        change["payload_kg"][0],
+        change["com_offset_m"] * model.model.body(model.base).mass,
+    )
+    if abs(mass) > _MASS_SHARE * model.mass:
+        words.append(", ".join([f"payload {mass:+.1f} kg", *_place(moment / abs(mass))]))
+    elif shift := _place(change["com_offset_m"]):
+        words.append(f"centre of mass {', '.join(shift)}")
+    words += _weaknesses(model, drawn["motor_strength"][0] / nominal["motor_strength"])
+    if abs(delay := (change["action_delay_ms"] + change["sensor_delay_ms"])[0]) > _DELAY_MS:
+        words.append(f"delay {delay:+.0f} ms")
+    torque = float(np.median(robot.limits.torque))
+    if abs(friction := change["joint_friction_nm"].mean()) > _LOSS_SHARE * torque:
+        words.append(f"joint friction {friction:+.1f} N m")
+    if abs(damping := change["joint_damping"].mean()) > _LOSS_SHARE * torque:
+        words.append(f"joint damping {damping:+.1f} N m s")
+    if "friction" not in fit.undetermined and "friction" in fit.parameters:
+        words.append(f"ground friction {drawn['friction'][0, 0]:.2f}")
+    return "; ".join(words) or "nothing differs clearly from the robot's model"
+
+
+def _place(shift: np.ndarray) -> list[str]:
+    sides = ("forward", "back"), ("left", "right")
+    return [
+        f"{abs(metres) * 100:.0f} cm {side[bool(metres < 0)]}"
+        for metres, side in zip(shift[:2].tolist(), sides, strict=True)
+        if abs(metres) > _SHIFT_M
+    ]
+
+
+def _weaknesses(model: RobotModel, strength: np.ndarray) -> list[str]:
+    """By the largest groups of joints that agree: all, a leg's, or one."""
+    joints = model.robot.joints
+    groups = [("all motors", list(range(len(joints))))]
+    legs = zip(model.robot.feet, read_legs(model).chains(), strict=True)
+    groups += [(f"the leg of {foot}", chain) for foot, chain in legs]
+    groups += [(name, [index]) for index, name in enumerate(joints)]
+    words, named = [], np.zeros(len(joints), bool)
+    for name, group in groups:
+        mean = strength[group].mean()
+        if (
+            abs(mean - 1) > _STRENGTH > np.abs(strength[group] - mean).max()
+            and not named[group].any()
+        ):
+            named[group] = True
+            words.append(f"{name} at {mean * 100:.0f} % strength")
+    return words

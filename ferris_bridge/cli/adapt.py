@@ -1,0 +1,71 @@
+"""`ferris adapt`: a tuned policy for the robot that a recording shows."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ferris_bridge.cli import common
+from ferris_bridge.cli.export import DegreesOption, LogArgument, TopicsOption, printable, topic_map
+
+
+def adapt(
+    log: LogArgument,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A new folder. Default: LOG's name with `-adapted`."),
+    ] = None,
+    robot: Annotated[str | None, typer.Option(help="Default: the bag's.")] = None,
+    policy: Annotated[str | None, typer.Option(help="Default: the bag's.")] = None,
+    since: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            callback=common.finite,
+            help="Seconds into the recording. Default: its last trigger, or else its start.",
+        ),
+    ] = None,
+    finetune: Annotated[
+        bool, typer.Option("--finetune", help="Go on training one of this package's students.")
+    ] = False,
+    minutes: Annotated[
+        float, typer.Option(min=0.01, callback=common.finite, help="How long to fine-tune.")
+    ] = 10.0,
+    topics: TopicsOption = None,
+    degrees: DegreesOption = False,
+    seed: common.SeedOption = 0,
+    threads: common.ThreadsOption = 0,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Fit a twin to a recorded walk, tune the policy in it, and test the result there.
+
+    Exits with 1 if no candidate is accepted.
+
+    Example: ferris adapt walk -o adapted
+    """
+    from ferris_bridge.adapt.offline import adapt_recording
+
+    if finetune:
+        common.require("rsl_rl", "train")
+    folder = output or Path(f"{log.absolute().name.split('.')[0]}-adapted")
+    reading = {"topics": topic_map(topics), "degrees": degrees}
+    with common.progress("adapting", 1.0) as advance:
+        result = adapt_recording(
+            log, folder, robot, policy, since_s=since, reading=reading, seed=seed, threads=threads,
+            finetune_minutes=minutes if finetune else None, report=lambda _, share: advance(share),
+        )  # fmt: skip
+    if as_json:
+        common.print_json(result)
+    else:
+        for line in _describe(result, folder):
+            common.out.print(printable(line), soft_wrap=True)
+    raise typer.Exit(0 if result["accepted"] else 1)
+
+
+def _describe(result: dict[str, Any], folder: Path) -> list[str]:
+    lines = [f"From {result['since_s']:.1f} s on: {result['change']}."]
+    if result["accepted"]:
+        return [*lines, f"Accepted: {result['reason']}.", f"Run it with --policy {folder}"]
+    lines.append(f"Nothing was accepted: {result['reason']}. The evidence is in {folder}.")
+    advice = {"slow": "Drive the robot slowly.", "sit": "Do not walk the robot like this."}
+    return [*lines, advice[result["advice"]]] if result["advice"] else lines

@@ -1,0 +1,59 @@
+"""The adapter and the shield's gate in the real graph."""
+
+import json
+
+import psutil
+import pytest
+from log_commands import answer
+from support import PATIENT, robot_file
+
+from ferris_bridge.core.tuning import TuningLayout
+from ferris_bridge.importers import open_policy
+from ferris_bridge.nodes.graph import Options, describe
+
+pytest.importorskip("rclpy")
+from std_msgs.msg import String
+
+from ferris_bridge.bench.rig import live_rig
+from ferris_bridge.nodes import topics
+
+pytestmark = pytest.mark.live
+
+
+def test_killing_the_adapter_ends_its_work_and_its_tuning_but_not_the_walk(
+    tmp_path, ferris, monkeypatch
+):
+    monkeypatch.setenv("FERRIS_ADAPTATIONS", str(tmp_path / "adaptations"))
+    robot = robot_file(tmp_path, safety=PATIENT)
+    with live_rig(describe(Options(str(robot), adapt=True, record=str(tmp_path / "bag")))) as rig:
+        observer, rig.command = rig.observer, (0.5, 0.0, 0.3)
+        gains, kp = observer.transport.inbox(topics.JOINT_GAINS), []
+        assert "nothing to roll back" in observer.call("rollback", 10)
+        rig.walk()
+        assert observer.call("adapt", 60) is None
+        rig.expect(lambda: observer.value("adapter", "state") == "searching", 120)
+        assert "nothing differs" in observer.reports["adapter"].message
+        adapter = rig.launcher.processes["adapter"]
+        (worker,) = psutil.Process(adapter.pid).children()
+        assert worker.nice() == 19
+
+        layout = TuningLayout(open_policy(None, ferris).contract, ferris)
+        tuning = layout.neutral.copy()
+        tuning[layout.kp], tuning[layout.offset], tuning[layout.latent] = 1.2, 0.01, 0.1
+        offer = String(data=json.dumps({"number": 1, "tuning": tuning.tolist()}))
+        publish = observer.transport.publisher(topics.TUNING_REQUESTS)
+        adapter.kill()
+
+        def reaches(scale):
+            kp.extend(message.data[0] / ferris.walk_gains.kp[0] for message in gains.drain())
+            return kp[-1] == pytest.approx(scale)
+
+        rig.each_poll = lambda: publish(offer)
+        rig.expect(lambda: reaches(1.2))
+        rig.each_poll = lambda: None
+        rig.expect(lambda: reaches(1.0))
+        assert any(1.05 < scale < 1.15 for scale in kp)
+        assert (observer.mode, rig.fault) == ("walk", None)
+        assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+    assert not list((tmp_path / "adaptations").glob("*/policy"))
+    assert answer("replay", tmp_path / "bag")["policy"]["same"]
