@@ -70,6 +70,7 @@ def fit(
     key: str,
     origin: str,
     prior: Baseline | None = None,
+    success_rate: float = 1.0,
 ) -> Baseline:
     """Where these blocks do not show how a sign depends on the command, `prior` does."""
     walked_s = sum(np.isfinite(block.error).sum() for block in blocks) * BLOCK_S
@@ -95,7 +96,7 @@ def fit(
         origin=origin,
         walked_s=walked_s,
         fastest=np.maximum(fastest, prior.fastest if prior else 0.0).round(3).tolist(),
-        figures=totals.figures(slice(None)),
+        figures={**totals.figures(slice(None)), "success_rate": success_rate},
         signs=expected,
     )
 

@@ -16,11 +16,12 @@ _UNFAMILIAR = 0.6  # how much wider thresholds are for a robot that has only jus
 _OWN_SHARE = 0.5  # a changed robot's sign varies by up to this share of its own change,
 _WIDER = {True: 0.4, False: 1.5}  # and more as the robot has changed more; physical signs least
 _MOST_CHANGED = 3.0
-_BACK_WITHIN = 0.3
-_SETTLE = 12  # blocks
+_BACK_WITHIN, _BACK_LEAST = 0.3, 0.7  # a sign that comes back to health needs less to trigger
+_SETTLE, _SETTLED = 12, 9  # blocks after a trigger, and the last of them that give the new anchor
 _LEARNT = 120  # after so many blocks an anchor stays, so that a slow drift triggers too
 _LAG_S = 0.6  # of the gauge's smoothing
-_BEYOND = 1.2
+_BEYOND = 1.2  # commands this far beyond the baseline's are not judged
+_EXACT_WINDOW = 7
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Detector:
         self._anchor_on(oldest, new)
         ordered = np.sort(self._window, -1)
         self.level = ordered[..., WINDOW // 2 - 1 : WINDOW // 2 + 1].mean(-1)
-        self.level[:, self._exact] = np.sort(self._window[:, self._exact, -7:], -1)[..., 3]
+        self.level[:, self._exact] = np.median(self._window[:, self._exact, -_EXACT_WINDOW:], -1)
         # One that can only get worse must be so for most of the window: a hard push spoils half.
         judged = np.where(self._either_way, self.level, ordered[..., WINDOW // 4])
         excess = self._one_sided(judged - self._anchor) / self._thresholds()
@@ -100,7 +101,7 @@ class Detector:
         settled = new & (self._settling == 1)
         self._settling -= new & (self._settling > 0)
         if settled.any():
-            self._anchor[settled] = np.median(self._window[settled][:, 3 - _SETTLE :], -1)
+            self._anchor[settled] = np.median(self._window[settled][:, -_SETTLED:], -1)
             self._window[settled], self._learnt[settled] = self._anchor[settled][:, None], 0
         unchanged = ~self._changed[:, None] & (self._settling == 0)
         self._healthy[unchanged] = self._anchor[unchanged]
@@ -113,9 +114,8 @@ class Detector:
         wide = self._threshold * (1 + _UNFAMILIAR * young + self._wider * changed)
         wide = np.maximum(wide, self._threshold + _OWN_SHARE * moved)
         back = self._cause & (np.abs(self.level - self._healthy) < _BACK_WITHIN * moved)
-        return np.where(
-            back, np.minimum(wide, np.maximum(0.7 * self._threshold, 0.5 * moved)), wide
-        )
+        narrow = np.minimum(wide, np.maximum(_BACK_LEAST * self._threshold, moved / 2))
+        return np.where(back, narrow, wide)
 
     def _trigger(self, robot: int, now: float, excess: Array) -> Trigger:
         lead, anchor = int(excess.argmax()), self._anchor[robot]

@@ -13,7 +13,7 @@ from ferris_bridge.importers import robot_legs
 from ferris_bridge.monitor.baseline import FIGURES, Baseline, Totals
 from ferris_bridge.monitor.detector import Detector, Trigger
 from ferris_bridge.monitor.gauge import BLOCK_S, Block, Gauge
-from ferris_bridge.monitor.readings import Readings
+from ferris_bridge.monitor.readings import Readings, by_operator
 
 NO_FIGURES = dict.fromkeys([*FIGURES, "success_rate", "deviation", "deviations"])
 _BACKLOG = 480  # blocks
@@ -96,7 +96,7 @@ class Monitor:
 
     def faulted(self, now: float, reason: str, robot: int = 0) -> list[Trigger]:
         """Call it once for a fault that ends a walk. An operator's stop is no failure."""
-        if reason.startswith("emergency stop"):
+        if by_operator(reason):
             return []
         self._stretches[robot] += 1
         self._failures[robot] += 1

@@ -53,3 +53,7 @@ class Readings:
 
 def was_limited(wanted: Array, allowed: Array) -> Mask:
     return (np.abs(allowed - wanted) > LIMITED_RAD).any(-1)
+
+
+def by_operator(fault: str) -> bool:
+    return "emergency stop" in fault

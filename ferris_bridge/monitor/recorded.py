@@ -13,9 +13,7 @@ from ferris_bridge.logs.bag_log import BagReader
 from ferris_bridge.logs.log import Log
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.replay_input import recorded_steps, sampled_steps
-from ferris_bridge.monitor.readings import Readings, was_limited
-
-_SHIELD_ANSWERS_S = 1e-4  # targets carry their step's stamp, so this only covers rounding
+from ferris_bridge.monitor.readings import Readings, by_operator, was_limited
 
 
 def recorded_readings(path: Path, robot: Robot, source: PolicySource) -> tuple[Readings, Log]:
@@ -30,9 +28,9 @@ def recorded_readings(path: Path, robot: Robot, source: PolicySource) -> tuple[R
         log = read_log(path, robot)
         log.need("command")
         given = sampled_steps(log, 1.0 / source.contract.rate_hz)
-    if faults := [f for f in log.faults if not f[1].startswith("emergency stop")]:
-        at_s, reason = faults[0]
-        raise InputError(f"{path}: is no healthy run; it has a fault at {at_s:.1f} s: {reason}")
+    for at_s, reason in log.faults:
+        if "walk" in log.mode_at(at_s - np.array([0.0, 0.5, 1.0])) and not by_operator(reason):
+            raise InputError(f"{path}: is no healthy run; a fault at {at_s:.1f} s: {reason}")
     time_s, signals = given.time, log.signals
     delay_s = signals["delay"].at(time_s)[:, 0] if "delay" in signals else np.nan * time_s
     return Readings.of_steps(given.steps, time_s, _limited(log, time_s), delay_s), log
@@ -42,5 +40,8 @@ def _limited(log: Log, time_s: Array) -> Array:
     wanted, allowed = log.signals.get("policy_target"), log.signals.get("target")
     if wanted is None or allowed is None:
         return np.zeros(len(time_s), bool)
-    limited = was_limited(wanted.values, allowed.at(wanted.time + _SHIELD_ANSWERS_S))
+    # Allowed targets carry the stamp of the wanted ones that they answer.
+    answer = np.minimum(np.searchsorted(allowed.time, wanted.time), len(allowed.time) - 1)
+    answered = allowed.time[answer] == wanted.time
+    limited = answered & was_limited(wanted.values, allowed.values[answer])
     return limited[np.maximum(np.searchsorted(wanted.time, time_s, side="right") - 1, 0)]

@@ -59,4 +59,5 @@ class Store:
     def simulate(self, advance: Callable[[float], None] = lambda share: None) -> Baseline:
         gauge = gauge_for(self._robot, self._source)
         walk = healthy_walk(RobotModel(self._robot), self._source, advance)
-        return fit(gauge.update(walk), gauge.signs, self.key, "simulation")
+        blocks, still_walking = gauge.update(walk), float(walk.walking[:, -1].mean())
+        return fit(blocks, gauge.signs, self.key, "simulation", success_rate=still_walking)

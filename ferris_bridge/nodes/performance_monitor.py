@@ -1,4 +1,4 @@
-"""The performance monitor. It only listens, a few times a second."""
+"""The performance monitor. It only listens, twice a second."""
 
 import json
 import math
@@ -17,10 +17,10 @@ from ferris_bridge.monitor.detector import Trigger
 from ferris_bridge.monitor.monitor import NO_FIGURES, Monitor
 from ferris_bridge.nodes import topics
 from ferris_bridge.nodes.process import Signals
-from ferris_bridge.nodes.shell import Shell, Status
+from ferris_bridge.nodes.shell import CHORES_PERIOD_S, Shell, Status
 from ferris_bridge.nodes.step_feed import StepFeed
 
-_PERIOD_S = 0.25
+_PERIOD_S = 0.5
 _KEPT_TRIGGERS = 50
 _FAULT_FOLLOWS_S = 1.5  # the shield's report of a fault may come this long after the walk's end
 
@@ -42,7 +42,7 @@ class PerformanceMonitorNode(Shell):
         self._walked_at = -math.inf
 
     def step(self) -> float:
-        self._sleep(_PERIOD_S if self.mode else _PERIOD_S / 5)
+        self._sleep(_PERIOD_S if self.mode else CHORES_PERIOD_S)
         self.follow_mode()
         self.transport.serve()
         now, feed = time.time(), self._feed

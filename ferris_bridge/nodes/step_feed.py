@@ -16,7 +16,8 @@ from ferris_bridge.nodes.transport import Transport
 
 # Best effort, so that a reader that is frozen costs the publishers nothing.
 _BULK = QoSProfile(depth=256, reliability=ReliabilityPolicy.BEST_EFFORT)
-_DELAY_KEY = "total_delay_ms"
+_HEAD = 20  # the bytes before the numbers of a Float64MultiArray that has no layout
+_DELAY_KEY, _SLOWED = "total_delay_ms", "slowed: "
 _LONGEST_GAP_S = 0.5
 
 
@@ -24,7 +25,7 @@ class StepFeed:
     def __init__(self, transport: Transport, robot: Robot) -> None:
         listened = topics.POLICY_STEPS, topics.POLICY_TARGETS, topics.JOINT_TARGETS
         self._steps, self._wanted, self._allowed, self._reports = (
-            transport.inbox(topic._replace(requested=_BULK), raw=topic is not topics.POLICY_STEPS)
+            transport.inbox(topic._replace(requested=_BULK), raw=True)
             for topic in (*listened, topics.DIAGNOSTICS)
         )
         self._order = np.arange(len(robot.joints))
@@ -38,8 +39,8 @@ class StepFeed:
         """The new steps, dated by the wall clock, and whether they follow on from the last."""
         self._follow_shield()
         limited, width = self._limited(), steps.step_width(len(self._order))
-        rows = [m.data for m in self._steps.drain() if len(m.data) == width]
-        table = np.array(rows).reshape(-1, width)
+        rows = [data[_HEAD:] for data in self._steps.drain() if len(data) == _HEAD + 8 * width]
+        table = np.frombuffer(b"".join(rows), "<f8").reshape(-1, width)
         table = table[(table[:, 0] == steps.FORMAT) & np.isfinite(table[:, :7]).all(-1)]
         if not len(table):
             return None, True
@@ -81,14 +82,10 @@ class StepFeed:
                 slow = float(values["speed_scale"]) < 1.0
             except (KeyError, ValueError):
                 continue
-            told = status.message.removeprefix("slowed: ")
-            self.slowed = (
-                (
-                    told
-                    if status.level == DiagnosticStatus.WARN
-                    else self.slowed or "a reading was at its limit"
-                )
-                if slow
-                else None
-            )
+            if not slow:
+                self.slowed = None
+            elif status.message.startswith(_SLOWED):
+                self.slowed = status.message.removeprefix(_SLOWED)
+            else:  # it stays slow for a while after its reason has gone
+                self.slowed = self.slowed or "a reading was at its limit"
             self.fault = status.message if status.level == DiagnosticStatus.ERROR else None

@@ -4,7 +4,7 @@ key: 2e8b9475a4b8f9f004bb3ed2
 origin: simulation
 walked_s: 449.5
 fastest: [1.199, 0.589, 1.298]
-figures: {tracking_error: 0.0545, intervention_rate: 0.0285, cost_of_transport: 0.6445}
+figures: {tracking_error: 0.0545, intervention_rate: 0.0285, cost_of_transport: 0.6445, success_rate: 0.95}
 signs:
   weight:
     weights: [11.117136, -0.565735, -0.004019, -0.098705, -0.036489, -0.005733, 0.593869, 0.192255,

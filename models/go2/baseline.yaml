@@ -4,7 +4,7 @@ key: 028367be4c6d8c69221c76a8
 origin: simulation
 walked_s: 449.5
 fastest: [1.199, 0.589, 1.298]
-figures: {tracking_error: 0.0827, intervention_rate: 0.0377, cost_of_transport: 0.6337}
+figures: {tracking_error: 0.0827, intervention_rate: 0.0377, cost_of_transport: 0.6337, success_rate: 0.975}
 signs:
   weight:
     weights: [13.877675, -0.188791, -0.212186, -0.017722, -0.036121, -0.011188, 0.228368, -0.021061,
