@@ -3,11 +3,13 @@
 import copy
 
 import numpy as np
+import onnx
 import pytest
 import typer
 from bench_robot import JOINTS, bench_robot, write_table
 from log_commands import answer, say
 from simulated_bag import walk_messages, write_bag
+from support import write_linear_net
 from typer.testing import CliRunner
 
 from ferris_bridge.bench.hung_logs import LaggingDrive, hung_log
@@ -27,6 +29,7 @@ from ferris_bridge.identify.world_files import training_ranges, write_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.log import Signal
 from ferris_bridge.logs.reading import read_log
+from ferris_bridge.sim.actuator_net import ActuatorNet
 
 TRUTH = {
     "armature": {"shoulder": 0.03, "elbow": 0.004, "tail.1": 0.02},
@@ -47,6 +50,15 @@ def model(tmp_path_factory):
 @pytest.fixture(scope="module")
 def log(model):
     return hung_log(model, parse_world(TRUTH, model.parts), 8)[0]
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    """For tests that are not about the search or the number of episodes."""
+    monkeypatch.setattr("ferris_bridge.identify.fixed.search.GENERATIONS", 6)
+    monkeypatch.setattr("ferris_bridge.identify.network.training._STEPS", 2500)
+    monkeypatch.setattr("ferris_bridge.identify.advice.EPISODES", 2)
+    monkeypatch.setattr("ferris_bridge.identify.advice.DURATION_S", 2.5)
 
 
 def command(model, *more):
@@ -92,6 +104,7 @@ def test_the_replay_moves_as_the_simulator_did(model):
     assert np.abs(comparison.after - comparison.recorded)[comparison.time > 2.5].max() < 1e-4
 
 
+@pytest.mark.usefixtures("hasty")
 def test_a_joint_that_does_not_move_is_undetermined(model, log):
     still = copy.deepcopy(log)
     for name in ("position", "target"):
@@ -109,6 +122,7 @@ def test_correlated_residuals_count_as_fewer():
     assert correlated_samples(np.repeat(white[:, ::20], 20, 1)) == pytest.approx(24, rel=0.25)
 
 
+@pytest.mark.usefixtures("hasty")
 def test_the_network_halves_the_torque_error_and_takes_over_the_lag(model, tmp_path):
     world = parse_world({"action_delay_ms": 5}, model.parts)
     lagging, _ = hung_log(model, world, 8, drive=LaggingDrive(model.robot, 0.008, 3.0))
@@ -129,6 +143,7 @@ def test_the_delayed_pd_and_the_base_of_a_real_chirp(go2_model, data):
     assert inputs.find_base(go2_model, [real], None) == "fixed"
 
 
+@pytest.mark.usefixtures("hasty")
 def test_a_walk_is_fitted_with_a_floating_base_and_refused_with_a_fixed_one(ferris, tmp_path):
     write_yaml(tmp_path / "world.yaml", {"payload_kg": 2})
     messages = walk_messages(ferris, open_policy(None, ferris), 8, tmp_path / "world.yaml")
@@ -220,3 +235,16 @@ def test_ranges_follow_the_uncertainty_and_keep_the_defaults_elsewhere(ferris_mo
 def test_the_advice_follows_the_scores(success, error, action):
     nominal = {"success_rate": 1.0, "tracking_error": 0.05}
     assert judge(nominal, {"success_rate": success, "tracking_error": error})[0] == action
+
+
+def test_a_network_names_the_ages_of_its_history(tmp_path):
+    def loaded(ages):
+        network = onnx.load(write_linear_net(tmp_path / "net.onnx", [0, 1, 0, 0]))
+        onnx.helper.set_model_props(network, {"ages_ms": ages})
+        onnx.save(network, tmp_path / "net.onnx")
+        return ActuatorNet(tmp_path / "net.onnx", (1, 1), 0.001)
+
+    drive, one = loaded("0, 3"), np.ones((1, 1))
+    assert [drive.torque(one, one, one)[0, 0] for _ in range(5)] == [0, 0, 0, 1, 1]
+    with pytest.raises(InputError, match="ages_ms: expected whole numbers"):
+        loaded("0,-3")

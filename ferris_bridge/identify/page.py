@@ -52,16 +52,19 @@ def render(outcome: Outcome, folder: str) -> str:
 
 
 def _text_table(header: list[str], rows: list[list[str]]) -> str:
-    cells = ([tag("th", row[0], "name"), *(tag("td", text) for text in row[1:])] for row in rows)
+    cells = (
+        [tag("th", name, "name").replace(".", ".<wbr>"), *(tag("td", text) for text in rest)]
+        for name, *rest in rows
+    )
     return table("numbers", header, cells)
 
 
 def _traces(comparison: Comparison, joints: tuple[str, ...]) -> Iterator[Panel]:
     time, recorded = comparison.time, comparison.recorded
-    errors = [np.square(one - recorded) for one in (comparison.before, comparison.after)]
-    for error, when in zip(errors, ("before", "after"), strict=True):
-        joint = int(np.nanmean(error, 0).argmax())
-        shown = _worst_span(time, np.nan_to_num(error[:, joint]))
+    errors = {w: np.square(getattr(comparison, w) - recorded) for w in ("before", "after")}
+    worst = {int(np.nanmean(error, 0).argmax()): when for when, error in errors.items()}
+    for joint, when in worst.items():
+        shown = _worst_span(time, np.nan_to_num(errors[when][:, joint]))
         panel = Panel(f"{short(joints[joint])}, where the error is largest {when} the fit.", "rad")
         panel.line(time[shown], recorded[shown, joint], "recorded", color="0.15", linewidth=2.2)
         panel.line(time[shown], comparison.before[shown, joint], "before", **_BEFORE)
@@ -69,9 +72,9 @@ def _traces(comparison: Comparison, joints: tuple[str, ...]) -> Iterator[Panel]:
         yield panel
     over_time = Panel("The error of all joints, RMS.", "mrad")
     by_joint = Panel("The error of each joint, RMS.", "mrad", "")
-    known = np.isfinite(errors[0] + errors[1]).all(1)
+    known = np.isfinite(errors["before"] + errors["after"]).all(1)
     blocks = np.array_split(np.flatnonzero(known), min(known.sum(), 60))
-    for slot, (error, when) in enumerate(zip(errors, ("before", "after"), strict=True)):
+    for slot, (when, error) in enumerate(errors.items()):
         x, y = np.array([(time[rows].mean(), error[rows].mean()) for rows in blocks]).T
         over_time.line(x, 1e3 * np.sqrt(y), when, color=f"C{slot}")
         by_joint.bars(list(joints), 1e3 * np.sqrt(np.nanmean(error, 0)), when, slot, 2)

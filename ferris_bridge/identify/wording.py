@@ -58,12 +58,19 @@ def limits(fit: Fit) -> list[str]:
     """What the data cannot say."""
     lines = []
     if fit.undetermined:
-        names = _listed(fit.undetermined)
+        names = _listed(_by_key(fit))
         lines.append(f"The data do not determine {names}; the nominal value stays.")
     if fit.confounded:
         pairs = [f"{one} from {other}" for one, other in fit.confounded]
         lines.append(f"The data cannot tell {_listed(pairs)}.")
     return lines
+
+
+def _by_key(fit: Fit) -> list[str]:
+    """The undetermined parameters, with a key standing for all of its elements."""
+    known = {name.partition(".")[0] for name in set(fit.parameters) - set(fit.undetermined)}
+    keys = {name: name.partition(".")[0] for name in fit.undetermined}
+    return list(dict.fromkeys(name if key in known else key for name, key in keys.items()))
 
 
 def _listed(items: list[str]) -> str:

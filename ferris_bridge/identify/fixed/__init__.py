@@ -11,7 +11,7 @@ from ferris_bridge.core.world import World
 from ferris_bridge.identify.fixed import uncertainty
 from ferris_bridge.identify.fixed.polish import Polish
 from ferris_bridge.identify.fixed.rollout import Rollout
-from ferris_bridge.identify.fixed.search import search
+from ferris_bridge.identify.fixed.search import search_limbs
 from ferris_bridge.identify.fixed.tilt import find_tilt
 from ferris_bridge.identify.fixed.unknowns import DELAY, Unknowns
 from ferris_bridge.identify.fixed.windows import LEVEL, Windows, fitted_windows, moving_windows
@@ -49,7 +49,7 @@ def fit_fixed(
     unknowns = Unknowns(model, np.median(windows.kd, axis=1))
     polish = Polish(model, unknowns, windows, None, threads)
     few = moving_windows(tracks, _SEARCH_WINDOW_S, _SEARCH_S)
-    point = search(model, unknowns, few, threads, lambda share: advance(0.35 * share))
+    point = search_limbs(model, unknowns, few, threads, lambda share: advance(0.35 * share))
     best = polish.run(point, np.ones(len(point), bool), _ITERATIONS, lambda s: advance(0.45 * s))
     local = polish.local
     known = uncertainty.deviations(local) < uncertainty.UNDETERMINED

@@ -17,7 +17,7 @@ _FIRST_STEP = 0.5
 _PULL = 0.01  # towards nominal, so that what the data leave free does not wander
 
 
-def search(
+def search_limbs(
     model: RobotModel,
     unknowns: Unknowns,
     windows: Windows,
