@@ -29,9 +29,10 @@ from public_policies import open_public
 
 POLICIES = ("ferris", "go2", "go2_rlsar_mlp", "go2_unitree_rl_lab_hist")
 WITHIN_S, HARMFUL = 5.0, 1.3
-# Seed, time step, cases of each kind, seconds of each healthy walk, and how many walk so.
-SCORING = 7, 0.001, 10, 90.0, {"nominal": 20, "different": 8, "shoved": 4}
-TUNING = 1, 0.002, 7, 45.0, {"nominal": 20, "different": 12, "shoved": 6}
+# The seeds of the changed and of the healthy walks, the time step, the cases of each kind, the
+# seconds of each healthy walk, and how many walk so.
+SCORING = (8, 7), 0.001, 10, 90.0, {"nominal": 20, "different": 8, "shoved": 4}
+TUNING = (1, 1), 0.002, 7, 45.0, {"nominal": 20, "different": 12, "shoved": 6}
 
 
 def error_rise(walks: Walks) -> np.ndarray:
@@ -103,7 +104,7 @@ def main() -> None:
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--policy", action="append", choices=POLICIES)
     options, data = parser.parse_args(), Path(os.environ["FERRIS_TEST_DATA"])
-    seed, timestep, each, seconds, healthy = TUNING if options.tuning else SCORING
+    seeds, timestep, each, seconds, healthy = TUNING if options.tuning else SCORING
     cases, false, walked_s = defaultdict(list), Counter(), Counter()
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.policy or POLICIES:
@@ -113,10 +114,10 @@ def main() -> None:
                 source = open_public(name, Path(scratch), data, robot)[1]
             model, baseline = RobotModel(robot), Store(robot, source).simulate()
             print(f"{name}: {baseline.figures}", flush=True)
-            walks = changed_walks(model, source, each, seed, timestep)
+            walks = changed_walks(model, source, each, seeds[0], timestep)
             tally_changes(walks, watch(robot, source, baseline, walks), name, cases)
             walks = healthy_walks(
-                model, source, [*Counter(healthy).elements()], seconds, seed, timestep
+                model, source, [*Counter(healthy).elements()], seconds, seeds[1], timestep
             )
             for index, triggers in enumerate(watch(robot, source, baseline, walks)):
                 label = walks.labels[index]

@@ -11,7 +11,7 @@ from tiny_policies import write_network, write_policy
 
 from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
 from ferris_bridge.core.errors import InputError
-from ferris_bridge.core.files import read_yaml
+from ferris_bridge.core.files import read_yaml, write_yaml
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.world import World, parse_world
 from ferris_bridge.importers import open_policy
@@ -94,6 +94,7 @@ def test_only_a_student_is_fine_tuned(go2_model, tmp_path):
     first.CopyFrom(numpy_helper.from_array(lopsided, first.name))
     onnx.save(network, alike / "policy.onnx")
     assert "does not compute" in refusal(alike)
+    write_yaml(alike / "contract.yaml", read_yaml(alike / "contract.yaml") | {"latent": None})
     write_network(alike / "policy.onnx", {"obs": 470})
     assert "a student's layers" in refusal(alike)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["alike", "other"]

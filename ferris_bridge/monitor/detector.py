@@ -21,7 +21,7 @@ _SETTLE, _SETTLED = 12, 9  # blocks after a trigger, and the last of them that g
 _LEARNT = 120  # after so many blocks an anchor stays, so that a slow drift triggers too
 _LAG_S = 0.6  # of the gauge's smoothing
 _BEYOND = 1.2  # commands this far beyond the baseline's are not judged
-_EXACT_WINDOW = 7
+_SHORT_WINDOW, _GROSS = 7, 1.5
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Detector:
         self._either_way = np.array([sign.either_way for sign in signs])
         self._wider = np.array([_WIDER[sign.physical] for sign in signs])
         self._exact = np.array([sign.exact for sign in signs])
+        self._quick = np.array([sign.quick for sign in signs])
         self._window, self._times = np.zeros((*shape, WINDOW)), np.full((*shape, WINDOW), np.nan)
         self._anchor, self._healthy, self.level = np.zeros((3, *shape))
         self._expected = np.full(shape, np.nan)
@@ -82,10 +83,12 @@ class Detector:
         self._anchor_on(oldest, new)
         ordered = np.sort(self._window, -1)
         self.level = ordered[..., WINDOW // 2 - 1 : WINDOW // 2 + 1].mean(-1)
-        self.level[:, self._exact] = np.median(self._window[:, self._exact, -_EXACT_WINDOW:], -1)
+        newest = np.median(self._window[..., -_SHORT_WINDOW:], -1)
+        self.level[:, self._exact] = newest[:, self._exact]
         # One that can only get worse must be so for most of the window: a hard push spoils half.
         judged = np.where(self._either_way, self.level, ordered[..., WINDOW // 4])
-        excess = self._one_sided(judged - self._anchor) / self._thresholds()
+        gross = self._quick * np.abs(newest - self._anchor) / _GROSS
+        excess = np.maximum(self._one_sided(judged - self._anchor), gross) / self._thresholds()
         excess *= self._settling == 0
         fired = np.flatnonzero((excess * new > 1.0).any(-1))
         return [self._trigger(int(i), float(block.time_s[i]), excess[i]) for i in fired]

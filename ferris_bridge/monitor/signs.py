@@ -24,6 +24,8 @@ class Sign:
     """False if a fall is no trouble."""
     exact: bool = False
     """True if it differs between healthy robots, but on any one is the same at all commands."""
+    quick: bool = False
+    """True if pauses hide it and pushes hardly move it, so that a gross change triggers sooner."""
 
     def show(self, value: float) -> str:
         if self.unit == "error":
@@ -44,7 +46,13 @@ def signs_of(mass_kg: float, torque_nm: float, stance_m: float) -> list[Sign]:
         Sign("balance_x", 0.06 * stance_m, "the load lies {} ahead", "cm", physical=True),
         Sign("balance_y", 0.04 * stance_m, "the load lies {} to the left", "cm", physical=True),
         Sign("delay", 0.008, "the delay is {}", "ms", physical=True, exact=True),
-        Sign("loss", 0.017 * torque_nm, "the joints lose power as to a friction of {}", "N m"),
+        Sign(
+            "loss",
+            0.017 * torque_nm,
+            "the joints lose power as to a friction of {}",
+            "N m",
+            quick=True,
+        ),
         Sign("effort", 0.04, "the efforts are {} of their limits", "%"),
         Sign("slip", 0.12, "the feet that bear load slip by {}", "cm/s", either_way=False),
         Sign("roll", 0.07, "the body rolls by {}", "°"),
