@@ -64,6 +64,7 @@ def test_the_change_is_named_and_the_result_is_better_in_the_true_world(
         for source in (running, adapted)
     )
     assert new["success_rate"] == 1
+    assert 15 <= adapted.contract.tolerated_delay_ms <= 80
     assert new["tracking_error"] < 0.7 * old["tracking_error"]
     assert (running.network.read_bytes(), running.origin.read_bytes()) == before
 

@@ -52,6 +52,14 @@ def test_killing_the_adapter_ends_its_work_and_its_tuning_but_not_the_walk(
         rig.expect(lambda: reaches(1.2))
         rig.each_poll = lambda: None
         rig.expect(lambda: reaches(1.0))
+        offer.data = json.dumps(
+            {"number": 2, "tuning": tuning.tolist(), "tolerated_delay_ms": 0.01}
+        )
+        states = observer.transport.inbox(topics.TUNING_STATE)
+        rig.each_poll = lambda: publish(offer)
+        rig.expect(
+            lambda: any("rolled back: the delay is" in state.data for state in states.drain())
+        )
         assert any(1.05 < scale < 1.15 for scale in kp)
         assert (observer.mode, rig.fault) == ("walk", None)
         assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge.adapt.trials import Arena, Outcome
+from ferris_bridge.check.margins import measure_margins
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.tuning import TuningLayout
@@ -41,6 +42,19 @@ class Verdict:
     candidate: Score
     advice: str | None
     """`slow` or `sit`, where nothing helps a robot that does badly."""
+
+
+def with_delay_margin(arena: Arena, accepted: PolicySource) -> PolicySource:
+    """Other gains tolerate another delay, so a figure in the contract is measured anew."""
+    if accepted.contract.tolerated_delay_ms is None:
+        return accepted
+    world, keys = arena.world, ("sensor_delay_ms", "action_delay_ms")
+    tested_ms = round(sum(map(world.highest, keys)) + _MORE_DELAY_MS)
+    margins = measure_margins(
+        arena.model, accepted, ["delay_ms"], world=world, threads=arena.threads
+    )
+    tolerated = {"tolerated_delay_ms": float(max(margins["delay_ms"] or 0, tested_ms))}
+    return replace(accepted, contract=accepted.contract.model_copy(update=tolerated))
 
 
 def _harder(twin: World) -> World:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge import __version__
-from ferris_bridge.adapt.acceptance import Verdict, judge
+from ferris_bridge.adapt.acceptance import Verdict, judge, with_delay_margin
 from ferris_bridge.adapt.search import GENERATIONS, search
 from ferris_bridge.adapt.trials import Arena
 from ferris_bridge.adapt.twin import Twin, describe_change
@@ -94,6 +94,8 @@ def adapt(
     candidate = propose(twin) if propose else tuned(arena, searching, generations, search_s, report)
     report("testing", 0.0)
     verdict = judge(arena, candidate, testing)
+    if verdict.accepted:
+        candidate = with_delay_margin(arena, candidate)
     report("testing", 1.0 - _SEARCH_SHARE)
     return Adaptation(twin, change, candidate, verdict)
 

@@ -23,7 +23,7 @@ class DelayWatch:
     def __init__(
         self, robot: Robot, gains: Gains, period_s: float, tolerated_ms: float | None, count: int
     ) -> None:
-        self._safety, self._period_s, self._tolerated_ms = robot.safety, period_s, tolerated_ms
+        self._safety, self._period_s, self.tolerated_ms = robot.safety, period_s, tolerated_ms
         self._estimator = EffectEstimator(robot.limits, gains, period_s, count)
         self._ages_s, self._steps = np.zeros((_STEPS, count)), 0
         self._walked_s, self._overdue_s, self._last_effect_s = np.zeros((3, count))
@@ -69,7 +69,7 @@ class DelayWatch:
             Response.WARN,
             lambda i: "the delay is unknown: the stamps of joint_states are not of this clock",
         )
-        if (limit_ms := self._tolerated_ms) is None:
+        if (limit_ms := self.tolerated_ms) is None:
             return
         total_ms = self.total_s * 1e3 * step.walking
         beyond = total_ms > limit_ms

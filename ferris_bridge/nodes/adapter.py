@@ -56,7 +56,7 @@ class AdapterNode(Shell):
         self._job: Job | None = None
         self._taps: Taps | None = None
         self._running = self._policy
-        self._offered: tuple[str, list[float]] = "", []
+        self._offered = Request()
 
     def _take_over(self, _: object, response: Trigger.Response) -> Trigger.Response:
         refusal = self._manager.take_over()
@@ -125,10 +125,13 @@ class AdapterNode(Shell):
             self._job.stop()
 
     def offer(self, number: int, policy: str, keep: bool) -> None:
-        if self._offered[0] != policy:
-            layout = TuningLayout(open_policy(policy, self.robot).contract, self.robot)
-            self._offered = policy, layout.stored().tolist()
-        self._request(Request(number=number, tuning=self._offered[1], keep=keep))
+        if self._offered.number != number:
+            contract = open_policy(policy, self.robot).contract
+            tuning = TuningLayout(contract, self.robot).stored().tolist()
+            self._offered = Request(
+                number=number, tuning=tuning, tolerated_delay_ms=contract.tolerated_delay_ms
+            )
+        self._request(self._offered.model_copy(update={"keep": keep}))
 
     def withdraw(self, number: int, reason: str) -> None:
         self._request(Request(number=number, withdraw=reason))

@@ -5,7 +5,7 @@ import time
 from array import array
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveFloat, ValidationError
 from std_msgs.msg import Float64MultiArray, String
 
 from ferris_bridge.core.policy_io import PolicyIO
@@ -24,6 +24,8 @@ class Request(BaseModel):
     number: int = 0
     tuning: list[float] | None = None
     keep: bool = False
+    tolerated_delay_ms: PositiveFloat | None = None
+    """With that tuning. It can only lower the contract's."""
     withdraw: str | None = None
     advice: str | None = None
     """`slow`, `sit`, or `none` to lift either."""
@@ -39,6 +41,7 @@ class TuningDesk:
         self._publish = transport.publisher(topics.TUNING)
         self._publish_state = transport.publisher(topics.TUNING_STATE)
         self._said, self._due, self._veto = "", 0.0, shield.veto()
+        self._tolerated_ms = {0: shield.delay.tolerated_ms}
         self.warning: str | None = None
         """Why the robot is slowed on the adapter's advice."""
         self._publish(Float64MultiArray(data=array("d", self._gate.active)))
@@ -61,6 +64,7 @@ class TuningDesk:
                 shield.trip(Concern(Response.SLOW, self.warning))
             self._say()
         if gate.step(now, self._veto):
+            shield.delay.tolerated_ms = self._tolerated_ms[gate.number]
             shield.set_policy_gains(self._io.gains_with(gate.active))
             self._publish(Float64MultiArray(data=array("d", gate.active)))
 
@@ -70,6 +74,8 @@ class TuningDesk:
         except ValidationError:
             return
         if request.tuning is not None:
+            limits = filter(None, (self._tolerated_ms[0], request.tolerated_delay_ms))
+            self._tolerated_ms.setdefault(request.number, min(limits, default=None))
             self._gate.offer(
                 now, request.number, np.array(request.tuning), request.keep, self._veto
             )
