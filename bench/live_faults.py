@@ -1,7 +1,9 @@
 """Stalls, freezes and kills each node of a walking graph, and times the way to a safe mode."""
 
 import json
+import os
 import signal
+import tempfile
 
 from ferris_bridge.bench.rig import live_rig
 from ferris_bridge.nodes.graph import Options, describe
@@ -11,7 +13,9 @@ CONTROL = ("policy", "shield", "pd_controller", "sim")
 
 
 def main() -> None:
-    with live_rig(describe(Options())) as rig:
+    for variable in ("FERRIS_RECORDINGS", "FERRIS_ADAPTATIONS"):
+        os.environ.setdefault(variable, tempfile.mkdtemp())
+    with live_rig(describe(Options(record="auto", adapt=True, ui=True))) as rig:
         rig.command = (0.3, 0.0, 0.0)
         rig.walk()
         names = list(rig.launcher.processes)
