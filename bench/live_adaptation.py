@@ -18,9 +18,9 @@ from ferris_bridge.sim.evaluate import COMMAND_LIMITS
 
 CHANGES = {
     "changed": {
-        "payload_kg": 4,
+        "payload_kg": 3,
         "payload_position_m": [0.06, 0, 0.08],
-        "motor_strength": {"FL_.*": 0.45},
+        "motor_strength": {"FL_.*": 0.6},
     },
     "changed back": {"payload_kg": 0, "motor_strength": 1},
 }

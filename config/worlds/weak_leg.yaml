@@ -2,4 +2,4 @@
 format: 1
 events:
   - at_s: 10
-    set: {payload_kg: 4, payload_position_m: [0.06, 0, 0.08], motor_strength: {FL_.*: 0.45}}
+    set: {payload_kg: 3, payload_position_m: [0.06, 0, 0.08], motor_strength: {FL_.*: 0.6}}

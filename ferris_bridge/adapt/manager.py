@@ -152,9 +152,8 @@ class Manager:
                     self._conclude(now, False, f"nothing helps: {result['reason']}{then}")
                 else:
                     self._consent = not self._needs_consent
-                    self._enter(
-                        now, "waiting", f"{result['change']}: {result['reason']}; call take_over"
-                    )
+                    ask = "; call take_over" * self._needs_consent
+                    self._enter(now, "waiting", f"accepted: {result['reason']}{ask}")
 
     def _wait(self, now: float, shield: ShieldView) -> None:
         if self._consent and shield.walking:

@@ -13,8 +13,8 @@ from ferris_bridge.sim.model import RobotModel
 
 _FITTED_SHARE = 0.75
 _WORSE = 1.2  # a twin that predicts this much worse than the plain model is wrong
-# Smaller changes are not worth a word.
-_MASS_SHARE, _STRENGTH, _DELAY_MS, _SHIFT_M, _LOSS_SHARE = 0.04, 0.1, 5.0, 0.015, 0.01
+# Smaller changes are not worth a word. A live graph has about 5 ms of delay by itself.
+_MASS_SHARE, _STRENGTH, _DELAY_MS, _SHIFT_M, _LOSS_SHARE = 0.04, 0.1, 8.0, 0.015, 0.01
 
 
 @dataclass(frozen=True)
