@@ -14,6 +14,7 @@ from ferris_bridge.adapt.trials import Arena
 from ferris_bridge.adapt.twin import check_twin, describe_change, fit_twin
 from ferris_bridge.core.files import write_yaml
 from ferris_bridge.core.world import World, parse_world
+from ferris_bridge.identify.inputs import find_policy
 from ferris_bridge.identify.result import Estimate, Fit
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.reading import read_log
@@ -135,3 +136,8 @@ def test_the_command_refuses_bad_input_before_any_work(bag, tmp_path):
         result = ferris_command("adapt", bag, *arguments)
         assert (result.returncode, words in result.stderr) == (2, True), result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+
+
+def test_identify_advises_on_the_policy_that_was_recorded(bag, ferris):
+    assert find_policy(None, ferris, bag).origin.is_relative_to(bag)
+    assert not find_policy("ferris", ferris, bag).origin.is_relative_to(bag)

@@ -50,7 +50,10 @@ def identify(
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="A new folder. Default: identified.")
     ] = None,
-    policy: common.PolicyOption = None,
+    policy: Annotated[
+        str | None,
+        typer.Option(help="The policy to advise on. Default: the bag's, or the robot's."),
+    ] = None,
     actuator_net: Annotated[
         bool, typer.Option("--actuator-net", help="Fit a network too, and use it if it wins.")
     ] = False,
@@ -75,7 +78,7 @@ def identify(
     paths = [path.expanduser() for path in (*logs, *(validate or ()))]
     with new_folder(output) as scratch, common.progress("identifying", 1.0) as advance:
         model = RobotModel(inputs.find_robot(robot, paths[0]))
-        source, mapped = inputs.find_policy(policy, model.robot), topic_map(topics)
+        source, mapped = inputs.find_policy(policy, model.robot, paths[0]), topic_map(topics)
         # Among bags, a table is spared the error that it has no topics.
         spared = [p for p in paths if not is_bag(p)] if any(map(is_bag, paths)) else []
         read = [

@@ -1,6 +1,7 @@
 """The robot, the policy and the logs of an identification, checked before any work is done."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,14 @@ def find_robot(name: str | None, first_log: Path) -> Robot:
     raise InputError(f"{path}: {problem if path.exists() else 'no such file or folder'}")
 
 
-def find_policy(name: str | None, robot: Robot) -> PolicySource | None:
-    """The robot in a bag of `ferris excite` has the signal for a policy, which does not walk."""
+def find_policy(
+    name: str | None, robot: Robot, first_log: Path | None = None
+) -> PolicySource | None:
+    """By default the bag's. That of `ferris excite` is the signal, which does not walk."""
+    path = first_log and first_log.expanduser()
+    recording = Bag(path).recording if path and is_bag(path) else None
+    if recording and recording.facts.get("robot") == robot.name:
+        robot = replace(robot, policy_path=recording.policy)
     if not name and robot.policy_path is None:
         return None
     source = open_policy(name or None, robot)
