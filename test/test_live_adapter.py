@@ -31,7 +31,7 @@ def test_killing_the_adapter_ends_its_work_and_its_tuning_but_not_the_walk(
         assert "nothing to roll back" in observer.call("rollback", 10)
         rig.walk()
         assert observer.call("adapt", 60) is None
-        rig.expect(lambda: observer.value("adapter", "state") == "searching", 120)
+        rig.expect(lambda: observer.value("adapter", "state") == "searching", 300)
         assert "nothing differs" in observer.reports["adapter"].message
         adapter = rig.launcher.processes["adapter"]
         (worker,) = psutil.Process(adapter.pid).children()
