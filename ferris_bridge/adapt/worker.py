@@ -13,7 +13,7 @@ from typing import Any
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.nodes.process import follow_parent
 
-SEARCH_S = 60.0  # with the rest, under three minutes to the take-over on half a core
+SEARCH_S = 60.0  # the other stages take about 100 s more on half a core
 
 
 def _say(**entry: Any) -> None:
