@@ -1,6 +1,5 @@
 """One adaptation's folder, and the worker process that fills it."""
 
-import itertools
 import json
 import os
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core.errors import InputError
-from ferris_bridge.core.files import write_atomically
+from ferris_bridge.core.files import unused_path, write_atomically
 from ferris_bridge.nodes.process import PARENT_VARIABLE
 
 FOLDER_VARIABLE = "FERRIS_ADAPTATIONS"
@@ -24,8 +23,7 @@ class Job:
     def __init__(self, namespace: str = "") -> None:
         root = Path(os.environ.get(FOLDER_VARIABLE) or "adaptations").expanduser().absolute()
         name = f"{datetime.now():%Y-%m-%dT%H-%M-%S}{namespace.rstrip('/').replace('/', '-')}"
-        names = itertools.chain([name], (f"{name}-{n}" for n in itertools.count(2)))
-        self.folder = next(root / name for name in names if not os.path.lexists(root / name))
+        self.folder = unused_path(root / name)
         self.bag = self.folder / "bag"
         self._worker: subprocess.Popen[bytes] | None = None
         self._unread = b""

@@ -1,6 +1,7 @@
 """Reading YAML as people save it, and writing files atomically."""
 
 import codecs
+import itertools
 import os
 import re
 import shutil
@@ -145,6 +146,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         if os.path.lexists(scratch):
             scratch.unlink()
+
+
+def unused_path(path: Path) -> Path:
+    """`path`, or else the first of `path-2`, `path-3` and so on that is not there yet."""
+    numbered = (path.with_name(f"{path.name}-{n}") for n in itertools.count(2))
+    return next(p for p in itertools.chain([path], numbered) if not os.path.lexists(p))
 
 
 def check_new_folder(path: Path) -> None:

@@ -93,8 +93,7 @@ class Shield:
 
     def veto(self, index: int = 0) -> str | None:
         """Why the robot may not be adapted now: a fault, heat, or trouble with a drive."""
-        trips = (t for t in self._trips() if t.which[index] and t.response >= Response.SLOW)
-        return self.faults[index] or next((trip.reason(index) for trip in trips), None)
+        return self.faults[index] or self._cause(index, Response.SLOW)
 
     def stand(self, index: int = 0) -> str | None:
         if refusal := self._refusal(index):

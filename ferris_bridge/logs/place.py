@@ -1,7 +1,6 @@
 """Where a recording goes, and how much of the disk it may take."""
 
 import errno
-import itertools
 import math
 import os
 import shutil
@@ -11,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.files import unused_path
 
 FOLDER_VARIABLE = "FERRIS_RECORDINGS"
 LIMIT_VARIABLE = "FERRIS_RECORD_LIMIT_GB"
@@ -47,8 +47,7 @@ def find_place(record: str, namespace: str = "") -> Place:
         name = "-".join(
             filter(None, [f"{datetime.now():%Y-%m-%dT%H-%M-%S}", *namespace.split("/")])
         )
-        names = itertools.chain([name], (f"{name}-{n}" for n in itertools.count(2)))
-        folder = next(root / name for name in names if not os.path.lexists(root / name))
+        folder = unused_path(root / name)
         return Place(folder, _limit_bytes(DEFAULT_LIMIT_GB), shared=True)
     folder = Path(record)
     try:

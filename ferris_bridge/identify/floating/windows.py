@@ -63,7 +63,6 @@ class Windows:
     ) -> None:
         starts = _starts(legs, stretches, most)
         self._model, self._of = model, [stretches[start.stretch] for start in starts]
-        self.stretch = np.array([start.stretch for start in starts])
         began = [stretch.time[start.row] for stretch, start in zip(self._of, starts, strict=True)]
         self.time: Array = (
             np.arange(round(WINDOW_S / _TIMESTEP_S) + 1)[:, None] * _TIMESTEP_S + began
