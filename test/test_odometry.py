@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 pytest.importorskip("rclpy")
+from nav_msgs.msg import Odometry
+from rclpy.serialization import deserialize_message
 from support import wait_for
 from test_live import running
 from tiny_policies import at_rest
@@ -40,10 +42,16 @@ def test_the_transform_repeats_the_pose_where_tf2_is_installed(ferris, monkeypat
     for name in ("tf2_msgs", "tf2_msgs.msg"):
         monkeypatch.setitem(sys.modules, name, SimpleNamespace(TFMessage=SimpleNamespace))
     sent = {}
-    transport = SimpleNamespace(publisher=lambda topic: lambda m: sent.update({topic.name: m}))
+
+    def publisher(topic):
+        return lambda message: sent.update({topic.name: message})
+
+    transport = SimpleNamespace(
+        publisher=publisher, raw_publisher=publisher, node=None, resolve=str
+    )
     odometry = OdometryPublisher(transport, ferris, Policy(open_policy(None, ferris), ferris))
     odometry.publish(at_rest(ferris, orientation=[0, 0, 0, 1], velocity=[0, 1, 0] * 4), 5 * 10**9)
-    pose, (link,) = sent["odom"].pose.pose, sent["tf"].transforms
+    pose, (link,) = deserialize_message(sent["odom"], Odometry).pose.pose, sent["tf"].transforms
     assert (link.header.frame_id, link.header.stamp.sec, link.transform.rotation.z) == (
         "odom",
         5,

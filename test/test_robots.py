@@ -87,3 +87,4 @@ def test_rotations_agree_with_mujocos():
     assert rotations.multiply(a, b) == pytest.approx(product)
     assert rotations.rotate(a, vector) == pytest.approx(turned)
     assert rotations.unrotate(a, turned) == pytest.approx(vector)
+    assert rotations.rotate(a, rotations.gravity_direction(a)) == pytest.approx([0, 0, -1])

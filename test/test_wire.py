@@ -6,6 +6,7 @@ import pytest
 from ferris_bridge.nodes import wire
 
 serialization = pytest.importorskip("rclpy.serialization")
+from nav_msgs.msg import Odometry  # noqa: E402
 from sensor_msgs.msg import Imu, JointState  # noqa: E402
 
 STAMP = 1_800_000_000_123_456_789
@@ -87,6 +88,22 @@ def test_the_imu_quaternion_changes_order_on_the_wire(frame):
     assert (message.orientation.w, message.orientation.x, message.orientation.z) == (1, 2, 4)
     assert (message.angular_velocity.x, message.linear_acceleration.z) == (5, 10)
     assert wire.read_imu(serialization.serialize_message(message)).tolist() == reading.tolist()
+
+
+@pytest.mark.parametrize("child", ["", "base", "base_link"])
+def test_rclpy_reads_an_odometry_field_by_field(child):
+    writer = wire.OdometryWriter("odom", child)
+    writer.pose_variance[:], writer.twist_variance[:] = np.arange(21, 27), np.arange(31, 37)
+    data = writer.write(STAMP, *np.split(np.arange(1.0, 14.0), [3, 7, 10]))
+    message = serialization.deserialize_message(data, Odometry)
+    pose, twist = message.pose.pose, message.twist.twist
+    assert (message.header.frame_id, message.child_frame_id) == ("odom", child)
+    assert (pose.position.z, pose.orientation.w, pose.orientation.x) == (3, 4, 5)
+    assert (twist.linear.x, twist.angular.z) == (8, 13)
+    assert (message.pose.covariance.reshape(6, 6) == np.diag(range(21, 27))).all()
+    assert (message.twist.covariance.reshape(6, 6) == np.diag(range(31, 37))).all()
+    typed = serialization.serialize_message(message)
+    assert wire.read_planar_velocity(typed).tolist() == [8, 9, 13]
 
 
 def test_an_imu_without_orientation_is_refused():

@@ -83,13 +83,16 @@ class Limits:
         return Limits(*(np.tile(getattr(self, f.name), (count, 1)) for f in fields(self)))
 
     @cached_property
-    def _fade(self) -> Array:
-        return self.torque / (self.speed - self.full_torque_speed)
+    def _curve(self) -> tuple[Array, Array, Array]:
+        fade = self.torque / (self.speed - self.full_torque_speed)
+        return fade, self.speed * fade, np.zeros_like(fade)
 
     def torque_bounds(self, velocity: Array) -> tuple[Array, Array]:
         """The torque-speed curve: driving torque fades with speed, braking torque does not."""
-        high = np.minimum(np.maximum((self.speed - velocity) * self._fade, 0.0), self.torque)
-        low = np.minimum(np.maximum((self.speed + velocity) * self._fade, 0.0), self.torque)
+        fade, at_rest, zero = self._curve
+        faded = velocity * fade
+        high = np.minimum(np.maximum(at_rest - faded, zero), self.torque)
+        low = np.minimum(np.maximum(at_rest + faded, zero), self.torque)
         return -low, high
 
 

@@ -17,7 +17,17 @@ def _product_table() -> Array:
     return table.reshape(16, 4)
 
 
-_PRODUCT = _product_table()
+def _matrix_table() -> Array:
+    """What each product of two components adds to the identity: 2 w [u] + 2 [u] [u]."""
+    skew = _LEVI_CIVITA.reshape(3, 3, 3).swapaxes(1, 2)
+    table = np.zeros((4, 4, 3, 3))
+    table[0, 1:] = 2.0 * skew
+    table[1:, 1:] = 2.0 * skew[:, None] @ skew
+    return table.reshape(16, 9)
+
+
+_PRODUCT, _MATRIX = _product_table(), _matrix_table()
+_DOWN, _TIPPING = -_UNIT[2], -_MATRIX[:, 6:]
 
 
 def _bilinear(a: Array, b: Array, table: Array) -> Array:
@@ -38,16 +48,20 @@ def inverse(quaternion: Array) -> Array:
     return quaternion * _CONJUGATE
 
 
+def matrix(quaternion: Array) -> Array:
+    """Its columns are the body's axes in the world's frame."""
+    flat = _bilinear(quaternion, quaternion, _MATRIX)
+    return flat.reshape(*flat.shape[:-1], 3, 3) + _UNIT
+
+
 def rotate(quaternion: Array, vector: Array) -> Array:
     """From the body's frame to the world's."""
-    axis = quaternion[..., 1:]
-    twice = 2.0 * cross(axis, vector)
-    return vector + quaternion[..., :1] * twice + cross(axis, twice)
+    return (matrix(quaternion) @ vector[..., None])[..., 0]
 
 
 def unrotate(quaternion: Array, vector: Array) -> Array:
     """From the world's frame to the body's."""
-    return rotate(quaternion * _CONJUGATE, vector)
+    return (vector[..., None, :] @ matrix(quaternion))[..., 0, :]
 
 
 def from_rotation_vector(vector: Array) -> Array:
@@ -57,7 +71,7 @@ def from_rotation_vector(vector: Array) -> Array:
 
 def gravity_direction(quaternion: Array) -> Array:
     """Unit gravity in the body's frame: (0, 0, -1) when level."""
-    return unrotate(quaternion, -_UNIT[2])
+    return _bilinear(quaternion, quaternion, _TIPPING) + _DOWN
 
 
 def tilt(quaternion: Array) -> Array:

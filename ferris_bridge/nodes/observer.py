@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist, Vector3
@@ -16,7 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.nodes import topics
+from ferris_bridge.nodes import topics, wire
 from ferris_bridge.nodes.process import graph_environment, realtime_threads
 from ferris_bridge.nodes.transport import Transport
 
@@ -56,7 +55,7 @@ class Observer:
         self.sleep = self.transport.waiter()
         self._modes = self.transport.inbox(topics.MODE)
         self._diagnostics = self.transport.inbox(topics.DIAGNOSTICS)
-        self._truth = self.transport.inbox(_TRUTH)
+        self._truth = self.transport.inbox(_TRUTH, raw=True)
         self._publish_command = self.transport.publisher(topics.CMD_VEL)
         # On a node of their own, so that waiting for an answer takes nothing from the inboxes.
         self._caller = rclpy.create_node(
@@ -89,8 +88,7 @@ class Observer:
                     status.level == DiagnosticStatus.WARN,
                 )
                 self.reports[status.name] = Report(stamp_s, status.message, fault, warning, values)
-        twists = (message.twist.twist for message in self._truth.drain())
-        self.true_velocities = [np.array([t.linear.x, t.linear.y, t.angular.z]) for t in twists]
+        self.true_velocities = list(map(wire.read_planar_velocity, self._truth.drain()))
 
     def value(self, node: str, key: str) -> Any:
         return self.reports[node].values.get(key) if node in self.reports else None

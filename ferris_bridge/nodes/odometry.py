@@ -1,30 +1,44 @@
 """Publishes the state estimate from within the policy's node, which has the readings at hand."""
 
-from typing import Any
+from collections.abc import Callable
 
 from geometry_msgs.msg import TransformStamped
-from nav_msgs.msg import Odometry
 
+from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.robot import Robot
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.importers import robot_legs
-from ferris_bridge.nodes import topics
+from ferris_bridge.nodes import topics, wire
 from ferris_bridge.nodes.transport import Transport
 
 FRAME = "odom"
 _GYRO_VARIANCE, _TILT_VARIANCE = 4e-4, 1e-4
 _DRIFTING = 1e3  # place and heading have no bound on their error
+_CENSUS_STEPS = 10
 
 
-def _transform_publisher(transport: Transport) -> Any:
+def _transform_publisher(
+    transport: Transport, base: str
+) -> Callable[[int, Array, Array], None] | None:
     try:
         from tf2_msgs.msg import TFMessage
     except ImportError:
         return None
-    publish = transport.publisher(topics.Topic("tf", TFMessage, topics.QUEUED))
-    return lambda transform: publish(TFMessage(transforms=[transform]))
+    send = transport.publisher(topics.Topic("tf", TFMessage, topics.QUEUED))
+    message = TransformStamped(child_frame_id=base)
+    message.header.frame_id = FRAME
+
+    def publish(stamp_ns: int, place: Array, turn: Array) -> None:
+        stamp = message.header.stamp
+        shift, rotation = message.transform.translation, message.transform.rotation
+        stamp.sec, stamp.nanosec = divmod(stamp_ns, 1_000_000_000)
+        shift.x, shift.y, shift.z = place.tolist()
+        rotation.w, rotation.x, rotation.y, rotation.z = turn.tolist()
+        send(TFMessage(transforms=[message]))
+
+    return publish
 
 
 class OdometryPublisher:
@@ -34,40 +48,30 @@ class OdometryPublisher:
         legs = robot_legs(robot)
         self._estimator = policy.estimator or StateEstimator(legs)
         self._updated_by_policy, self._period_s = policy.estimator is not None, policy.io.period_s
-        self._publish = transport.publisher(topics.ODOM)
-        self._publish_transform = _transform_publisher(transport)
+        self._publish = transport.raw_publisher(topics.ODOM)
+        self._publish_transform = _transform_publisher(transport, legs.base)
         # The estimate is half of this node's work, so it starts with its first listener.
-        self._wanted = self._publish_transform is not None
-        self._has_listener = lambda: transport.node.count_subscribers(
-            transport.resolve(topics.ODOM.name)
-        )
-        self._message = message = Odometry(child_frame_id=legs.base)
-        message.header.frame_id = FRAME
-        message.pose.covariance[::7] = [*[_DRIFTING] * 3, _TILT_VARIANCE, _TILT_VARIANCE, _DRIFTING]
-        message.twist.covariance[21::7] = _GYRO_VARIANCE
-        self._transform = TransformStamped(header=message.header, child_frame_id=legs.base)
-        self._transform.transform.rotation = message.pose.pose.orientation
+        self._wanted, self._steps = self._publish_transform is not None, 0
+        self._node, self._topic = transport.node, transport.resolve(topics.ODOM.name)
+        self._message = message = wire.OdometryWriter(FRAME, legs.base)
+        message.pose_variance[:] = *[_DRIFTING] * 3, _TILT_VARIANCE, _TILT_VARIANCE, _DRIFTING
+        message.twist_variance[3:] = _GYRO_VARIANCE
 
     def publish(self, sensors: Sensors, stamp_ns: int) -> None:
         """Call it after each step of the policy, once the targets are out."""
         estimator, message = self._estimator, self._message
-        self._wanted = self._wanted or self._has_listener()
+        if not self._wanted and self._steps % _CENSUS_STEPS == 0:
+            self._wanted = self._node.count_subscribers(self._topic) > 0
+        self._steps += 1
         if not self._wanted:
             return
         if not self._updated_by_policy:
             estimator.update(sensors, self._period_s)
         if not estimator.valid[0]:
             return
-        message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp_ns, 1_000_000_000)
-        place, turn = message.pose.pose.position, message.pose.pose.orientation
-        linear, angular = message.twist.twist.linear, message.twist.twist.angular
-        place.x, place.y, place.z = estimator.position[0].tolist()
-        turn.w, turn.x, turn.y, turn.z = sensors.orientation[0].tolist()
-        linear.x, linear.y, linear.z = estimator.velocity[0].tolist()
-        angular.x, angular.y, angular.z = sensors.angular_velocity[0].tolist()
-        message.twist.covariance[:21:7] = estimator.variance[0, 0]
-        self._publish(message)
+        pose = estimator.position[0], sensors.orientation[0]
+        twist = estimator.velocity[0], sensors.angular_velocity[0]
+        message.twist_variance[:3] = estimator.variance[0, 0]
+        self._publish(message.write(stamp_ns, *pose, *twist))
         if self._publish_transform:
-            shift = self._transform.transform.translation
-            shift.x, shift.y, shift.z = place.x, place.y, place.z
-            self._publish_transform(self._transform)
+            self._publish_transform(stamp_ns, *pose)

@@ -3,12 +3,11 @@
 import time
 
 import numpy as np
-from nav_msgs.msg import Odometry
 from std_msgs.msg import String
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.world import load_world
-from ferris_bridge.nodes import topics
+from ferris_bridge.nodes import topics, wire
 from ferris_bridge.nodes.shell import Shell, Status
 from ferris_bridge.sim.live_event import LONGEST_DELAY_MS, parse_event
 from ferris_bridge.sim.model import RobotModel
@@ -34,9 +33,8 @@ class PacedSimulator:
         )
         self._events, self._fired = shell.transport.inbox(EVENT), 0
         self._logger = shell.node.get_logger()
-        self._publish_truth = shell.transport.publisher(topics.GROUND_TRUTH)
-        self._truth = Odometry(child_frame_id=model.base)
-        self._truth.header.frame_id = "world"
+        self._publish_truth = shell.transport.raw_publisher(topics.GROUND_TRUTH)
+        self._truth = wire.OdometryWriter("world", model.base)
         self._due: float | None = None
         self.walked_at: float | None = None
         self._lost_s = 0.0
@@ -62,15 +60,10 @@ class PacedSimulator:
         return stamp_ns
 
     def _send_truth(self, stamp_ns: int) -> None:
-        physics, truth = self.simulator.physics, self._truth
-        truth.header.stamp.sec, truth.header.stamp.nanosec = divmod(stamp_ns, 1_000_000_000)
-        place, turn = truth.pose.pose.position, truth.pose.pose.orientation
-        linear, angular = truth.twist.twist.linear, truth.twist.twist.angular
-        place.x, place.y, place.z = physics.base_position[0].tolist()
-        turn.w, turn.x, turn.y, turn.z = physics.orientation[0].tolist()
-        linear.x, linear.y, linear.z = physics.linear_velocity()[0].tolist()
-        angular.x, angular.y, angular.z = physics.twist[0, 3:].tolist()
-        self._publish_truth(truth)
+        physics = self.simulator.physics
+        pose = physics.base_position[0], physics.orientation[0]
+        twist = physics.linear_velocity()[0], physics.twist[0, 3:]
+        self._publish_truth(self._truth.write(stamp_ns, *pose, *twist))
 
     def take_event(self) -> None:
         """A chore. One at a time, so that a burst cannot stall the robot."""

@@ -1,4 +1,4 @@
-"""The 1 kHz messages as raw CDR bytes, read and written through NumPy views."""
+"""The frequent messages as raw CDR bytes, read and written through NumPy views."""
 
 import struct
 from collections.abc import Sequence
@@ -196,3 +196,36 @@ def read_imu(data: bytes) -> Array:
     if values[_ORIENTATION_COVARIANCE] == -1:
         raise WireError("it carries no orientation; run an orientation filter on the raw IMU")
     return values[_IMU_FIELDS].astype(float)
+
+
+# An Odometry ends in a pose (x, y, z and x, y, z, w), a twist, and a covariance after each.
+_POSE_FIELDS, _TWIST, _ODOMETRY_DOUBLES = np.array([0, 1, 2, 6, 3, 4, 5]), slice(43, 49), 85
+
+
+class OdometryWriter(_Writer):
+    """The diagonals of the covariances are filled in place."""
+
+    def __init__(self, frame: str, child_frame: str) -> None:
+        builder = _Builder()
+        builder.text(frame)
+        builder.text(child_frame)
+        start = builder.doubles(_ODOMETRY_DOUBLES)
+        self._data = builder.data
+        self._values = np.frombuffer(self._data, "<f8", _ODOMETRY_DOUBLES, start)
+        self.pose_variance = self._values[len(_POSE_FIELDS) : _TWIST.start : 7]
+        self.twist_variance = self._values[_TWIST.stop :: 7]
+
+    def write(self, stamp: int, place: Array, turn: Array, linear: Array, angular: Array) -> bytes:
+        """`turn` is w, x, y, z."""
+        self._values[_POSE_FIELDS] = np.concatenate([place, turn])
+        self._values[_TWIST] = np.concatenate([linear, angular])
+        return self.pack(stamp)
+
+
+def read_planar_velocity(data: bytes) -> Array:
+    """An Odometry's vx, vy and wz."""
+    cursor = _Cursor(data)
+    cursor.text()
+    cursor.text()
+    start = cursor.doubles(_ODOMETRY_DOUBLES) + 8 * _TWIST.start
+    return np.array(struct.unpack_from(cursor.order + "2d24xd", data, start))

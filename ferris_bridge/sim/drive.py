@@ -39,6 +39,7 @@ class Drive:
         self._strength = values["motor_strength"] * self._gear
         self._play = values["backlash_rad"] / 2
         self._has_play = bool(self._play.any())
+        self._has_scales = bool((np.array([self._kp_scale, self._kd_scale, self._gear]) != 1).any())
         if not self._has_play:
             self.slack[:] = 0.0
 
@@ -49,17 +50,21 @@ class Drive:
 
     def torque(self, frame: Array, position: Array, velocity: Array) -> Array:
         """The torque at the joints, given the encoders' readings without slack."""
-        bias, kp, kd = frame
+        bias, kp, kd = frame[0], frame[1], frame[2]
         spring = bias - kp * position
         if self._has_play:
             # The light motor crosses the gap at once, so backlash is a dead zone in the error.
             error = spring / np.maximum(kp, 1e-9)
             self.slack = np.where(kp > 0, np.clip(error, -self._play, self._play), self.slack)
             spring -= kp * self.slack
-        wanted = self._kp_scale * spring - self._kd_scale * kd * velocity
+        if self._has_scales:
+            wanted = self._kp_scale * spring - self._kd_scale * kd * velocity
+            motor_velocity = velocity * self._gear
+        else:
+            wanted, motor_velocity = spring - kd * velocity, velocity
         if self._network:
             learned = self._network.torque(spring / np.maximum(kp, 1e-9), velocity, wanted)
             wanted = np.where(kp > 0, learned, wanted)
-        low, high = self._limits.torque_bounds(velocity * self._gear)
+        low, high = self._limits.torque_bounds(motor_velocity)
         self.effort = np.minimum(np.maximum(wanted, low), high)
         return self.effort * self._strength

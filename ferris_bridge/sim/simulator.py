@@ -95,14 +95,11 @@ class Simulator:
         yaw = np.zeros((len(ids), 1)) if yaw is None else yaw
         physics.place(ids, pose, self.model.height(pose), yaw)
         self.drive.reset(ids)
-        self._sensing.reset(ids)
         self._event_ticks[:, ids] = np.inf
         self._position[ids], self._velocity[ids] = pose + drawn["encoder_offset_rad"], 0.0
-        still = np.zeros((len(ids), 3))
         joints = np.stack([self._position[ids], self._velocity[ids], self._velocity[ids]])
         self.joint_link.reset(ids, self.tick, joints)
-        imu = self._sensing.read(ids, physics.orientation[ids], still, still)
-        self.imu_link.reset(ids, self.tick, imu)
+        self.imu_link.reset(ids, self.tick, self._sensing.reset(ids, physics.orientation[ids]))
         self.command_link.reset(ids, self.tick, self.drive.damping_frame)
 
     def change(self, ids: Indices, changes: Values) -> None:
@@ -147,7 +144,7 @@ class Simulator:
         physics, link = self.physics, self.command_link
         if self.tick >= self._next_event:
             self._fire_events()
-        if not link.receive(self.tick).all():
+        if np.count_nonzero(link.receive(self.tick)) < self.count:
             starved = self.tick - link.arrival_tick > self._timeout_ticks
             link.value[:, starved] = self.drive.damping_frame
         self.torque = self.drive.torque(link.value, self._position, self._velocity)
