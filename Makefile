@@ -7,8 +7,14 @@ BIN := $(VENV)/bin
 run: $(VENV)/.run
 	$(BIN)/ferris run $(or $(ARGS),--cmd 0.5 0 0 --duration 20)
 
+# The live tests need the machine to themselves.
 test: $(VENV)/.test
+ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
+else
+	$(BIN)/python -m pytest -m "not live" --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest -m live
+endif
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

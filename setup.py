@@ -65,6 +65,7 @@ setup(
             "playwright",
             "pytest",
             "pytest-cov",
+            "pytest-xdist",
             "ruff",
             "types-PyYAML",
             "types-psutil",

@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import gc
 import os
 import socket
 import struct
@@ -37,6 +38,13 @@ os.environ.pop("ROS_STATIC_PEERS", None)
 def _fault_dumps_stay_out_of_the_tree(tmp_path_factory):
     os.environ["FERRIS_FAULTS"] = str(tmp_path_factory.mktemp("faults"))
     os.environ["FERRIS_RECORDINGS"] = str(tmp_path_factory.mktemp("recordings"))
+
+
+@pytest.fixture(autouse=True)
+def _no_long_collections_in_live_tests(request):
+    """Beside a real-time graph, a full collection of this process's heap takes seconds."""
+    if request.node.get_closest_marker("live"):
+        gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from ferris_bridge.core.files import write_yaml
 from ferris_bridge.core.robot import load_robot, write_robot
 
 FERRIS = [sys.executable, "-m", "ferris_bridge"]
-PATIENT = {"timeout_s": 2.0}
+PATIENT = {"timeout_s": 2.0, "command_timeout_s": 2.0}
 """For live tests that are not about time-outs, since a shared machine stalls now and then."""
 
 

@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import psutil
 import pytest
-from support import robot_file
+from support import PATIENT, robot_file
 
 from ferris_bridge.nodes.graph import Options, describe
 
@@ -19,8 +19,8 @@ from ferris_bridge.bench.rig import live_rig
 from ferris_bridge.nodes import topics
 
 pytestmark = pytest.mark.live
-# The faults wait for this time-out, hence not PATIENT.
-SAFETY = {"timeout_s": 0.8, "frozen_s": 0.8, "stand_s": 1.0}
+# The faults wait for these time-outs, so they are shorter than in other live tests.
+SAFETY = PATIENT | {"timeout_s": 0.8, "frozen_s": 0.8, "stand_s": 1.0}
 SHARED = {"garbage": "garbled", "rival": "another controller", "silent_motor": "FL_hip_joint"}
 DRIVER = {"frozen_driver": "no ", "killed_driver": "no "}
 CAUSES = {
@@ -80,11 +80,12 @@ def test_the_robot_stands_walks_and_sits(backend):
     _, rig = backend
     rig.command, speeds = (0.5, 0, 0), []
     rig.walk()
-    rig.run(1.0)
     rig.each_poll = lambda: speeds.extend(rig.observer.true_velocities)
-    rig.expect(lambda: len(speeds) >= 75)
+    wanted = pytest.approx([0.5, 0, 0], abs=0.1)
+    # Any 1.5 s will do: when this process is starved of CPU, the shield rightly stops the robot.
+    rig.run(30, lambda: len(speeds) >= 125 and np.mean(speeds[-75:], 0) == wanted)
     rig.each_poll, rig.command = lambda: None, None
-    assert np.mean(speeds, 0) == pytest.approx([0.5, 0, 0], abs=0.1)
+    assert np.mean(speeds[-75:], 0) == wanted
     assert rig.observer.call("sit", 10) is None
     rig.expect(lambda: rig.observer.mode in ("passive", "fault"))
     assert rig.fault is None

@@ -1,12 +1,14 @@
 """The adapter and the shield's gate in the real graph."""
 
 import json
+import time
 
 import psutil
 import pytest
 from log_commands import answer
 from support import PATIENT, robot_file
 
+from ferris_bridge.adapt.job import Job
 from ferris_bridge.core.tuning import TuningLayout
 from ferris_bridge.importers import open_policy
 from ferris_bridge.nodes.graph import Options, describe
@@ -31,11 +33,10 @@ def test_killing_the_adapter_ends_its_work_and_its_tuning_but_not_the_walk(
         assert "nothing to roll back" in observer.call("rollback", 10)
         rig.walk()
         assert observer.call("adapt", 60) is None
-        rig.expect(lambda: observer.value("adapter", "state") == "searching", 300)
-        assert "nothing differs" in observer.reports["adapter"].message
+        rig.expect(lambda: observer.value("adapter", "state") == "fitting", 120)
         adapter = rig.launcher.processes["adapter"]
         (worker,) = psutil.Process(adapter.pid).children()
-        assert worker.nice() == 19
+        rig.expect(lambda: worker.nice() == 19)
 
         layout = TuningLayout(open_policy(None, ferris).contract, ferris)
         tuning = layout.neutral.copy()
@@ -65,3 +66,16 @@ def test_killing_the_adapter_ends_its_work_and_its_tuning_but_not_the_walk(
         assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
     assert not list((tmp_path / "adaptations").glob("*/policy"))
     assert answer("replay", tmp_path / "bag")["policy"]["same"]
+
+    # The graph may leave the worker no CPU at all, so it gets that walk again now.
+    (bag,) = (tmp_path / "adaptations").glob("*/bag")
+    job = Job()
+    job.bag = bag
+    job.start(robot, "")
+    try:
+        while not (news := job.news()):
+            time.sleep(0.1)
+    finally:
+        job.stop()
+    assert news[0]["stage"] == "searching"
+    assert "nothing differs" in news[0]["change"]
