@@ -10,6 +10,7 @@ from support import ferris_command
 
 from ferris_bridge.adapt import acceptance
 from ferris_bridge.adapt.pipeline import adapt, store
+from ferris_bridge.adapt.search import GENERATIONS, has_time
 from ferris_bridge.adapt.trials import Arena
 from ferris_bridge.adapt.twin import check_twin, describe_change, fit_twin
 from ferris_bridge.core.files import write_yaml
@@ -108,6 +109,13 @@ def test_a_gain_in_accuracy_does_not_excuse_anything_else(worse, words):
     errors = np.linspace(0.08, 0.12, 20)
     objection = acceptance.objection(running, replace(running, **worse), errors, errors / 2)
     assert words in objection if words else objection is None
+
+
+def test_a_slower_machine_searches_for_fewer_generations_but_some():
+    def generations(each_s):
+        return next(n for n in range(100) if not has_time(n, 0.0, n * each_s, 140.0))
+
+    assert generations(4.0) >= GENERATIONS > generations(8.0) > generations(80.0) == 2
 
 
 def test_changes_are_put_in_words(ferris_model):

@@ -80,18 +80,18 @@ def adapt(
     seed: int = 0,
     threads: int = 0,
     generations: int = GENERATIONS,
-    search_s: float = math.inf,
+    within_s: float = math.inf,
     report: Report = lambda stage, share: None,
     propose: Callable[[Twin], PolicySource] | None = None,
 ) -> Adaptation:
-    """`propose` gives the candidate in place of the search."""
+    """`propose` gives the candidate in place of the search. `within_s` shortens only the search."""
     change = describe_change(model, twin.fit)
     if twin.doubt:
         return Adaptation(twin, change)
     arena = Arena(model, running, twin.world(model), threads)
     searching, testing = np.random.default_rng(seed).spawn(2)
     report("searching", 0.0)
-    candidate = propose(twin) if propose else tuned(arena, searching, generations, search_s, report)
+    candidate = propose(twin) if propose else tuned(arena, searching, generations, within_s, report)
     report("testing", 0.0)
     verdict = judge(arena, candidate, testing)
     if verdict.accepted:

@@ -12,7 +12,8 @@ from ferris_bridge.adapt.trials import Arena, Outcome, tracking_error
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.tuning import TuningLayout, bias_share
 
-GENERATIONS = 10
+GENERATIONS, _FEWEST_GENERATIONS = 10, 2
+_AFTERWARDS = 13  # the calibrations and the test of acceptance take as long as so many generations
 _POPULATION, _EPISODES, _SCORED_S = 16, 10, (1.0, 2.0)
 _COARSE_S, _FINE_S = 0.005, 0.002
 _CALIBRATIONS, _CALIBRATION_EPISODES, _CALIBRATION_SCORED_S = 2, 64, (1.5, 2.5)
@@ -49,6 +50,13 @@ def _cost(commands: Array, trial: Outcome, limited: float) -> Array:
     return each.mean(-1) + _MORE_LIMITED * np.maximum(trial.limited.mean(-1) - 0.9 * limited, 0.0)
 
 
+def has_time(generations: int, began: float, now: float, deadline: float) -> bool:
+    """For one more generation and all that follows it, after so many since `began`."""
+    if generations < _FEWEST_GENERATIONS:
+        return True
+    return now + (1 + _AFTERWARDS) * (now - began) / generations <= deadline
+
+
 def search(
     arena: Arena,
     rng: np.random.Generator,
@@ -56,7 +64,10 @@ def search(
     seconds: float = math.inf,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Array:
-    """The best tuning found, whether or not it is good. After `seconds` no generation begins."""
+    """The best tuning found, whether or not it is good.
+
+    It goes by its own pace to end so early that the result can be tested within `seconds`.
+    """
     deadline = time.monotonic() + seconds
     layout = TuningLayout(arena.source.contract, arena.model.robot)
     space, share = Space(arena.model, layout), 1 / (generations + 1 + _CALIBRATIONS)
@@ -71,8 +82,9 @@ def search(
     strategy = CMA(
         np.zeros(space.size), 1.0, population_size=_POPULATION, seed=int(rng.integers(1 << 31))
     )
+    began = time.monotonic()
     for generation in range(generations):
-        if time.monotonic() > deadline:
+        if not has_time(generation, began, time.monotonic(), deadline):
             break
         half = np.array([strategy.ask() for _ in range(_POPULATION // 2)])
         steps = np.vstack([half, 2 * strategy.mean - half])  # in mirrored pairs

@@ -7,13 +7,15 @@ import json
 import os
 import signal
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.nodes.process import follow_parent
 
-SEARCH_S = 60.0  # the other stages take about 100 s more on half a core
+WITHIN_S = 150.0  # with the recording before it and some reserve, three minutes
+THREADS = 2  # one thread gets only what the control loops leave of its own core
 
 
 def _say(**entry: Any) -> None:
@@ -21,19 +23,22 @@ def _say(**entry: Any) -> None:
 
 
 def work(bag: Path, robot_file: str, policy: str, folder: Path) -> dict[str, Any]:
+    deadline = time.monotonic() + WITHIN_S
     from ferris_bridge.adapt.pipeline import adapt, store
     from ferris_bridge.adapt.twin import describe_change, fit_twin
     from ferris_bridge.core.robot import load_robot
     from ferris_bridge.importers import open_policy
     from ferris_bridge.logs.reading import read_log
     from ferris_bridge.sim.model import RobotModel
+    from ferris_bridge.sim.physics import available_cores
 
     model = RobotModel(load_robot(robot_file))
     running = open_policy(policy or None, model.robot)
-    twin = fit_twin(model, read_log(bag, model.robot), threads=1)
+    threads = min(THREADS, available_cores())
+    twin = fit_twin(model, read_log(bag, model.robot))
     change = describe_change(model, twin.fit)
     adaptation = adapt(
-        model, running, twin, threads=1, search_s=SEARCH_S,
+        model, running, twin, threads=threads, within_s=deadline - time.monotonic(),
         report=lambda stage, share: _say(stage=stage, change=change),
     )  # fmt: skip
     return store(adaptation, model, folder, {"recording": str(bag), "from": str(running.origin)})
