@@ -83,7 +83,7 @@ def cases(name: str, scratch: Path, options: argparse.Namespace) -> list[dict[st
         if loop.shield.faults[0]:
             row["said"] = f"the shield stopped the robot: {loop.shield.faults[0]}"
         else:
-            twin = fit_twin(model, loop.log(), options.threads)
+            twin = fit_twin(model, loop.log())
             result = adapt(model, source, twin, seed=seed, threads=options.threads)
             row |= {"said": result.change, "accepted": result.accepted}
             row |= {

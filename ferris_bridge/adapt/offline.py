@@ -1,5 +1,6 @@
 """Adaptation to a recording that is on disk."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Mapping
@@ -14,12 +15,12 @@ from ferris_bridge.adapt.twin import Twin, fit_twin, part_of
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.files import check_new_folder
 from ferris_bridge.core.policy import Policy, PolicySource
-from ferris_bridge.core.robot import load_robot
 from ferris_bridge.identify.world_files import training_ranges
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.bag import Bag, is_bag
 from ferris_bridge.logs.reading import read_log
+from ferris_bridge.logs.setup_files import choose_robot
 from ferris_bridge.sim.model import RobotModel
 
 _TRAINING_SHARE = 0.9
@@ -59,9 +60,7 @@ def adapt_recording(
     check_new_folder(folder)
     bag = Bag(path) if is_bag(path) else None
     recording = bag.recording if bag else None
-    if not (robot_name or recording):
-        raise InputError(f"{path}: does not say which robot it is from; give --robot")
-    robot = recording.robot() if recording and not robot_name else load_robot(robot_name or "")
+    robot = choose_robot(robot_name, recording, path)
     running = open_policy(policy or (recording.policy if recording else None), robot)
     Policy(running, robot)
     model = RobotModel(robot)
@@ -74,7 +73,10 @@ def adapt_recording(
         since_s = _last_change_s(bag) if bag else 0.0
     if since_s >= (end_s := log.need("position").time[-1]):
         raise InputError(f"--since: {path} ends at {end_s:.1f} s")
-    trained = folder.absolute().with_name(f".{folder.name}.finetuned")
+    twin = fit_twin(model, part_of(log, since_s, np.inf))
+    inputs = repr((twin.fit.parameters, running.contract, finetune_minutes, seed)).encode()
+    digest = hashlib.sha256(running.network.read_bytes() + inputs).hexdigest()[:12]
+    trained = folder.absolute().with_name(f".{folder.name}.{digest}.finetuned")
 
     def finetuned(twin: Twin) -> PolicySource:
         from ferris_bridge.train.finetune import finetune
@@ -87,7 +89,6 @@ def adapt_recording(
             )  # fmt: skip
         return open_policy(trained, robot)
 
-    twin = fit_twin(model, part_of(log, since_s, np.inf), threads)
     propose = finetuned if finetune_minutes else None
     adaptation = adapt(
         model, running, twin, seed=seed, threads=threads, report=report, propose=propose

@@ -48,12 +48,12 @@ def check_twin(model: RobotModel, fit: Fit, fresh: Log) -> Twin:
     return Twin(fit, compare_floating(model, fresh, fit.world(model.parts)).rmse_rad())
 
 
-def fit_twin(model: RobotModel, log: Log, threads: int = 0) -> Twin:
+def fit_twin(model: RobotModel, log: Log) -> Twin:
     """The last quarter of the walk is kept to check the twin."""
     time = log.need("position").time
     walking = time[log.mode_at(time) == "walk"] if log.modes else time
     split = np.quantile(walking if len(walking) else time, _FITTED_SHARE)
-    fit = fit_floating(model, [part_of(log, -np.inf, split)], threads=threads)
+    fit = fit_floating(model, [part_of(log, -np.inf, split)])
     return check_twin(model, fit, part_of(log, split, np.inf))
 
 

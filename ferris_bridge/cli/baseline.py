@@ -40,7 +40,7 @@ def baseline(
     from ferris_bridge.core.policy import Policy
     from ferris_bridge.core.robot import load_robot
     from ferris_bridge.importers import open_policy
-    from ferris_bridge.logs.setup_files import read_recording
+    from ferris_bridge.logs.setup_files import choose_robot, read_recording
     from ferris_bridge.monitor.baseline import fit, write_baseline
     from ferris_bridge.monitor.monitor import gauge_for
     from ferris_bridge.monitor.recorded import recorded_readings
@@ -49,9 +49,7 @@ def baseline(
     if bag and not bag.exists():
         raise InputError(f"{bag}: no such recording")
     recording = read_recording(bag) if bag else None
-    if bag and not (robot or recording):
-        raise InputError(f"{bag}: does not say which robot it is from; give --robot")
-    subject = recording.robot() if recording and not robot else load_robot(robot or "ferris")
+    subject = choose_robot(robot, recording, bag) if bag else load_robot(robot or "ferris")
     source = open_policy(policy or (recording.policy if recording else None), subject)
     Policy(source, subject)
     store = Store(subject, source)

@@ -1,6 +1,5 @@
 """`ferris identify`: a world that matches the recordings."""
 
-import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -68,13 +67,13 @@ def identify(
 
     Example: ferris identify hung1 hung2 --robot go2 --base fixed --validate hung3 hung4 -o fitted
     """
-    from ferris_bridge.core.files import new_folder, write_atomically
+    from ferris_bridge.core.files import new_folder, unused_path, write_atomically
     from ferris_bridge.identify import inputs, page, workflow
     from ferris_bridge.logs.bag import is_bag
     from ferris_bridge.logs.reading import read_log
     from ferris_bridge.sim.model import RobotModel
 
-    output = output or _free_folder()
+    output = output or unused_path(Path("identified"))
     paths = [path.expanduser() for path in (*logs, *(validate or ()))]
     with new_folder(output) as scratch, common.progress("identifying", 1.0) as advance:
         model = RobotModel(inputs.find_robot(robot, paths[0]))
@@ -104,11 +103,6 @@ def identify(
         common.print_json({"output": str(output), "files": files, **outcome.summary()})
     else:
         _print(outcome, output, files)
-
-
-def _free_folder() -> Path:
-    names = itertools.chain(["identified"], (f"identified-{n}" for n in itertools.count(2)))
-    return next(Path(name) for name in names if not Path(name).exists())
 
 
 def _print(outcome: "Outcome", output: Path, files: list[str]) -> None:

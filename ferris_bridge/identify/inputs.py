@@ -8,23 +8,19 @@ import numpy as np
 
 from ferris_bridge.core.errors import InputError, suggest
 from ferris_bridge.core.policy import Policy, PolicySource
-from ferris_bridge.core.robot import Robot, load_robot
+from ferris_bridge.core.robot import Robot
 from ferris_bridge.identify.excite.signal import MARK
 from ferris_bridge.identify.support import BASES, ON_FEET, logged_weight_on_feet
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.bag import Bag, is_bag
 from ferris_bridge.logs.log import Log, Signal
+from ferris_bridge.logs.setup_files import choose_robot
 from ferris_bridge.sim.model import RobotModel
 
 
 def find_robot(name: str | None, first_log: Path) -> Robot:
-    if name:
-        return load_robot(name)
     path = first_log.expanduser()
-    if is_bag(path) and (recording := Bag(path).recording):
-        return recording.robot()
-    problem = "does not say which robot it is from; give --robot"
-    raise InputError(f"{path}: {problem if path.exists() else 'no such file or folder'}")
+    return choose_robot(name, Bag(path).recording if not name and is_bag(path) else None, path)
 
 
 def find_policy(

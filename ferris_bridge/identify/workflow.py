@@ -105,7 +105,7 @@ def identify(
         fit = fit_fixed(model, fitted, threads=threads, advance=lambda share: advance(0.7 * share))
         compare = partial(compare_fixed, down=fit.down)
     else:
-        fit, compare = fit_floating(model, fitted, threads=threads), compare_floating
+        fit, compare = fit_floating(model, fitted), compare_floating
         advance(0.7)
 
     def validate(world: World) -> list[Comparison]:

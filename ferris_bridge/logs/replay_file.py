@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.shield import PERIOD_S
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.bag import Bag, is_bag
@@ -18,6 +16,7 @@ from ferris_bridge.logs.checks import check
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.replay import replay
 from ferris_bridge.logs.replay_input import recorded_steps, sampled_steps
+from ferris_bridge.logs.setup_files import choose_robot
 
 _SAME_RATE = 0.1
 
@@ -33,12 +32,7 @@ def replay_file(
     """The robot and the policy default to those that a bag of this package holds."""
     bag = Bag(path) if is_bag(path) else None
     recording = bag.recording if bag else None
-    if robot_name:
-        robot = load_robot(robot_name)
-    elif recording:
-        robot = recording.robot()
-    else:
-        raise InputError(f"{path}: does not say which robot it is from; give --robot")
+    robot = choose_robot(robot_name, recording, path)
     own_policy, policy_path = (
         not policy_path,
         policy_path or (recording.policy if recording else None),

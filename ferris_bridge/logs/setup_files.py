@@ -111,3 +111,13 @@ def read_recording(bag: Path) -> Recording | None:
         schema.check_format(facts, FORMAT)
         known = _Facts.parse({key: facts[key] for key in _Facts.model_fields if key in facts})
     return Recording(path.parent, facts | known.model_dump())
+
+
+def choose_robot(name: str | None, recording: Recording | None, log: Path) -> Robot:
+    """The one that the user names, and otherwise the one that `log` was recorded with."""
+    if name:
+        return load_robot(name)
+    if recording:
+        return recording.robot()
+    problem = "does not say which robot it is from; give --robot"
+    raise InputError(f"{log}: {problem if log.exists() else 'no such file or folder'}")

@@ -16,7 +16,7 @@ import torch
 from ferris_bridge.check.golden import record_samples
 from ferris_bridge.core.arrays import Indices, Mask
 from ferris_bridge.core.errors import InputError
-from ferris_bridge.core.files import new_folder, write_atomically, write_yaml
+from ferris_bridge.core.files import check_new_folder, new_folder, write_atomically, write_yaml
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.world import PARAMETERS, Values, World, load_world
 from ferris_bridge.sim.model import RobotModel
@@ -96,8 +96,7 @@ def finetune(
     """
     if not 0 < minutes < math.inf:
         raise InputError(f"minutes: expected a time above 0, found {minutes:g}")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: exists already; fine-tuning writes a new folder")
+    check_new_folder(folder)
     source = replace(source, contract=source.contract.model_copy(update={"tuning": None}))
     require_student(model, source)
     origin = hashlib.sha256(source.network.read_bytes()).hexdigest()

@@ -27,8 +27,7 @@ _STRETCHES_FOR_DELAY = 6
 _DOUBT_WITHOUT_EFFORTS_MS, _CONTRAST_WITHOUT_EFFORTS = 2.0, 0.1
 
 
-def fit_floating(model: RobotModel, logs: Sequence[Log], *, threads: int = 0) -> Fit:
-    """It takes a second or two on one core, so it leaves `threads` unused."""
+def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
     robot, legs = model.robot, read_legs(model)
     for log in logs:
         for name in ("target", "kp", "kd"):

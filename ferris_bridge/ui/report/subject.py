@@ -11,10 +11,11 @@ from ferris_bridge.core.arrays import Array, Mask
 from ferris_bridge.core.contract import CONTRACT_FILE, read_contract
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.legs import Legs
-from ferris_bridge.core.robot import Robot, load_robot
+from ferris_bridge.core.robot import Robot
 from ferris_bridge.logs.bag import Bag, is_bag
 from ferris_bridge.logs.log import Log
 from ferris_bridge.logs.reading import read_log
+from ferris_bridge.logs.setup_files import choose_robot
 from ferris_bridge.sim.legs import read_legs
 from ferris_bridge.sim.model import RobotModel
 
@@ -61,12 +62,7 @@ def open_subject(
 ) -> Subject:
     """A bag of this package brings its own robot; `robot_name` is for the others."""
     recording = Bag(path).recording if is_bag(path) else None
-    if recording:
-        robot = recording.robot()
-    elif robot_name:
-        robot = load_robot(robot_name)
-    else:
-        raise InputError(f"{path}: does not say which robot it is from; give --robot")
+    robot = choose_robot(None if recording else robot_name, recording, path)
     log = read_log(
         path, robot, topics=None if recording else topics, degrees=degrees and not recording
     )
