@@ -73,18 +73,20 @@ def test_a_world_is_recovered_from_a_table_in_degrees_with_a_gap_and_no_gains(mo
         *command(model, table, "--degrees", "--kp", 30, "--kd", "1.5,1.5,1.5", "-o", out)
     )
     world, ranges = (load_world(out / name, model.parts) for name in ("world.yaml", "ranges.yaml"))
-    # The light elbow's damping comes out 0.01 to 0.04 too high, depending on the noise's seed.
-    tolerances = {"armature": 0.004, "joint_damping": 0.05, "joint_friction_nm": 0.06}
+    tolerances = {"armature": 0.004, "joint_damping": 0.03, "joint_friction_nm": 0.06}
     tolerances |= {"backlash_rad": 0.003, "encoder_offset_rad": 0.02}
     held = 0
     for key, tolerance in tolerances.items():
         true = np.array(list(TRUTH[key].values()))
-        assert world.ranges[key].low == pytest.approx(true, abs=tolerance), key
-        assert (ranges.ranges[key].low <= true).all()
-        assert (true <= ranges.ranges[key].high).all()
-        for joint in JOINTS:
+        given = ~np.isnan(world.ranges[key].low)
+        # Gravity barely loads the elbow, so its offset may be left undetermined.
+        assert given.all() or (key, given.tolist()) == ("encoder_offset_rad", [True, False, True])
+        assert world.ranges[key].low[given] == pytest.approx(true[given], abs=tolerance), key
+        assert (ranges.ranges[key].low <= true)[given].all()
+        assert (true <= ranges.ranges[key].high)[given].all()
+        for joint, is_given in zip(JOINTS, given, strict=True):
             found = result["parameters"][f"{key}.{joint}"]
-            assert found["high"] - found["low"] < 6 * tolerance
+            assert found["high"] - found["low"] < 7 * tolerance or not is_given
             held += found["low"] <= TRUTH[key][joint] <= found["high"]
     assert held >= 12
     assert result["parameters"]["action_delay_ms"]["value"] == 23

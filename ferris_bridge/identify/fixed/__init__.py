@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.arrays import Array, Mask
 from ferris_bridge.core.world import World
 from ferris_bridge.identify.fixed import uncertainty
 from ferris_bridge.identify.fixed.polish import Polish
@@ -67,12 +67,25 @@ def fit_fixed(
             )
     elif not imu:
         notes.append("where a log has no IMU, the base is taken as level")
-    # The simulator rounds a delay, so the joints must suit the rounded one.
-    chosen[-1] = unknowns.scaled(np.round(unknowns.physical(chosen)))[-1]
-    if (free := np.append(known[:-1], False)).any():
-        chosen = polish.run(chosen, free, _ITERATIONS // 2, lambda share: advance(0.2 * share))
+    chosen = _with_whole_delay(polish, unknowns, chosen, known, lambda s: advance(0.2 * s))
     fit = uncertainty.as_fit(unknowns, best, chosen, local, known, imu)
     return FixedFit(fit.parameters, fit.undetermined, fit.confounded, notes, windows.assumed_down)
+
+
+def _with_whole_delay(
+    polish: Polish, unknowns: Unknowns, point: Array, known: Mask, advance: Callable[[float], None]
+) -> Array:
+    """The simulator rounds a delay, so the joints must suit a whole number of milliseconds.
+
+    Damping can stand in for part of one, so the nearer number is not always the better.
+    """
+    free, delay_ms, tried = np.append(known[:-1], False), unknowns.physical(point)[-1], []
+    for whole_ms in np.floor(delay_ms), np.ceil(delay_ms):
+        start = np.append(point[:-1], unknowns.scaled(np.full(len(point), whole_ms))[-1])
+        if free.any():
+            start = polish.run(start, free, _ITERATIONS // 2, lambda share: advance(share / 2))
+        tried.append(start)
+    return min(tried, key=lambda each: np.square(polish.residuals(each)).sum())
 
 
 def refit_fixed(
