@@ -22,6 +22,7 @@ _LEARNT = 120  # after so many blocks an anchor stays, so that a slow drift trig
 _LAG_S = 0.6  # of the gauge's smoothing
 _BEYOND = 1.2  # commands this far beyond the baseline's are not judged
 _SHORT_WINDOW, _GROSS = 7, 1.5
+_UNBROKEN_WINDOW, _UNBROKEN = 6, 0.85
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,10 @@ class Detector:
         self.level[:, self._exact] = newest[:, self._exact]
         # One that can only get worse must be so for most of the window: a hard push spoils half.
         judged = np.where(self._either_way, self.level, ordered[..., WINDOW // 4])
-        gross = self._quick * np.abs(newest - self._anchor) / _GROSS
-        excess = np.maximum(self._one_sided(judged - self._anchor), gross) / self._thresholds()
+        # Only upwards, since a hard push can make the loss look lower for as long.
+        unbroken = (self._window[..., -_UNBROKEN_WINDOW:].min(-1) - self._anchor) / _UNBROKEN
+        sooner = self._quick * np.maximum(np.abs(newest - self._anchor) / _GROSS, unbroken)
+        excess = np.maximum(self._one_sided(judged - self._anchor), sooner) / self._thresholds()
         excess *= self._settling == 0
         fired = np.flatnonzero((excess * new > 1.0).any(-1))
         return [self._trigger(int(i), float(block.time_s[i]), excess[i]) for i in fired]

@@ -25,7 +25,7 @@ class Sign:
     exact: bool = False
     """True if it differs between healthy robots, but on any one is the same at all commands."""
     quick: bool = False
-    """True if pauses hide it and pushes hardly move it, so that a gross change triggers sooner."""
+    """True if pauses hide it and pushes hardly move it, so that a clear change triggers sooner."""
 
     def show(self, value: float) -> str:
         if self.unit == "error":
