@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import menagerie_go2
 
+from ferris_bridge.bench.stopping import sudden_stops
 from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import World, load_world
@@ -46,6 +47,11 @@ def test_it_stands_still_at_a_zero_command(model):
     gait = record_gait(model, open_policy(None, model.robot), World(), (0, 0, 0))
     assert gait.contact.mean() > 0.99
     assert np.abs(gait.velocity.mean(0)).max() < 0.01
+
+
+def test_a_sudden_stop_from_a_brisk_walk_does_not_topple_it(model):
+    source, rng = open_policy(None, model.robot), np.random.default_rng(0)
+    assert sudden_stops(model, source, World(), 64, rng) == []
 
 
 def test_it_trots_evenly_with_its_feet_clear_of_the_ground(model):

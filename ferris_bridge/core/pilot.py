@@ -8,6 +8,9 @@ from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.safety import Safety
 from ferris_bridge.core.signals import Sensors
 
+CREEP = 0.15
+"""A command's norm. Below about this, many policies stop their gait, even in mid-stride."""
+
 
 class Pilot:
     """Outside `walk`, every step is the policy's first, so the shield sees what it would do.
@@ -20,6 +23,9 @@ class Pilot:
         self._halt_s = safety.stop_s + safety.blend_s / 2
         self._walked_at = np.full(len(policy.io.steps), -np.inf)
         self._walking = np.zeros(len(policy.io.steps), bool)
+        self._last_steps_s = safety.last_steps_s
+        self._creep = np.zeros((len(policy.io.steps), 3))
+        self._moved_at = np.full(len(policy.io.steps), -np.inf)
 
     def step(
         self,
@@ -35,5 +41,15 @@ class Pilot:
         self._walking = walking
         if idle.any():
             self.policy.reset(idle)
+            self._moved_at[idle] = -np.inf
         with np.errstate(invalid="ignore", over="ignore"):  # the shield reports what is not finite
-            return self.policy.step(sensors, command * walking[:, None], privileged)
+            told = self._with_last_steps(now, command * walking[:, None])
+            return self.policy.step(sensors, told, privileged)
+
+    def _with_last_steps(self, now: float, command: Array) -> Array:
+        size = np.sqrt(np.square(command).sum(-1, keepdims=True))
+        moving = size >= CREEP
+        np.divide(CREEP * command, size, out=self._creep, where=moving)
+        self._moved_at[moving[:, 0]] = now
+        stopping = ~moving & (now - self._moved_at < self._last_steps_s)[:, None]
+        return np.where(stopping, self._creep, command)

@@ -23,6 +23,8 @@ class Safety(Section):
     """How long targets and gains take to pass from standing to the policy's, and back."""
     stop_s: Positive = 0.7
     """How long the policy has to come to a halt before the shield takes the legs back."""
+    last_steps_s: NonNegative = 0.3
+    """For so long after a stop the policy is told to creep on, so that its feet catch the trunk."""
 
     joint_margin_rad: NonNegative = 0.02
     """How far short of a hard stop the targets stay."""
