@@ -135,7 +135,7 @@ def _status(supervisor: "Supervisor") -> str:
     return "  ".join(parts)
 
 
-def _print_summary(summary: dict[str, Any]) -> None:
+def _print_walk(summary: dict[str, Any]) -> None:
     say, rates = common.out.print, summary["rate_hz"]
     say(f"Ended {summary['walked_s']:.1f} s after walking began, in mode {summary['mode']}.")
     if summary["velocity"]:
@@ -159,6 +159,14 @@ def _print_summary(summary: dict[str, Any]) -> None:
     common.print_table(["Delay, ms", "median", "99th", "worst", "jitter", "loss"], rows)
     if summary["delay_ms"]["total"].get("effect") == "unestimated":
         say("The effect is unestimated, so action and total end at the PD controller.")
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    say = common.out.print
+    if any(entry["mode"] == "walk" for entry in summary["modes"]):
+        _print_walk(summary)
+    else:
+        say(f"Ended in mode {summary['mode']}, without having walked.")
     if recording := summary["recording"]:
         lost = "unknown" if recording["lost"] is None else recording["lost"]
         say(f"Recorded to {recording['folder']}. Messages lost: {lost}.", soft_wrap=True)
