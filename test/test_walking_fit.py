@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from public_policies import open_public
 from support import menagerie_go2
 
 from ferris_bridge.bench.logged_loop import LoggedLoop
@@ -96,6 +97,18 @@ def test_slipping_feet_tell_the_friction(logs, ferris_model):
     fit = fit_floating(ferris_model, [logs[SLIPPING]])
     assert "friction" not in fit.undetermined
     assert fit.parameters["friction"].value == pytest.approx(0.2, abs=0.05)
+
+
+def test_a_gait_that_drags_its_feet_is_not_taken_for_slippery_ground(tmp_path, data, go2_model):
+    source = open_public("go2_unitree_rl_lab_hist", tmp_path, data, go2_model.robot)[1]
+    world = parse_world({"action_delay_ms": 2, "sensor_delay_ms": 2}, go2_model.parts)
+    loop = LoggedLoop(Simulator(go2_model, world, threads=1), source)
+    loop.command = np.array([[0.5, 0.1, 0.5]])
+    loop.start_walking()
+    loop.run(1.5)
+    loop.forget()
+    loop.run(6.0)
+    assert "friction" in fit_floating(go2_model, [loop.log(0)]).undetermined
 
 
 def test_standing_still_cannot_tell_weight_from_weakness(logs, ferris_model):

@@ -1,6 +1,7 @@
 """Identification from ordinary walking, with encoders and an IMU alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -75,10 +76,24 @@ def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
         fit.parameters["sensor_delay_ms"] = sensing
     forces = [e.foot_forces(t, solution.values) for e, t in zip(equations, torques, strict=True)]
     friction, least = fit_friction(forces, [e.sole_velocity for e in equations], legs.weight_n)
+    if friction and not _slip_explains(
+        Windows(model, legs, stretches, _COMPARED_WINDOWS), fit, friction
+    ):
+        friction = None
     _add(fit, model, "friction", friction, least, _MOST_FRICTION)
     if friction is None:
         fit.notes.append("The feet did not slip clearly, so the ground's friction is unknown.")
     return fit
+
+
+def _slip_explains(windows: Windows, fit: Fit, friction: Estimate) -> bool:
+    """An even gait that drags a foot looks like slip too, but simulates better on firm ground."""
+    slippery = replace(fit, parameters=fit.parameters | {"friction": friction})
+    firm, slipping = (
+        np.square(windows.simulate(each.world(windows.model.parts)) - windows.recorded).mean()
+        for each in (fit, slippery)
+    )
+    return bool(slipping < firm)
 
 
 def _add(
@@ -91,7 +106,7 @@ def _add(
 
 
 def compare_floating(model: RobotModel, log: Log, world: World) -> Comparison:
-    windows = Windows(model, read_legs(model), find_stretches([log], 1.0), _COMPARED_WINDOWS, 0)
+    windows = Windows(model, read_legs(model), find_stretches([log], 1.0), _COMPARED_WINDOWS)
 
     def in_a_row(angles: Array) -> Array:
         """Without each window's start, which is the recorded state itself."""
@@ -99,5 +114,5 @@ def compare_floating(model: RobotModel, log: Log, world: World) -> Comparison:
         parted[0] = np.nan
         return parted.swapaxes(0, 1).reshape(-1, angles.shape[-1])
 
-    before, after = (in_a_row(windows.simulate(each)[0]) for each in (World(), world))
+    before, after = (in_a_row(windows.simulate(each)) for each in (World(), world))
     return Comparison(log.path, windows.time.T.ravel(), in_a_row(windows.recorded), before, after)

@@ -59,23 +59,23 @@ class Windows:
     """Arrays are (steps, windows, ...). The ground is taken as level."""
 
     def __init__(
-        self, model: RobotModel, legs: Legs, stretches: Sequence[Stretch], most: int, threads: int
+        self, model: RobotModel, legs: Legs, stretches: Sequence[Stretch], most: int
     ) -> None:
         starts = _starts(legs, stretches, most)
-        self._model, self._of = model, [stretches[start.stretch] for start in starts]
+        self.model, self._of = model, [stretches[start.stretch] for start in starts]
         began = [stretch.time[start.row] for stretch, start in zip(self._of, starts, strict=True)]
         self.time: Array = (
             np.arange(round(WINDOW_S / _TIMESTEP_S) + 1)[:, None] * _TIMESTEP_S + began
         )
         self.recorded = self._along("position")
-        self.spin = self._along("angular_velocity")
+        self._spin = self._along("angular_velocity")[0]
         self._velocity, force = self._along("velocity")[0], self._along("acceleration")[:4].mean(0)
         rows = zip(self._of, starts, strict=True)
         self._turn = np.array([stretch.sensors.orientation[start.row] for stretch, start in rows])
         self._speed = rotations.rotate(self._turn, np.array([start.velocity for start in starts]))
         self._lift = rotations.rotate(self._turn, force)[:, 2]
         count = len(starts)
-        self._physics = Physics(model, Terrain(World(), count, False), count, _TIMESTEP_S, threads)
+        self._physics = Physics(model, Terrain(World(), count, False), count, _TIMESTEP_S, 0)
         self._ids = np.arange(count)
 
     def _along(self, name: str) -> Array:
@@ -89,9 +89,9 @@ class Windows:
         times = self.time[:-1].T + _TIMESTEP_S / 2 - delay_s
         return np.stack([s.log.need(name).at(t) for s, t in zip(self._of, times, strict=True)], 1)
 
-    def simulate(self, world: World) -> tuple[Array, Array]:
-        """The joints' angles and the base's angular velocity, beside `recorded` and `spin`."""
-        model, physics = self._model, self._physics
+    def simulate(self, world: World) -> Array:
+        """The joints' angles, beside `recorded`."""
+        model, physics = self.model, self._physics
         values = world.draw(model.nominal, np.random.default_rng(0), len(self._ids))
         physics.configure(self._ids, values)
         drive = Drive(model.robot, len(self._ids), _TIMESTEP_S, world.actuator_net)
@@ -103,23 +103,23 @@ class Windows:
         target, kp, kd = (self._held(name, delay_s) for name in ("target", "kp", "kd"))
         frames = np.stack([kp * target, kp, kd], 1)
         self._place(values, drive.torque(frames[0], self.recorded[0], self._velocity))
-        angles, spin = self.recorded.copy(), self.spin.copy()
+        angles = self.recorded.copy()
         for step, frame in enumerate(frames, 1):
             position = physics.joint_positions() + offset
             physics.step(drive.torque(frame, position, physics.joint_velocities()))
-            angles[step], spin[step] = physics.joint_positions() + offset, physics.twist[:, 3:]
-        return angles, spin
+            angles[step] = physics.joint_positions() + offset
+        return angles
 
     def _place(self, values: Values, torque: Array) -> None:
         """At the height where the ground gives the lift that the IMU felt."""
-        model, physics, batch = self._model, self._physics, self._physics.batch
+        model, physics, batch = self.model, self._physics, self._physics.batch
         pose = self.recorded[0] - values["encoder_offset_rad"]
         physics.place(self._ids, pose, model.stand_height, np.zeros((len(pose), 1)))
         dofs = [physics.model.joint(name).dofadr[0] for name in model.robot.joints]
         batch.bind("qvel")[:, dofs], batch.bind("qfrc_applied")[:, dofs] = self._velocity, torque
         physics.orientation[:], physics.twist[:] = (
             self._turn,
-            np.hstack([self._speed, self.spin[0]]),
+            np.hstack([self._speed, self._spin]),
         )
         batch.forward(self._ids, mujoco.mjtStage.mjSTAGE_POS)
         step = _DEEPEST * model.stand_height / 2
