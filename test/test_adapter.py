@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ferris_bridge.adapt.manager import Manager, ShieldView
-from ferris_bridge.adapt.probation import Scorecard
+from ferris_bridge.adapt.probation import Scorecard, complaint
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.tuning_gate import TuningGate
 from ferris_bridge.core.world import World
@@ -162,3 +162,8 @@ def test_a_full_disk_or_a_dead_worker_ends_only_the_attempt(ferris_model):
     outcomes = [entry["outcome"] for entry in bench.manager.adaptations]
     assert outcomes == ["given up: the worker ended with status -9", "given up: the disk is full"]
     assert np.array_equal(bench.gate.active, bench.layout.neutral)
+
+
+def test_a_rise_within_the_estimators_own_error_is_no_complaint():
+    assert complaint([0.01] * 20, [0.04] * 20) is None
+    assert "rose from 0.010 to 0.060" in complaint([0.01] * 20, [0.06] * 20)

@@ -17,6 +17,7 @@ _SETTLE_S, _SAME_COMMAND, _MOVING = 1.0, 0.15, 0.1
 _KEPT_WINDOWS, _FEWEST_WINDOWS = 60, 4
 # The estimate of the velocity has an error of its own, so smaller differences tell nothing.
 _WORSE, _MARGIN, _STANDARD_ERRORS = 1.15, 0.02, 2.0
+_LEAST_CREDIBLE = 0.03  # an estimated error below this is the estimator's luck
 
 
 class Scorecard:
@@ -58,7 +59,7 @@ def complaint(before: list[float], after: list[float]) -> str | None:
     old, new = float(np.mean(before)), float(np.mean(after))
     # Windows of one command are alike, so early on only a gross difference counts.
     doubt = _STANDARD_ERRORS * old / np.sqrt(len(after)) * (not is_over(after))
-    if new > _WORSE * old + _MARGIN + doubt:
+    if new > _WORSE * max(old, _LEAST_CREDIBLE) + _MARGIN + doubt:
         return f"the tracking error rose from {old:.3f} to {new:.3f}"
     return None
 
