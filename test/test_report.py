@@ -1,6 +1,7 @@
 """The report, on walks with a planted cause."""
 
 import base64
+import json
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -10,14 +11,16 @@ import numpy as np
 import pytest
 from log_commands import answer, say
 from public_policies import open_public
-from simulated_bag import walk_messages, write_bag
+from simulated_bag import encode, walk_messages, write_bag
 from support import robot_file
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.files import read_yaml, write_yaml
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.importers import open_policy
+from ferris_bridge.logs import messages
 from ferris_bridge.logs.log import Signal
+from ferris_bridge.logs.mcap_part import Received
 from ferris_bridge.ui.report.analysis import analyse
 from ferris_bridge.ui.report.page import render
 from ferris_bridge.ui.report.subject import open_subject
@@ -165,3 +168,21 @@ def test_real_logs_are_told_apart(data):
     assert analysis.runs[1].headline == "Nothing is wrong."
     assert 5 <= analysis.summary()["logs"][1]["figures"]["total_delay"] <= 11
     assert "The shield would have stopped it" in render(analysis)
+
+
+def test_a_change_that_the_monitor_noticed_is_a_finding_and_a_difference(healthy, tmp_path, ferris):
+    walk = walk_messages(ferris, open_policy(None, ferris), 1.0)
+    at_ns = walk[-1][0]
+    for text in (
+        json.dumps({"kind": "distribution_shift", "evidence": "the legs seem to bear 18 kg"}),
+        json.dumps({"kind": "operator", "evidence": "the operator asked"}),
+        "no trigger",
+    ):
+        data = encode(messages.STRING, text)
+        walk.append(Received(at_ns, at_ns, "/triggers", messages.STRING, data))
+    changed = write_bag(tmp_path / "changed", ferris, walk)
+    result = answer("report", healthy, changed, "-o", tmp_path / "gap.html")
+    (finding,) = result["logs"][1]["findings"]
+    assert finding["kind"] == "change"
+    assert "18 kg" in finding["text"]
+    assert "Only in changed" in " ".join(result["differences"])

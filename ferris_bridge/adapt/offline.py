@@ -1,10 +1,8 @@
 """Adaptation to a recording that is on disk."""
 
 import hashlib
-import json
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +15,16 @@ from ferris_bridge.core.files import check_new_folder
 from ferris_bridge.core.policy import Policy, PolicySource
 from ferris_bridge.identify.world_files import training_ranges
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs import messages
 from ferris_bridge.logs.bag import Bag, is_bag
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.setup_files import choose_robot
+from ferris_bridge.logs.triggers import read_changes
 from ferris_bridge.sim.model import RobotModel
 
 _TRAINING_SHARE = 0.9
 _OTHER_RANGES = (
     0.3  # of the default ones, for what the fit leaves open; fine-tuning rehearses those
 )
-
-
-def _last_change_s(bag: Bag) -> float:
-    """When the last trigger came that no operator raised, from the bag's start."""
-    fast = [topic for topic in bag.channels if topic.endswith("/joint_states")]
-    triggers = [
-        t for t, c in bag.channels.items() if t.endswith("/triggers") and c.type == messages.STRING
-    ]
-    first_ns, last_s = next(iter(bag.messages(fast)), ("", 0, b""))[1], 0.0
-    for _, arrival_ns, data in bag.messages(triggers) if triggers else ():
-        with suppress(ValueError, TypeError, KeyError):
-            if json.loads(messages.decode(data, messages.STRING).data)["kind"] != "operator":
-                last_s = (arrival_ns - first_ns) * 1e-9
-    return last_s
 
 
 def adapt_recording(
@@ -70,7 +54,7 @@ def adapt_recording(
         require_student(model, running)
     log = read_log(path, robot, **(reading or {}))
     if since_s is None:
-        since_s = _last_change_s(bag) if bag else 0.0
+        since_s = max((c.at_s for c in read_changes(bag)), default=0.0) if bag else 0.0
     if since_s >= (end_s := log.need("position").time[-1]):
         raise InputError(f"--since: {path} ends at {end_s:.1f} s")
     twin = fit_twin(model, part_of(log, since_s, np.inf))

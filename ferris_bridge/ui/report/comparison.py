@@ -91,6 +91,8 @@ def differences(
     commands = [measures.usual("command") for measures in all_measures]
     if (np.abs(commands[0] - commands[1]) > _SAME_COMMAND).any():
         said.append("The commands are not the same, which may explain some of the rest.")
+    if len(changed := [subject.name for subject in subjects if subject.changes]) == 1:
+        said.append(f"Only in {changed[0]} did the monitor raise a trigger.")
     for row in rows:
         if row.differs:
             one, other = (f"{value:g} {row.unit}".strip() for value in row.values)

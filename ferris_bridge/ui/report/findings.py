@@ -12,7 +12,7 @@ from ferris_bridge.ui.report.measures import Measures
 from ferris_bridge.ui.report.subject import Subject
 
 _TRACKING = ("forward", "m/s", 0.25), ("sideways", "m/s", 0.25), ("turning", "rad/s", 0.4)
-_MOST_FAULTS = 5
+_MOST_FAULTS = _MOST_CHANGES = 5
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Finding:
 
 
 def find(subject: Subject, measures: Measures, verdicts: dict[str, Verdict]) -> list[Finding]:
-    """Faults, then the causes of shaking with the likeliest first, then tracking."""
+    """Faults, then the causes of shaking with the likeliest first, then tracking and changes."""
     faults = subject.log.faults
     found = [
         Finding("fault", f"A fault at {at:.1f} s", f"The reason: {reason}.", round(at, 3))
@@ -44,7 +44,22 @@ def find(subject: Subject, measures: Measures, verdicts: dict[str, Verdict]) -> 
         since = f"It first shows at {verdict.since_s:.0f} s."
         at_s = verdict.since_s and round(verdict.since_s, 1)
         found.append(Finding(cause, title, f"{verdict.evidence} {since} {advice}", at_s))
-    return found + _tracking(measures)
+    return found + _tracking(measures) + _changes(subject)
+
+
+def _changes(subject: Subject) -> list[Finding]:
+    """A `safety` trigger is left out, since faults and interventions are reported by themselves."""
+    changes = [change for change in subject.changes if change.kind != "safety"]
+    advice = "The command ferris adapt fits what follows the last change, and tunes the policy."
+    return [
+        Finding(
+            "change",
+            f"The monitor noticed a change at {at_s:.0f} s",
+            f"Its evidence: {evidence}. {advice}",
+            round(at_s, 1),
+        )
+        for at_s, _, evidence in changes[-_MOST_CHANGES:]
+    ]
 
 
 def _unshielded(subject: Subject) -> list[Finding]:

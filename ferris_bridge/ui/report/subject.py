@@ -1,7 +1,7 @@
 """A recording, with all that is known of the robot and the policy in it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import mujoco
@@ -16,6 +16,7 @@ from ferris_bridge.logs.bag import Bag, is_bag
 from ferris_bridge.logs.log import Log
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.setup_files import choose_robot
+from ferris_bridge.logs.triggers import Change, read_changes
 from ferris_bridge.sim.legs import read_legs
 from ferris_bridge.sim.model import RobotModel
 
@@ -32,6 +33,7 @@ class Subject:
     inertia: Array | None = None
     """That each joint moves in the standing pose, with its leg in the air."""
     legs: Legs | None = None
+    changes: list[Change] = field(default_factory=list)
 
     def spans(self, *modes: str) -> list[tuple[float, float]]:
         """When the robot was in one of `modes`. A log without modes is walking throughout."""
@@ -61,7 +63,8 @@ def open_subject(
     path: Path, robot_name: str | None, topics: Mapping[str, str], degrees: bool
 ) -> Subject:
     """A bag of this package brings its own robot; `robot_name` is for the others."""
-    recording = Bag(path).recording if is_bag(path) else None
+    bag = Bag(path) if is_bag(path) else None
+    recording = bag.recording if bag else None
     robot = choose_robot(None if recording else robot_name, recording, path)
     log = read_log(
         path, robot, topics=None if recording else topics, degrees=degrees and not recording
@@ -69,7 +72,8 @@ def open_subject(
     if len(log.need("position").time) < 2:
         raise InputError(f"{path}: has a single joint state")
     subject = Subject(path.absolute().name, log, robot)
-    if recording:
+    if bag and recording:
+        subject.changes = read_changes(bag)
         contract = recording.policy / CONTRACT_FILE
         subject.tolerated_delay_ms = read_contract(contract).tolerated_delay_ms
         subject.policy_hash = str(recording.facts.get("policy", {}).get("sha256"))
