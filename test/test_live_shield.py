@@ -110,6 +110,10 @@ def test_operators_drives_and_rivals_reach_the_shield(tmp_path, monkeypatch):
 def test_a_frozen_monitor_changes_nothing_and_a_frozen_control_node_stops_the_robot(tmp_path):
     with live_rig(graph(tmp_path, timeout_s=0.5)) as rig:
         processes, observer = rig.launcher.processes, rig.observer
+        processes["pd_controller"].send_signal(signal.SIGSTOP)
+        rig.expect(lambda: not observer.value("shield", "ready"))
+        assert "pd_controller does not hear joint_targets" in observer.call("stand", 20)
+        rig.revive("pd_controller", killed=False)
         rig.walk()
         processes["delay_monitor"].send_signal(signal.SIGSTOP)
         for name in ("policy", "shield", "pd_controller", "sim"):

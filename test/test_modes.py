@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from toy_robot import Toy
 
+from ferris_bridge.core.chain import Chain
 from ferris_bridge.core.modes import Mode
 from ferris_bridge.core.shield import Shield
 from ferris_bridge.core.signals import Sensors
@@ -145,6 +146,24 @@ def test_one_robots_fault_leaves_the_rest_of_a_batch_alone(ferris):
     allowed = shield.step(0.0, sensors, pose, Ages(*np.zeros((3, 3))))
     assert allowed.damp.tolist() == [False, True, False]
     assert shield.faults == [None, "FL_calf_joint reads a non-finite value", None]
+
+
+def test_the_robot_does_not_rise_until_each_later_stage_hears_its_input(ferris):
+    toy, chain = Toy(ferris, Mode.PASSIVE), Chain({"targets": "pd", "commands": "drive"}, 0.1)
+    toy.run(0.1)
+
+    def refusal(now):
+        toy.shield.report(chain.concerns(now))
+        return toy.shield.stand()
+
+    assert refusal(0.0).startswith("pd does not hear targets")
+    chain.hear(0.0, "targets")
+    chain.hear(0.0, "something else")
+    assert refusal(0.0).startswith("drive does not hear commands")
+    chain.hear(2.0, "commands")
+    assert refusal(2.0).startswith("pd does not hear targets")
+    chain.hear(2.0, "targets")
+    assert refusal(2.5) is None
 
 
 def test_a_watchdog_denies_until_fed_and_latches_when_starved():

@@ -60,7 +60,7 @@ class Backend(Stage):
         return self._command if self.watchdog.permits(now) and self.gains else None
 
     def _accept(self, data: bytes, now: float) -> None:
-        reader = self._reader
+        reader, self.heard_at = self._reader, now
         try:
             reader.read(data)
         except wire.WireError as error:

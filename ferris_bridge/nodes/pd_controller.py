@@ -36,11 +36,10 @@ class PdControllerNode(Stage):
         self._target = np.zeros(len(joints))
         self._limit = self.robot.limits.torque
         self._new_stamp = 0
-        self._targets_at = self._targets_due = 0.0
+        self._targets_due = 0.0
         self._timing: list[float] = []
         self._stamps = array("d")
         self._rate = Rate()
-        self._hears_shield = False
 
     def step(self) -> float:
         self._wait(_IDLE_S)
@@ -86,9 +85,8 @@ class PdControllerNode(Stage):
         return command.pack(wire.stamp_ns(data))
 
     def _accept(self, data: bytes, now: float) -> None:
-        self._targets_due = now + _DUE_SHARE * min(now - self._targets_at, PERIOD_S)
-        self._targets_at = now
-        self._hears_shield = True
+        self._targets_due = now + _DUE_SHARE * min(now - self.heard_at, PERIOD_S)
+        self.heard_at = now
         self.follow_gains()
         try:
             self._wanted.read(data)
@@ -118,7 +116,7 @@ class PdControllerNode(Stage):
         return Status(
             message="controlling" if self.watchdog.permits(now) else "damping",
             fault=self.watchdog.fault,
-            ready=self._rate.count > 0 and self._hears_shield and self.gains is not None,
+            ready=self._rate.count > 0 and math.isfinite(self.heard_at) and self.gains is not None,
             values={"rate_hz": self._rate.hertz(now), "commands": self._rate.count},
         )
 

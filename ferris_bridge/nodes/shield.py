@@ -208,7 +208,8 @@ class ShieldNode(Shell):
 
     def status(self, now: float) -> Status:
         shield, fault = self._shield, self._shield.faults[0]
-        ready = max(self._feed.age_s(now), now - self._policy_at) <= self.robot.safety.timeout_s
+        age_s = max(self._feed.age_s(now), now - self._policy_at)
+        ready = age_s <= self.robot.safety.timeout_s and not self._surroundings.unheard
         return Status(
             message=self._announced,
             fault=fault and f"{fault}; {self._dump.note}",

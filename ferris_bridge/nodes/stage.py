@@ -1,9 +1,12 @@
 """A stage after the shield: it follows the gains, times out its input and latches its faults."""
 
+import math
+
 import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import String
 
+from ferris_bridge.core.chain import BEAT_PERIOD_S
 from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.watchdog import Watchdog
 from ferris_bridge.nodes import topics
@@ -21,6 +24,10 @@ class Stage(Shell):
         self._gains = self.transport.inbox(topics.JOINT_GAINS)
         self._report_fault = self.transport.publisher(topics.STAGE_FAULTS)
         self._known_fault: str | None = None
+        self.heard_at = -math.inf
+        """When `source` last brought a message. A subclass keeps it."""
+        self._beat = String(data=source.name)
+        self._publish_beat, self._next_beat = self.transport.publisher(topics.STAGE_BEATS), 0.0
 
     def follow_gains(self) -> None:
         message = self._gains.take()
@@ -53,3 +60,6 @@ class Stage(Shell):
         if fault != self._known_fault:
             self._known_fault = fault
             self.report_soon()
+        if now >= self._next_beat and self.gains and now - self.heard_at < BEAT_PERIOD_S:
+            self._next_beat = now + BEAT_PERIOD_S
+            self._publish_beat(self._beat)

@@ -4,15 +4,17 @@ import math
 
 from rclpy.node import Node
 
+from ferris_bridge.core.chain import Chain
 from ferris_bridge.core.contract import Commands
 from ferris_bridge.core.operators import StopButton
 from ferris_bridge.core.shield import Shield
 from ferris_bridge.core.trips import Concern
+from ferris_bridge.hardware.registry import EXTERNAL
 from ferris_bridge.nodes import topics
 from ferris_bridge.nodes.health_feed import HealthFeed
 from ferris_bridge.nodes.operator_feed import OperatorFeed
 from ferris_bridge.nodes.rivals import Rivals
-from ferris_bridge.nodes.shell import CHORES_PERIOD_S
+from ferris_bridge.nodes.shell import CHORES_PERIOD_S, POWERED_MODES
 from ferris_bridge.nodes.transport import Transport
 
 _RESET_S = 4 * CHORES_PERIOD_S  # the later stages hear of a reset within their next chores
@@ -29,6 +31,13 @@ class Surroundings:
         self._health = HealthFeed(transport, safety)
         self._button, self._presses = StopButton(safety), transport.inbox(topics.ESTOP_BUTTON)
         self._stage_faults = transport.inbox(topics.STAGE_FAULTS)
+        stages = {topics.JOINT_TARGETS.name: "pd_controller"}
+        if (shield.robot.hardware or {}).get("driver") != EXTERNAL:  # a user's node sends no beats
+            stages[topics.JOINT_COMMANDS.name] = "the backend"
+        self._chain = Chain(stages, safety.timeout_s)
+        self._beats = transport.inbox(topics.STAGE_BEATS)
+        self.unheard: list[Concern] = []
+        """Why a rise would not reach the drives. Once powered, the stages' time-outs take over."""
         self._rivals = Rivals(node)
         self._rivalry: list[Concern] = []
         self._next_census, self._reset_at = 0.0, -math.inf
@@ -59,6 +68,10 @@ class Surroundings:
         self._policy_silent = policy_silent
         if now >= self._next_census:
             self._next_census, self._rivalry = now + _CENSUS_S, self._rivals.concerns(now)
+        for beat in self._beats.drain():
+            self._chain.hear(now, beat.data)
+        powered = shield.mode().label in POWERED_MODES
+        self.unheard = [] if powered else list(self._chain.concerns(now))
         shield.report(
             [
                 *self._button.concerns(now),
@@ -66,6 +79,7 @@ class Surroundings:
                 *self._health.concerns(now),
                 *self._rivalry,
                 *self._operators.concerns(now, shield.mode()),
+                *self.unheard,
             ]
         )
 

@@ -62,6 +62,8 @@ STAGE_FAULTS = Topic("stage_faults", String, QUEUED, _RECENT)
 
 Not read reliably: DDS would resend old faults to a shield that had stalled, seconds after a reset.
 """
+STAGE_BEATS = Topic("timing/beats", String, QUEUED, _RECENT)
+"""A stage after the shield repeats its input's name here, while it hears that and has gains."""
 TRIGGERS = Topic("triggers", String, QUEUED, QUEUED)
 """One JSON object for each of the performance monitor's triggers."""
 TUNING = Topic("tuning/active", Float64MultiArray, LATCHED, LATCHED)
