@@ -34,8 +34,10 @@ def main(name: str) -> int:
         shell = shell_class(node, signals)
         # rclpy's first log line has `inspect` index every module, which would stall the loop.
         inspect.getmodule(inspect.currentframe())
-        shell.realtime = kind.priority > 0 and process.request_realtime(kind.priority)
-        if name == "pd_controller" and not shell.realtime:
+        # On the public executor the loops fill two cores, and would starve all else, DDS included.
+        room = shell.transport.private or len(os.sched_getaffinity(0)) > 2
+        shell.realtime = room and kind.priority > 0 and process.request_realtime(kind.priority)
+        if name == "pd_controller" and room and not shell.realtime:
             node.get_logger().info(process.REALTIME_HINT)
         # A full collection takes tens of milliseconds, unless start-up's objects are left out.
         gc.freeze()
