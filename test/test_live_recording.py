@@ -29,11 +29,13 @@ def test_a_live_bag_replays_after_kill_9_and_the_robot_walks_on(tmp_path):
         rig.run(0.5)
         assert (observer.mode, rig.fault) == ("walk", None)
     bag = Bag(folder)
-    # The simulator publishes the truth with every 20th state.
-    list(bag.messages(()))
-    published = bag.counts + Counter(bag.recording.facts["lost"])
-    expected = 20 * published["/dog/sim/ground_truth"]
-    assert published["/dog/joint_states"] == pytest.approx(expected, abs=200)
+    # The simulator publishes the truth with every 20th state. DDS finds each at its own time.
+    states, truth = "/dog/joint_states", "/dog/sim/ground_truth"
+    heard = [message[:2] for message in bag.messages((states, truth))]
+    both_from = max(min(at for name, at in heard if name == topic) for topic in (states, truth))
+    published = Counter(name for name, at in heard if at >= both_from)
+    published += Counter(bag.recording.facts["lost"])
+    assert published[states] == pytest.approx(20 * published[truth], abs=200)
     assert {"/dog/mode", "/dog/cmd_vel", "/dog/joint_commands", "/dog/odom"} < set(bag.counts)
     with AnyReader([folder]) as reader:
         assert sum(1 for _ in reader.messages()) == bag.counts.total() > stored + 4000
