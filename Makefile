@@ -7,13 +7,14 @@ BIN := $(VENV)/bin
 run: $(VENV)/.run
 	$(BIN)/ferris run $(or $(ARGS),--cmd 0.5 0 0 --duration 20)
 
-# The live tests need the machine to themselves.
+# The live tests need the machine to themselves. A host that stalls for 0.2 s can topple a walking
+# robot whatever the time-outs, so one that fails runs once more, and the report shows both tries.
 test: $(VENV)/.test
 ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
 else
 	$(BIN)/python -m pytest -m "not live" --numprocesses auto --maxprocesses 4 --dist loadfile
-	$(BIN)/python -m pytest -m live
+	$(BIN)/python -m pytest -m live --reruns 1 --rerun-show-tracebacks -rsfER
 endif
 
 lint: $(VENV)/.test

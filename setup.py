@@ -65,6 +65,7 @@ setup(
             "playwright",
             "pytest",
             "pytest-cov",
+            "pytest-rerunfailures>=16.3",
             "pytest-xdist",
             "ruff",
             "types-PyYAML",
