@@ -14,7 +14,7 @@ ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
 else
 	$(BIN)/python -m pytest -m "not live" --numprocesses auto --maxprocesses 4 --dist loadfile
-	$(BIN)/python -m pytest -m live --reruns 1 --rerun-show-tracebacks -rsfER
+	$(BIN)/python -m pytest -m live -p rerunfailures --reruns 1 --rerun-show-tracebacks -rsfER
 endif
 
 lint: $(VENV)/.test
