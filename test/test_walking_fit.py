@@ -28,11 +28,11 @@ CHANGED = {
 WALKING, STANDING, SLIPPING = range(3)
 
 
-def record(model, world, seconds=2.0):
+def record(model, world, seconds=2.0, slippery=0.2):
     simulator = Simulator(model, parse_world(world, model.parts), 3, seed=3, threads=1)
     loop = LoggedLoop(simulator, open_policy(None, model.robot))
     loop.start_walking()
-    simulator.change(np.array([SLIPPING]), {"friction": np.array([[0.2]])})
+    simulator.change(np.array([SLIPPING]), {"friction": np.array([[slippery]])})
     loop.run(0.5)
     loop.forget()
     for command in ([0.9, 0.3, 0.8], [-0.7, -0.3, 0.6], [1.0, 0.0, -0.9]):
@@ -97,6 +97,13 @@ def test_slipping_feet_tell_the_friction(logs, ferris_model):
     fit = fit_floating(ferris_model, [logs[SLIPPING]])
     assert "friction" not in fit.undetermined
     assert fit.parameters["friction"].value == pytest.approx(0.2, abs=0.05)
+
+
+def test_slip_on_another_contact_model_tells_the_friction_too(tmp_path, data, go2_model):
+    theirs = RobotModel(load_robot(menagerie_go2(tmp_path, data)))
+    fit = fit_floating(go2_model, [record(theirs, {}, slippery=0.28)[SLIPPING]])
+    assert "friction" not in fit.undetermined
+    assert fit.parameters["friction"].value == pytest.approx(0.28, abs=0.05)
 
 
 def test_a_gait_that_drags_its_feet_is_not_taken_for_slippery_ground(tmp_path, data, go2_model):

@@ -23,6 +23,9 @@ from ferris_bridge.sim.model import RobotModel
 
 _COMPARED_WINDOWS = 120
 _MOST_FRICTION = 2.0
+# RMSE on slippery ground over that on firm. True slip gave up to 2.8 when it was recorded on
+# another contact model, since this one slides more; dragged feet gave 4.5 and over.
+_REFUTED = 3.5
 _FAST_ENOUGH_S = 0.003
 _STRETCHES_FOR_DELAY = 6
 _DOUBT_WITHOUT_EFFORTS_MS, _CONTRAST_WITHOUT_EFFORTS = 2.0, 0.1
@@ -76,7 +79,7 @@ def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
         fit.parameters["sensor_delay_ms"] = sensing
     forces = [e.foot_forces(t, solution.values) for e, t in zip(equations, torques, strict=True)]
     friction, least = fit_friction(forces, [e.sole_velocity for e in equations], legs.weight_n)
-    if friction and not _slip_explains(
+    if friction and _slip_refuted(
         Windows(model, legs, stretches, _COMPARED_WINDOWS), fit, friction
     ):
         friction = None
@@ -86,14 +89,14 @@ def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
     return fit
 
 
-def _slip_explains(windows: Windows, fit: Fit, friction: Estimate) -> bool:
-    """An even gait that drags a foot looks like slip too, but simulates better on firm ground."""
+def _slip_refuted(windows: Windows, fit: Fit, friction: Estimate) -> bool:
+    """An even gait that drags a foot looks like slip too, but simulates far worse with it."""
     slippery = replace(fit, parameters=fit.parameters | {"friction": friction})
     firm, slipping = (
         np.square(windows.simulate(each.world(windows.model.parts)) - windows.recorded).mean()
         for each in (fit, slippery)
     )
-    return bool(slipping < firm)
+    return bool(slipping > _REFUTED**2 * firm)
 
 
 def _add(
