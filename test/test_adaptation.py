@@ -98,7 +98,7 @@ def test_no_gain_is_no_reason_to_change_and_a_hopeless_robot_sits(ferris_model):
     [
         ({}, None),
         ({"falls": 1}, "falls more often"),
-        ({"stress_falls": 1}, "falls more often"),
+        ({"stress_falls": 1}, "falls more often in the stress tests (1 against 0)"),
         ({"limited_share": 0.05}, "the shield has to limit it"),
         ({"drift_at_rest": 0.03}, "creeps"),
         ({"load": 0.1}, "heats"),

@@ -95,8 +95,13 @@ def objection(running: Score, candidate: Score, before: Array, after: Array) -> 
     """`before` and `after` are the errors of the same episodes."""
     gain = before - after
     doubt = _STANDARD_ERRORS * gain.std(ddof=1) / np.sqrt(len(gain))
-    if candidate.falls > running.falls or candidate.stress_falls > running.stress_falls:
+    if candidate.falls > running.falls:
         return "it falls more often"
+    if candidate.stress_falls > running.stress_falls:
+        return (
+            "it falls more often in the stress tests "
+            f"({candidate.stress_falls} against {running.stress_falls})"
+        )
     if gain.mean() < max(doubt, _LEAST_GAIN * before.mean()):
         return "it is not clearly better"
     if candidate.limited_share > running.limited_share + _MORE_LIMITED:
