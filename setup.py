@@ -51,6 +51,7 @@ setup(
         "llvmlite>=0.45",
         "matplotlib>=3.6",
         "mcap>=1.6",
+        "ml_dtypes!=0.7.0",  # which onnx imports; that release takes 0.7 s to load
         "mujoco>=3.17",
         "numpy>=1.25",
         "onnx>=1.15",
