@@ -65,7 +65,7 @@ def pack_frame(command: JointCommand, kp: Array, kd: Array, out: Array) -> None:
 
     τ + kp (q_sample - q) + kd (q̇_sample - q̇) is then bias - kp q - kd q̇.
     """
-    out[0] = command.torque + kp * command.position + kd * command.velocity
+    np.add(command.torque + kp * command.position, kd * command.velocity, out[0])
     out[1], out[2] = kp, kd
 
 
@@ -108,7 +108,8 @@ class Drive:
         if self._has_play:
             # The light motor crosses the gap at once, so backlash is a dead zone in the error.
             error = spring / np.maximum(kp, 1e-9)
-            self.slack = np.where(kp > 0, np.clip(error, -self._play, self._play), self.slack)
+            within = np.minimum(np.maximum(error, -self._play), self._play)
+            self.slack = np.where(kp > 0.0, within, self.slack)
             spring -= kp * self.slack
         if self._has_scales:
             wanted = self._kp_scale * spring - self._kd_scale * kd * velocity

@@ -4,6 +4,8 @@ import numpy as np
 
 from ferris_bridge.core import Array, Indices, Mask
 
+_DRAWN_AT_ONCE = 512  # messages; for a few robots the cost is in the calls, not the numbers
+
 
 class Link:
     """A simulated link with delay, jitter and loss.
@@ -25,6 +27,8 @@ class Link:
         self._rows = np.arange(count)
         self._messages = np.zeros((shape[0], self._slots, *shape[1:]))
         self._due = np.full((self._slots, count), -1)
+        self._draws, self._drawn = np.zeros((0, 2, count)), 0
+        self._fates: tuple[Indices, Mask] | None = None
         self._delay, self._jitter, self._loss = np.zeros((3, count))
         self._perfect = True
         self._all, self._none = np.ones(count, bool), np.zeros(count, bool)
@@ -38,7 +42,7 @@ class Link:
     def configure(self, delay_ms: Array, jitter_ms: Array, loss: Array) -> None:
         self._delay = delay_ms[:, 0] * 1e-3 / self._timestep
         self._jitter = jitter_ms[:, 0] * 1e-3 / self._timestep
-        self._loss = loss[:, 0].copy()
+        self._loss, self._fates = loss[:, 0].copy(), None
         self._perfect = not (self._delay.any() or self._jitter.any() or self._loss.any())
         if self._perfect:
             self._due[:] = -1
@@ -55,13 +59,23 @@ class Link:
             self.sent_tick[:] = self.arrival_tick[:] = tick
             self._arrived = self._all
             return
-        self._messages[:, tick % self._slots] = message
-        draws = self._rng.random((2, len(self._rows)))
-        late = np.minimum(
-            (self._delay + self._jitter * draws[0] + 0.5).astype(int), self._slots - 1
-        )
-        kept = draws[1] >= self._loss
-        self._due[(tick + late[kept]) % self._slots, self._rows[kept]] = tick
+        slot = tick % self._slots
+        self._messages[:, slot] = message
+        self._due.put(self._next_places() + slot * len(self._rows), tick, "wrap")
+
+    def _next_places(self) -> Indices:
+        """For each message that is not lost, its flat index in `_due` if this were slot 0."""
+        count = len(self._rows)
+        if self._drawn == len(self._draws):
+            self._draws = self._rng.random((max(_DRAWN_AT_ONCE // count, 1), 2, count))
+            self._drawn, self._fates = 0, None
+        if self._fates is None:
+            late = (self._delay + self._jitter * self._draws[:, 0] + 0.5).astype(int)
+            places = np.minimum(late, self._slots - 1) * count + self._rows
+            self._fates = places, self._draws[:, 1] >= self._loss
+        (places, kept), index = self._fates, self._drawn
+        self._drawn += 1
+        return places[index][kept[index]]
 
     def receive(self, tick: int) -> Mask:
         """Updates `value`, and tells for which robots it is new. Call it on every tick."""
@@ -69,10 +83,19 @@ class Link:
             arrived, self._arrived = self._arrived, self._none
             return arrived
         due = self._due[tick % self._slots]
-        arrived = (due >= self.sent_tick) & (due >= 0)
-        rows = self._rows[arrived]
-        sent = due[rows]
-        self.value[:, rows] = self._messages[:, sent % self._slots, rows]
-        self.sent_tick[rows], self.arrival_tick[rows] = sent, tick
-        due[:] = -1
+        arrived = due >= self.sent_tick
+        (rows,) = arrived.nonzero()
+        if len(rows) == len(due):
+            self._take(due, self._rows, self.value)
+            self.sent_tick[:], self.arrival_tick[:] = due, tick
+        elif len(rows):
+            sent = due[rows]
+            self.value[:, rows] = self._take(sent, rows)
+            self.sent_tick[rows], self.arrival_tick[rows] = sent, tick
+        due.fill(-1)
         return arrived
+
+    def _take(self, sent: Indices, rows: Indices, out: Array | None = None) -> Array:
+        fields, slots, count, width = self._messages.shape
+        places = sent % slots * count + rows
+        return self._messages.reshape(fields, -1, width).take(places, 1, out, "clip")

@@ -31,6 +31,7 @@ from ferris_bridge.sim.privileged import privileged
 from ferris_bridge.sim.simulator import Simulator
 
 _SETTLE_S = 0.2
+_DRIVEN = np.isin(list(Mode), DRIVEN_MODES)  # by mode; a look-up is far faster than `np.isin`
 
 
 class ClosedLoop:
@@ -64,6 +65,7 @@ class ClosedLoop:
         self.allowed: ShieldOutput
         self._next_policy, self._due = 0.0, [0.0] * len(self._runners)
         self._stepping: list[int] = []
+        self._torque_limit = robot.limits.tiled(count).torque
         self._walked: Mask = np.zeros(count, bool)
 
     def tune(self, tunings: Array) -> None:
@@ -110,7 +112,7 @@ class ClosedLoop:
         now, sensors, shield_loop = simulator.time_s, self._sense(), self._shield_loop
         if now + simulator.timestep / 2 >= self._next_policy:
             self._advance_clocks(now)
-            in_use = np.isin(self.switcher.wanted(), self._stepping).any()
+            in_use = not set(self._stepping).isdisjoint(self.switcher.wanted().tolist())
             self._step_policy(now, sensors)
             self.switcher.update(now)
             if in_use:
@@ -136,7 +138,7 @@ class ClosedLoop:
 
     def _control(self, sensors: Sensors) -> tuple[JointCommand, Mask]:
         """The PD controller's command, and the robots that it damps instead."""
-        allowed, limit = self.allowed, self.simulator.robot.limits.torque
+        allowed, limit = self.allowed, self._torque_limit
         position, velocity, damp = sensors.position, sensors.velocity, allowed.damp
         if not math.isfinite(np.vdot(position, velocity)):
             broken = ~(np.isfinite(position) & np.isfinite(velocity))
@@ -154,7 +156,7 @@ class ClosedLoop:
     def _step_policy(self, now: float, sensors: Sensors) -> None:
         """Each policy runs on the whole batch. Where it is not wanted, that is a first step."""
         shield, switcher = self.shield, self.switcher
-        wanted, driven = switcher.wanted(), np.isin(shield.modes.mode, DRIVEN_MODES)
+        wanted, driven = switcher.wanted(), _DRIVEN[shield.modes.mode]
         for number in self._stepping:
             runner, own = self._runners[number], wanted == number
             policy, previewed = runner.policy, (switcher.candidate == number).any()
@@ -183,7 +185,7 @@ class ClosedLoop:
 
     def _send_targets(self, allowed: ShieldOutput) -> float:
         self.allowed = allowed
-        began = (self.shield.modes.mode == Mode.WALK) & ~self._walked
+        began = (self.shield.modes.mode == Mode.WALK.value) & ~self._walked
         if began.any():
             self._walked |= began
             self.simulator.start_events(np.flatnonzero(began))

@@ -175,7 +175,7 @@ class Simulator:
     def send(self, command: JointCommand, kp: Array, kd: Array, damp: Mask | None = None) -> None:
         """Sends a command towards the drives; the robots in `damp` get damping instead."""
         pack_frame(command, kp, kd, self._outgoing)
-        if damp is not None and damp.any():
+        if damp is not None and np.count_nonzero(damp):
             self._outgoing[:, damp] = self.drive.damping_frame
         self.command_link.send(self.tick, self._outgoing)
 
@@ -188,8 +188,9 @@ class Simulator:
         if self.tick >= self._next_event:
             self._fire_events()
         if np.count_nonzero(link.receive(self.tick)) < self.count:
-            starved = self.tick - link.arrival_tick > self._timeout_ticks
-            link.value[:, starved] = self.drive.damping_frame
+            starved = link.arrival_tick < self.tick - self._timeout_ticks
+            if np.count_nonzero(starved):
+                link.value[:, starved] = self.drive.damping_frame
         self.torque = self.drive.torque(link.value, self._position, self._velocity)
         self._step_physics()
         self.tick += 1
