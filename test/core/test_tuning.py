@@ -64,8 +64,38 @@ def test_a_zero_command_stays_zero(source, ferris, layout):
     )
 
 
-def test_a_stored_tuning_acts_as_the_live_one_did(source, ferris, layout, tmp_path):
+def with_residual(layout, spread, row=None):
+    weights = np.random.default_rng(1).normal(0, spread, layout.network.size)
+    return layout.rounded(np.append(layout.neutral if row is None else row, weights))
+
+
+def test_a_residual_network_and_an_offset_together_keep_the_offset_s_bound(source, ferris, layout):
+    plain, most = first_targets(source, ferris, command=(0, 0, 0)), ferris.safety.tuning_offset_rad
+    idle = first_targets(source, ferris, layout.padded(layout.neutral), (0, 0, 0))
+    assert idle == pytest.approx(plain, abs=1e-6)
+    wild = with_residual(layout, 5.0, tuning(layout, offset=0.8 * most))
+    moved = first_targets(source, ferris, wild, (0, 0, 0)) - plain
+    assert (moved.max(), moved.min()) == pytest.approx((most, -0.2 * most), abs=1e-3)
+    wild[-1] = 11
+    assert layout.refusal(wild) == "residual is 11, allowed -10 to 10"
+
+
+def test_a_residual_network_blends_in_and_out_again(layout):
+    gate, row = TuningGate(layout), with_residual(layout, 0.1)
+    gate.offer(0.0, 1, row, keep=False, veto=None)
+    gate.step(BLEND_S / 2, None)
+    assert gate.active[layout.residual] == pytest.approx(row[layout.residual] / 2)
+    gate.roll_back(BLEND_S / 2, "a test")
+    gate.step(BLEND_S, None)
+    assert gate.active[layout.residual] == pytest.approx(row[layout.residual] / 4)
+    gate.step(2 * BLEND_S, None)
+    assert np.array_equal(gate.active, layout.neutral)
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_a_stored_tuning_acts_as_the_live_one_did(source, ferris, layout, tmp_path, residual):
     row = layout.rounded(np.random.default_rng(0).uniform(layout.low, layout.high))
+    row = with_residual(layout, 0.1, row) if residual else row
     write_policy(replace(source, contract=layout.contract_with(row)), tmp_path)
     stored = open_policy(tmp_path, ferris)
     assert first_targets(stored, ferris) == pytest.approx(first_targets(source, ferris, row))
@@ -77,6 +107,10 @@ def test_a_stored_tuning_acts_as_the_live_one_did(source, ferris, layout, tmp_pa
 @pytest.mark.parametrize(
     ("section", "words"),
     [
+        (
+            {"tuning": {"residual": {"format": 1, "hidden": [[0.0]], "output": []}}},
+            "residual.hidden: needs 16 rows of 45",
+        ),
         ({"tuning": {"kp_scale": 3}}, "kp_scale is 3, allowed 0.4 to 2.5"),
         ({"tuning": {"joint_offset_rad": {"knee": 0.1}}}, "tuning.joint_offset_rad"),
         ({"tuning": {"latent_shift": [1]}}, "a number for each of latent.elements"),

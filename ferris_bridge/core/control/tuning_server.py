@@ -184,5 +184,5 @@ class TuningGate:
         if self.active is goal:
             return False
         share = (now - self._began) / BLEND_S
-        self.active = goal if share >= 1.0 else self._from + share * (goal - self._from)
+        self.active = goal if share >= 1.0 else self._layout.blend(self._from, goal, share)
         return True

@@ -105,6 +105,14 @@ class Latent(Section):
 _Triple = tuple[Number, Number, Number]
 
 
+class ResidualSection(Section):
+    """The weights of `ResidualNetwork`, with a row for each unit of a layer."""
+
+    format: Literal[1]
+    hidden: list[list[Number]]
+    output: list[list[Number]]
+
+
 class TuningSection(Section):
     """What adaptation has changed around the network."""
 
@@ -114,6 +122,7 @@ class TuningSection(Section):
     command_gain: tuple[_Triple, _Triple, _Triple] = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
     command_bias: _Triple = (0, 0, 0)
     latent_shift: list[Number] = []
+    residual: ResidualSection | None = None
 
 
 class Contract(Section):

@@ -1,6 +1,7 @@
 """A contract at work: sensors to network inputs, and network output to joint targets."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.channels import Channels
 from ferris_bridge.core.policy.contract import Contract, History, Input, Term
+from ferris_bridge.core.policy.residual import Activations
 from ferris_bridge.core.policy.terms import TermInputs, find_term
 from ferris_bridge.core.policy.tuning import AS_TRAINED, COMMAND_REACH, Scales, TuningLayout
 from ferris_bridge.core.robot import Gains, Robot
@@ -51,20 +53,20 @@ class Observation:
     def __init__(self, spec: Input, example: TermInputs) -> None:
         """`example` gives the shapes; its values do not matter."""
         history = spec.history or _NO_HISTORY
-        self._terms = []
+        self.terms = []
         for index, term in enumerate(spec.terms):
             with schema.under("terms", index):
                 if term.history and (spec.history is None or history.layout != "by_term"):
                     raise InputError("a term's own history needs `history` with layout by_term")
-                self._terms.append(_BoundTerm(term, example))
-        widths = [term.width for term in self._terms]
-        self._scale = np.concatenate([term.scale for term in self._terms])
+                self.terms.append(_BoundTerm(term, example))
+        widths = [term.width for term in self.terms]
+        self._scale = np.concatenate([term.scale for term in self.terms])
         self._before = np.repeat(
             [t.clip_before_scale or _UNBOUNDED for t in spec.terms], widths, 0
         ).T
         self._after = np.repeat([t.clip_after_scale or _UNBOUNDED for t in spec.terms], widths, 0).T
         self._copies = history.fill == "copies"
-        self.needs_linear_velocity = any(t.kind.needs_linear_velocity for t in self._terms)
+        self.needs_linear_velocity = any(t.kind.needs_linear_velocity for t in self.terms)
 
         if history.ages is not None and len(history.ages) != history.length:
             raise InputError(f"history.ages: expected {history.length} ages, one per frame")
@@ -78,22 +80,23 @@ class Observation:
             blocks.sort(key=lambda block: (sign * block[1], block[0]))
         starts = np.cumsum([0, *widths])
         self.frame_width = int(starts[-1])
-        self._gather: Indices = np.concatenate(
+        self.gather: Indices = np.concatenate(
             [age * self.frame_width + np.arange(starts[t], starts[t + 1]) for t, age in blocks]
         )
+        """For each element of the input, its place among the frames, the newest first."""
         self.labels = [
             (spec.terms[term].term, age, i)
             for term, age in blocks
-            for i in self._terms[term].elements
+            for i in self.terms[term].elements
         ]
         """For each element of the input: its term, its age in steps, and its index in the term."""
-        self.size = len(self._gather)
-        depth = 1 + max(age for _, age in blocks)
+        self.size = len(self.gather)
+        self.depth = depth = 1 + max(age for _, age in blocks)
         self._frames = np.zeros((len(example.command), depth, self.frame_width), np.float32)
 
     def update(self, inputs: TermInputs, first: Mask) -> Array:
         """Adds a frame and returns the input. History starts anew for the robots in `first`."""
-        frame = np.concatenate([term.compute(inputs) for term in self._terms], -1)
+        frame = np.concatenate([term.compute(inputs) for term in self.terms], -1)
         frame = np.minimum(np.maximum(frame, self._before[0]), self._before[1]) * self._scale
         frame = np.minimum(np.maximum(frame, self._after[0]), self._after[1])
         frames = self._frames
@@ -101,7 +104,7 @@ class Observation:
         if first.any():
             frames[first] = frame[first, None] if self._copies else 0.0
         frames[:, 0] = frame
-        return frames.reshape(len(frames), -1).take(self._gather, axis=1)
+        return frames.reshape(len(frames), -1).take(self.gather, axis=1)
 
 
 class PolicyIO:
@@ -141,9 +144,9 @@ class PolicyIO:
             if action.relative:
                 raise InputError("action.offset: has no effect on a relative action; remove it")
             self._offset = values("action.offset", action.offset)
-        self._scale = values("action.scale", action.scale)
+        self.scale = values("action.scale", action.scale)
         self._clip = bounds("action.clip", action.clip)
-        self._target_clip = bounds("action.target_clip", action.target_clip)
+        self.target_clip = bounds("action.target_clip", action.target_clip)
         self._blend = action.blend
         pose, *gains = _held(contract, robot)
         self._trained = Gains(*gains)
@@ -155,6 +158,8 @@ class PolicyIO:
         """A row for each robot; None runs the policy as it was trained."""
         if contract.tuning:
             self.tunings = np.tile(self.layout.stored(), (count, 1))
+        self.residual: Activations | None = None
+        """The residual network's in this step, if the tunings have one."""
         self.action_scale = 1.0
         """The operator's factor on the contract's `action.scale`."""
         self.channels = Channels(contract.channels, count)
@@ -167,10 +172,12 @@ class PolicyIO:
         self.last_action = np.zeros((count, len(self.order)))
         level, zero = np.tile([1.0, 0.0, 0.0, 0.0], (count, 1)), np.zeros((count, 3))
         example = Sensors(self._hold, 0 * self._hold, 0 * self._hold, level, zero, zero, zero)
+        self.example = self._term_inputs(example, zero)
+        """Of the right shapes."""
         self.observations = {}
         for name, spec in contract.inputs.items():
             with schema.under("inputs", name):
-                self.observations[name] = Observation(spec, self._term_inputs(example, zero))
+                self.observations[name] = Observation(spec, self.example)
         self.needs_linear_velocity = any(
             part.needs_linear_velocity for part in self.observations.values()
         )
@@ -188,6 +195,8 @@ class PolicyIO:
     def observe(self, sensors: Sensors, command: Array) -> dict[str, Array]:
         """The network's inputs. Call it once per step, before `targets`."""
         inputs, first = self._term_inputs(sensors, command), self.steps == 0
+        if self.tunings is not None:
+            inputs = self._tuned(inputs, self.tunings)
         if self._relative:
             self._offset = inputs.position
         return {name: part.update(inputs, first) for name, part in self.observations.items()}
@@ -202,11 +211,12 @@ class PolicyIO:
         blended = action
         if self._blend < 1.0:
             blended = self._blend * action + (1.0 - self._blend) * self.last_action
-        wanted = self._offset + self._scale * self.action_scale * blended
+        wanted = self._offset + self.scale * self.action_scale * blended
         if self.tunings is not None:
-            wanted = wanted + self.tunings[:, self.layout.offset][:, self.order]
+            correction = self.residual.outputs[:, 3:] if self.residual else 0.0
+            wanted = wanted + self.layout.offsets(self.tunings, correction)
         targets = self._hold.copy()
-        low, high = self._target_clip
+        low, high = self.target_clip
         targets[:, self.order] = np.minimum(np.maximum(wanted, low), high)
         self.last_action = action
         self.steps += 1
@@ -217,17 +227,22 @@ class PolicyIO:
         # A range that leaves out zero must not turn "stop" into "go".
         return np.minimum(np.maximum(command, np.minimum(low, 0.0)), np.maximum(high, 0.0))
 
+    def _tuned(self, inputs: TermInputs, tunings: Array) -> TermInputs:
+        layout, self.residual = self.layout, None
+        if layout.has_residual(tunings):
+            weights, last = tunings[:, layout.residual], self.last_action * self.scale
+            self.residual = layout.network.run(weights, inputs, last)
+        correction = self.residual.outputs[:, :3] if self.residual else 0.0
+        told = layout.command(tunings, inputs.command, correction)
+        return replace(inputs, command=self.clip_command(told / COMMAND_REACH) * COMMAND_REACH)
+
     def _term_inputs(self, sensors: Sensors, command: Array) -> TermInputs:
-        clipped = self.clip_command(command)
-        if self.tunings is not None:
-            tuned = self.layout.command(self.tunings, clipped)
-            clipped = self.clip_command(tuned / COMMAND_REACH) * COMMAND_REACH
         return TermInputs(
             sensors,
             sensors.position[:, self.order],
             sensors.velocity[:, self.order],
             self.default_pose,
-            clipped,
+            self.clip_command(command),
             self.last_action,
             self.steps[:, None] * self.period_s,
             self._robot_joints,

@@ -1,4 +1,4 @@
-"""The few numbers around a policy that may change while it runs.
+"""The numbers around a policy that may change while it runs.
 
 Adaptation changes a tuning, and an operator changes the scales.
 """
@@ -13,12 +13,13 @@ from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.contract import Contract, TuningSection
+from ferris_bridge.core.policy.residual import MOST_WEIGHT, ResidualNetwork
 from ferris_bridge.core.robot import Robot
 
 COMMAND_REACH = 1.5
 """A policy that lags its command may be told up to this multiple of its trained range."""
 _FULL_BIAS = 0.2  # the size of command from which the whole bias applies
-_MOST_BIAS, _MOST_GAIN_CHANGE, _MOST_LATENT = 0.4, 0.75, 3.0
+MOST_BIAS, _MOST_GAIN_CHANGE, _MOST_LATENT = 0.4, 0.75, 3.0
 _PER_JOINT = "joint_offset_rad", "kp_scale", "kd_scale"
 
 
@@ -63,7 +64,8 @@ def scaled_contract(contract: Contract, scales: Scales) -> Contract:
 class TuningLayout:
     """The layout and the bounds of a tuning.
 
-    Tunings are rows of numbers, with joints in the robot's order.
+    Tunings are rows of numbers, with joints in the robot's order. The weights of a residual
+    network may follow at the end; `neutral`, `low` and `high` are without them.
     """
 
     def __init__(self, contract: Contract, robot: Robot) -> None:
@@ -72,6 +74,10 @@ class TuningLayout:
         ends = np.cumsum([0, joints, joints, joints, 9, 3, latent]).tolist()
         parts = [slice(*pair) for pair in pairwise(ends)]
         self.offset, self.kp, self.kd, self.gain, self.bias, self.latent = parts
+        self.network = ResidualNetwork(len(contract.joints))
+        self.residual = slice(ends[-1], ends[-1] + self.network.size)
+        self.most_offset_rad = robot.safety.tuning_offset_rad
+        """For a joint's offset and the residual network's correction together."""
         self.neutral: Array = np.zeros(ends[-1])
         """Leaves the policy as it was trained."""
         self.neutral[self.kp] = self.neutral[self.kd] = 1.0
@@ -79,7 +85,7 @@ class TuningLayout:
         safety, driven = robot.safety, np.isin(np.arange(joints), self._order)
         reach = np.zeros_like(self.neutral)
         reach[self.offset], reach[self.latent] = safety.tuning_offset_rad * driven, _MOST_LATENT
-        reach[self.gain], reach[self.bias] = _MOST_GAIN_CHANGE, _MOST_BIAS
+        reach[self.gain], reach[self.bias] = _MOST_GAIN_CHANGE, MOST_BIAS
         self.low, self.high = self.neutral - reach, self.neutral + reach
         for gains in (self.kp, self.kd):
             self.high[gains] = safety.tuning_gain_factor**driven
@@ -101,24 +107,49 @@ class TuningLayout:
                 raise InputError("tuning.latent_shift: needs a number for each of latent.elements")
             tuning[self.latent] = section.latent_shift
         with schema.under("tuning"):
+            if section.residual:
+                layers = {"hidden": section.residual.hidden, "output": section.residual.output}
+                for (key, rows), shape in zip(layers.items(), self.network.shapes, strict=True):
+                    if [len(row) for row in rows] != [shape[1]] * shape[0]:
+                        raise InputError(f"residual.{key}: needs {shape[0]} rows of {shape[1]}")
+                tuning = np.concatenate([tuning, *layers["hidden"], *layers["output"]])
             if problem := self.refusal(tuning):
                 raise InputError(problem)
         return tuning
 
     def refusal(self, tuning: Array) -> str | None:
         """Why the robot file does not allow this tuning, if so."""
-        if tuning.shape != self.neutral.shape:
-            return f"a tuning of this policy has {len(self.neutral)} numbers, not {tuning.size}"
-        outside = ~((tuning >= self.low - 1e-4) & (tuning <= self.high + 1e-4))
-        names = *_PER_JOINT, "command_gain", "command_bias", "latent_shift"
-        parts = self.offset, self.kp, self.kd, self.gain, self.bias, self.latent
+        if tuning.shape not in ((self.residual.start,), (self.residual.stop,)):
+            return (
+                f"a tuning of this policy has {len(self.neutral)} numbers, not {tuning.size}, "
+                f"and {self.network.size} more with a residual network"
+            )
+        low, high = self.bounds(tuning)
+        outside = ~((tuning >= low - 1e-4) & (tuning <= high + 1e-4))
+        names = *_PER_JOINT, "command_gain", "command_bias", "latent_shift", "residual"
+        parts = self.offset, self.kp, self.kd, self.gain, self.bias, self.latent, self.residual
         for name, part in zip(names, parts, strict=True):
             if outside[part].any():
                 at = part.start + outside[part].argmax()
-                return (
-                    f"{name} is {tuning[at]:g}, allowed {self.low[at]:.3g} to {self.high[at]:.3g}"
-                )
+                return f"{name} is {tuning[at]:g}, allowed {low[at]:.3g} to {high[at]:.3g}"
         return None
+
+    def bounds(self, tuning: Array) -> tuple[Array, Array]:
+        """`low` and `high`, with those of a residual network if `tuning` has one."""
+        most = np.full(tuning.shape[-1] - len(self.neutral), MOST_WEIGHT)
+        return np.append(self.low, -most), np.append(self.high, most)
+
+    def has_residual(self, tuning: Array) -> bool:
+        return tuning.shape[-1] > len(self.neutral)
+
+    def padded(self, tuning: Array) -> Array:
+        """With a residual network, which does nothing unless `tuning` had one."""
+        return np.append(tuning, np.zeros(self.residual.stop - len(tuning)))
+
+    def blend(self, start: Array, goal: Array, share: float) -> Array:
+        if start.shape != goal.shape:
+            start, goal = self.padded(start), self.padded(goal)
+        return start + share * (goal - start)
 
     def scaled(self, tuning: Array, scales: Scales) -> Array:
         """With the operator's factors on its gains."""
@@ -129,12 +160,16 @@ class TuningLayout:
 
     def rounded(self, tuning: Array) -> Array:
         """Within the bounds, and as a file holds it."""
-        return np.clip(tuning, self.low, self.high).round(4)
+        return np.clip(tuning, *self.bounds(tuning)).round(4)
 
     def contract_with(self, tuning: Array) -> Contract:
         def of_joints(part: slice) -> Sequence[float]:
             return list(tuning[part][self._order].tolist())
 
+        residual = None
+        if self.has_residual(tuning):
+            hidden, output = self.network.layers(tuning[self.residual])
+            residual = {"format": 1, "hidden": hidden.tolist(), "output": output.tolist()}
         section = TuningSection.model_validate(
             {
                 "joint_offset_rad": of_joints(self.offset),
@@ -143,14 +178,25 @@ class TuningLayout:
                 "command_gain": tuning[self.gain].reshape(3, 3).tolist(),
                 "command_bias": tuning[self.bias].tolist(),
                 "latent_shift": tuning[self.latent].tolist(),
+                "residual": residual,
             }
         )
         return self._contract.model_copy(update={"tuning": section})
 
-    def command(self, tunings: Array, commands: Array) -> Array:
-        """What the policy is told, a row for each robot. Zero stays zero."""
+    def command(self, tunings: Array, commands: Array, correction: Array | float = 0.0) -> Array:
+        """What the policy is told, a row for each robot. Zero stays zero.
+
+        `correction` is the residual network's, from -1 to 1.
+        """
         mixed = np.einsum("rij,rj->ri", tunings[:, self.gain].reshape(-1, 3, 3), commands)
-        return mixed + tunings[:, self.bias] * bias_share(commands)
+        bias = tunings[:, self.bias] + correction * MOST_BIAS
+        return mixed + np.minimum(np.maximum(bias, -MOST_BIAS), MOST_BIAS) * bias_share(commands)
+
+    def offsets(self, tunings: Array, correction: Array | float = 0.0) -> Array:
+        """What is added to the targets, in the policy's order. `correction` is as for `command`."""
+        most = self.most_offset_rad
+        offsets = tunings[:, self.offset][:, self._order] + correction * most
+        return np.minimum(np.maximum(offsets, -most), most)
 
 
 def bias_share(commands: Array) -> Array:
