@@ -29,8 +29,12 @@ def train(
     robot: common.RobotOption = "ferris",
     output: Annotated[Path | None, common.output("The run's folder. Default: runs/ROBOT.")] = None,
     ranges: Annotated[
-        str, typer.Option(help="A ranges file; `none` trains in the nominal world alone.")
-    ] = "ranges",
+        str | None,
+        typer.Option(
+            help="A ranges file; `none` trains in the nominal world alone. "
+            "Default: ranges, or biped_ranges for two feet."
+        ),
+    ] = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="A short run that gives a walking student.")
     ] = False,
@@ -55,7 +59,7 @@ def train(
     ] = None,
     cluster: common.ClusterOption = None,
 ) -> None:
-    """Train a quadruped to walk, or to get up. Repeat the command to resume a cut-off run.
+    """Train a robot to walk, or to get up. Repeat the command to resume a cut-off run.
 
     The student is written to the folder `policy` inside the run's folder.
 
@@ -65,10 +69,13 @@ def train(
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.train.card import publish
     from ferris_bridge.train.run_folder import Run, method_of
+    from ferris_bridge.train.student_contract import is_biped
 
     if quick and steps:
         raise InputError("--quick sets the number of steps; give it or --steps, not both")
-    model, source = RobotModel(load_robot(robot)), None if ranges == "none" else ranges
+    model = RobotModel(load_robot(robot))
+    ranges = ranges or ("biped_ranges" if is_biped(model) else "ranges")
+    source = None if ranges == "none" else ranges
     getting_up, world = task == Task.get_up, load_world(source, model.parts)
     folder = output or Path("runs", Path(model.robot.name).name + "_get_up" * getting_up)
     if getting_up:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ferris_bridge.core.arrays import Array, Indices
 from ferris_bridge.core.config import schema, shipped
@@ -30,7 +30,7 @@ class _LimitsSection(Section):
 
 
 class _PosesSection(Section):
-    rest: Any
+    rest: Any = None
     stand: Any
 
 
@@ -43,6 +43,24 @@ class _GainsSection(Section):
     stand: _PdSection
     walk: _PdSection | None = None
     damping: Any
+
+
+class Hoist(Section):
+    """For a robot that cannot lie down, and that only a policy can keep on its feet."""
+
+    body: str | None = None
+    """What the simulator's ropes are tied to; the base, unless given."""
+
+
+class SecondImu(Section):
+    """An IMU on another body than the base, with that body's axes."""
+
+    body: str
+    position_m: Vector = [0.0, 0.0, 0.0]
+
+
+def _hoist_section(value: object) -> object:
+    return {} if value is True else None if value is False else value
 
 
 class _RobotFile(Section):
@@ -58,6 +76,9 @@ class _RobotFile(Section):
     motor_order: list[str] | None = None
     feet: list[str] = []
     imu_position_m: Vector = [0.0, 0.0, 0.0]
+    second_imu: SecondImu | None = None
+    hoist: Annotated[Hoist | None, BeforeValidator(_hoist_section)] = None
+    """A robot with two feet has one, unless this is `false`."""
     limits: _LimitsSection
     poses: _PosesSection
     gains: _GainsSection
@@ -129,6 +150,8 @@ class Robot:
     hardware: dict[str, Any] | None
     policies: dict[str, PolicyEntry] = field(default_factory=dict)
     """Those besides the default one, by name."""
+    hoist: Hoist | None = None
+    second_imu: SecondImu | None = None
 
     def implausible(self) -> list[str]:
         """A sentence for each safety key with which real hardware must not be driven."""
@@ -212,6 +235,11 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
             )
         return angles
 
+    hoist = file.hoist
+    if "hoist" not in file.model_fields_set and len(file.feet) == 2:
+        hoist = Hoist()
+    if file.poses.rest is None and not hoist:
+        raise InputError("poses.rest: missing; a robot without a `hoist` lies down in this pose")
     model = beside("model", file.model)
     urdf = model if model.suffix.lower() in (".urdf", ".xacro") else None
     return Robot(
@@ -225,7 +253,9 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
         feet=tuple(file.feet),
         imu_position=np.array(file.imu_position_m),
         limits=Limits(lower.copy(), upper.copy(), torque, speed, knee),
-        rest_pose=pose("rest", file.poses.rest),
+        rest_pose=pose("stand", file.poses.stand)
+        if file.poses.rest is None
+        else pose("rest", file.poses.rest),
         stand_pose=pose("stand", file.poses.stand),
         stand_gains=gains("stand", file.gains.stand),
         walk_gains=gains("walk", file.gains.walk or file.gains.stand),
@@ -234,4 +264,6 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
         nominal=file.nominal,
         hardware=file.hardware,
         policies=resolve_policies(file.policies or {}, path.parent),
+        hoist=hoist,
+        second_imu=file.second_imu,
     )

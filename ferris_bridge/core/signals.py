@@ -22,6 +22,8 @@ class Sensors:
     """As an accelerometer reads it: +g on z at rest."""
     linear_velocity: Array | None = None
     """Of the base's origin in its own frame, from a state estimator."""
+    second_imu: Array | None = None
+    """Its orientation, gyro and accelerometer in one row. NaN while it is silent."""
 
 
 @dataclass

@@ -1,16 +1,13 @@
 """What the smooth engine needs of a robot's model: a tree of links, and points that can touch."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import mujoco
 import numpy as np
 
 from ferris_bridge.core import Array, InputError, rotations
 from ferris_bridge.sim.model import RobotModel
-
-_SOLE_M = 0.012  # points of a foot that are this near its lowest, when standing, are its sole
-_MOST_POINTS = 6
+from ferris_bridge.sim.soles import Sole, balls_of, solid_geoms
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ class Mechanism:
         self.links: dict[int, Link] = {}
         """By number from 1, each after its parent."""
         self.bodies: list[Body] = []
-        self._frames: dict[int, tuple[int, Array, Array]] = {}
+        self.frames: dict[int, tuple[int, Array, Array]] = {}
         """For each of the model's bodies: its link, and its position and rotation there."""
         if model.neq or model.ntendon:
             self._refuse("equality constraints or tendons")
@@ -84,15 +81,13 @@ class Mechanism:
             )
         self.contacts = [
             contact
-            for foot, name in enumerate(robot_model.feet)
-            for contact in self._sole(foot, name)
+            for foot, sole in enumerate(robot_model.soles)
+            for contact in self._contacts(foot, sole)
         ]
-        trunk = [
-            ball
-            for geom in self._solids(model.body(robot_model.base).id)
-            for ball in self._balls(geom)
-        ]
-        self.trunk: Array = np.array([[*centre, radius] for centre, radius in trunk]).reshape(-1, 4)
+        base = model.body(robot_model.base).id
+        shapes = [balls_of(model, geom) for geom in solid_geoms(model, base)]
+        trunk = [[*centre, r] for centres, r in shapes for centre in self._in_link(base, centres)]
+        self.trunk: Array = np.array(trunk).reshape(-1, 4)
         """Balls that span the base's own colliding geoms: x, y, z and radius."""
 
     def _refuse(self, what: str) -> None:
@@ -105,8 +100,8 @@ class Mechanism:
         model, names = self._robot_model.model, self._robot_model.robot.joints
         link, position, rotation = 0, np.zeros(3), np.eye(3)
         joints = np.flatnonzero(model.jnt_bodyid == body).tolist()
-        if self._frames:
-            link, position, rotation = self._frames[model.body_parentid[body]]
+        if self.frames:
+            link, position, rotation = self.frames[model.body_parentid[body]]
             position = position + rotation @ model.body_pos[body]
             rotation = rotation @ rotations.matrix(model.body_quat[body])
         else:
@@ -135,64 +130,31 @@ class Mechanism:
                 inertia=float(1.0 / model.dof_invweight0[joint.dofadr[0]]),
             )
             link, position, rotation = len(self.links), -anchor, np.eye(3)
-        self._frames[body] = link, position, rotation
+        self.frames[body] = link, position, rotation
         axes = rotation @ rotations.matrix(model.body_iquat[body])
         inertia = axes @ np.diag(model.body_inertia[body]) @ axes.T
         centre = position + rotation @ model.body_ipos[body]
         self.bodies.append(Body(link, float(model.body_mass[body]), _tidy(centre), _tidy(inertia)))
 
-    def _solids(self, body: int) -> list[int]:
-        model = self._robot_model.model
-        solid = (model.geom_contype | model.geom_conaffinity) != 0
-        return list(np.flatnonzero(solid & (model.geom_bodyid == body)))
+    def _in_link(self, body: int, points: Array) -> Array:
+        _, position, rotation = self.frames[body]
+        return _tidy(position + points @ rotation.T)
 
-    def _balls(self, geom: int) -> list[tuple[Array, float]]:
-        """Centres in the link's frame, and radii, of balls whose hull is about the geom."""
-        model, kinds = self._robot_model.model, mujoco.mjtGeom
-        kind, size, radius = model.geom_type[geom], model.geom_size[geom], 0.0
-        if kind == kinds.mjGEOM_SPHERE:
-            points, radius = np.zeros((1, 3)), size[0]
-        elif kind == kinds.mjGEOM_CAPSULE:
-            points, radius = np.array([[0, 0, -size[1]], [0, 0, size[1]]]), size[0]
-        elif kind == kinds.mjGEOM_CYLINDER:
-            rim = [size[0] * np.array([np.cos(a), np.sin(a)]) for a in np.arange(8) * np.pi / 4]
-            points = np.array([[*point, z] for point in rim for z in (-size[1], size[1])])
-        elif kind == kinds.mjGEOM_ELLIPSOID:
-            radius = size.min()
-            points = np.unique(
-                np.concatenate([np.diag(size - radius), np.diag(radius - size)]), axis=0
-            )
-        elif kind == kinds.mjGEOM_MESH:
-            mesh = model.geom_dataid[geom]
-            points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-        else:
-            points = np.array(list(product((-1, 1), repeat=3))) * model.geom_aabb[geom, 3:]
-        _, position, rotation = self._frames[model.geom_bodyid[geom]]
-        points = model.geom_pos[geom] + points @ rotations.matrix(model.geom_quat[geom]).T
-        return [(_tidy(position + rotation @ point), float(radius)) for point in points]
-
-    def _sole(self, foot: int, name: str) -> list[Contact]:
-        """One ball for a point foot; for a flat one, the outermost of those that it stands on."""
-        robot_model, model = self._robot_model, self._robot_model.model
-        body = int(model.geom(name).bodyid[0])
-        link, position, rotation = self._frames[body]
-        balls = [(geom, *ball) for geom in self._solids(body) for ball in self._balls(geom)]
-        to_world = robot_model.posed(robot_model.robot.stand_pose).xmat[body].reshape(3, 3).copy()
-        places = np.array([to_world @ rotation.T @ (centre - position) for _, centre, _ in balls])
-        heights = places[:, 2] - [radius for _, _, radius in balls]
-        own = heights[[geom == model.geom(name).id for geom, _, _ in balls]]
-        chosen = np.flatnonzero(heights < own.min() + _SOLE_M)
-        if len(chosen) > _MOST_POINTS:
-            corners = places[chosen, :2] @ np.array([[1, 1, -1, -1], [1, -1, 1, -1]])
-            chosen = np.unique(chosen[corners.argmax(0)])
-        ground, contacts = robot_model.spec().default.geom, []
-        for geom, centre, radius in (balls[index] for index in chosen):
+    def _contacts(self, foot: int, sole: Sole) -> list[Contact]:
+        model, ground = self._robot_model.model, self._robot_model.spec().default.geom
+        link, centres, contacts = (
+            self.frames[sole.body][0],
+            self._in_link(sole.body, sole.centres),
+            [],
+        )
+        for geom, centre, radius in zip(sole.geoms, centres, sole.radii.tolist(), strict=True):
             # MuJoCo mixes the constants of a pair, and the ground has the model's default ones.
             share = (1 + np.sign(model.geom_priority[geom] - ground.priority)) / 2
             solref = share * _time_constant(model.geom_solref[geom])
             solref += (1 - share) * _time_constant(ground.solref)
             solimp = share * model.geom_solimp[geom] + (1 - share) * ground.solimp
-            margin, weight = float(model.geom_margin[geom]), float(model.body_invweight0[body, 0])
+            margin = float(model.geom_margin[geom])
+            weight = float(model.body_invweight0[sole.body, 0])
             turning = model.geom_friction[geom, [2, 2, 1]] * (model.geom_condim[geom] >= [6, 6, 4])
             constants = margin, solref, solimp, weight, turning
             contacts.append(Contact(link, centre, radius, foot, *constants))

@@ -15,6 +15,7 @@ from ferris_bridge.core.world import PARAMETERS, TERRAIN_PARAMETERS, Parts, pars
 from ferris_bridge.sim.description import read_description
 from ferris_bridge.sim.description.common import Visual, quaternion, rotation, some
 from ferris_bridge.sim.description.mjcf import VISIBLE_GROUPS
+from ferris_bridge.sim.soles import Sole, find_sole
 
 JOINT_TYPES = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 
@@ -79,6 +80,10 @@ class RobotModel:
             self.bodies = [model.body(i).name for i in np.flatnonzero(model.body_rootid == root)]
             self.feet = [self._foot(name) for name in robot.feet]
             """The names of the feet's geoms."""
+            for key, part in ("hoist", robot.hoist), ("second_imu", robot.second_imu):
+                if part and part.body and part.body not in self.bodies:
+                    known = suggest(part.body, self.bodies)
+                    raise InputError(f"{key}.body: no such body {part.body}; {known}")
             self.notes = self.description.notes + self._doubts_about_feet()
             """What the user should know about how the model was read."""
             self.parts = Parts(robot.joints, self.bodies)
@@ -161,6 +166,24 @@ class RobotModel:
     @cached_property
     def stand_height(self) -> float:
         return self.height(self.robot.stand_pose)
+
+    @cached_property
+    def soles(self) -> list[Sole]:
+        standing = self.posed(self.robot.stand_pose)
+        return [find_sole(self.model, standing, self.model.geom(name).id) for name in self.feet]
+
+    @cached_property
+    def flat_feet(self) -> bool:
+        return any(sole.flat for sole in self.soles)
+
+    def sole_middles(self, data: mujoco.MjData) -> Array:
+        """Of each foot's balls, in the pose of `data`."""
+        return np.array(
+            [
+                data.xpos[sole.body] + data.xmat[sole.body].reshape(3, 3) @ sole.centres.mean(0)
+                for sole in self.soles
+            ]
+        )
 
     def _prepared(self, spec: mujoco.MjSpec) -> mujoco.MjSpec:
         for element in [*spec.keys, *spec.actuators, *spec.worldbody.geoms]:

@@ -7,16 +7,19 @@ import numpy as np
 from mujoco.batch import Batch
 
 from ferris_bridge.core import Array, Indices, Mask, Values, rotations
+from ferris_bridge.sim.hoist import Hoist
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.terrain import Terrain
 
-_PAYLOAD = "ferris_bridge_payload"
+_PAYLOAD, _SECOND_IMU = "ferris_bridge_payload", "ferris_bridge_second_imu"
 PAYLOAD_GYRATION_M = 0.05  # as of a solid cube with sides of 12 cm
 STIFF_SOLIMP = (0.9, 0.95, 0.001)
 """MuJoCo's default impedance, which a `foot_softness` of 0 stands for."""
 _NO_MASS_KG = 1e-6
 _UP = np.array([0.0, 0.0, 1.0])
 _FOUND, _FORCE, _STRONGEST = 1, 2, 2  # a contact sensor's data bits, and how it picks a contact
+_NET = 3  # or sums them all, in the world's frame
+_EXPLICIT_SHARE = 0.5  # of inertia over time step; a drive's damping oscillates from 1 on
 _HEIGHT = 2.0  # in standing heights
 _TREMOR = 1e-7
 
@@ -34,13 +37,22 @@ def available_cores() -> int:
 class Physics:
     """Robots on their terrain, each with its own masses, joints and friction."""
 
+    hoist: Hoist | None = None
+    has_second_imu = False
+
     def __init__(
         self, robot_model: RobotModel, terrain: Terrain, count: int, timestep: float, threads: int
     ) -> None:
         self.robot_model, self.terrain = robot_model, terrain
-        self.model = model = self._scene(timestep).compile()
+        spec = self._scene(timestep)
+        if robot_model.robot.hoist and spec.body(robot_model.base).joints:
+            self.hoist = Hoist(robot_model, count)
+            self.hoist.add_to(spec)
+        self.model = model = spec.compile()
         self.batch = batch = Batch(model, count, min(threads or available_cores(), count))
         terrain.attach(batch)
+        if self.hoist:
+            self.hoist.attach(batch)
         joints = [model.joint(name) for name in robot_model.robot.joints]
         self._angles = _span([int(joint.qposadr[0]) for joint in joints])
         self._dofs = _span([int(joint.dofadr[0]) for joint in joints])
@@ -49,6 +61,22 @@ class Physics:
         self._geoms, self._sensors = batch.bind("geom_xpos"), batch.bind("sensordata")
         self._feet = [model.geom(name).id for name in robot_model.feet]
         self._bodies = [model.body(name).id for name in robot_model.bodies]
+        soles, self._flat = robot_model.soles, robot_model.flat_feet
+        self._sole_geoms = sorted(
+            {*self._feet, *(geom for sole in soles if sole.flat for geom in sole.all_geoms)}
+        )
+        if self._flat:
+            self._places, self._turns = batch.bind("xpos"), batch.bind("xquat")
+            most = max(len(sole.radii) for sole in soles)
+            self._sole_bodies = [sole.body for sole in soles]
+            self._balls = np.array([np.resize(sole.centres, (most, 3)) for sole in soles])
+            self._radii = np.array([np.resize(sole.radii, most) for sole in soles])
+            self._middles = np.array([[sole.centres.mean(0)] for sole in soles])
+        self.has_second_imu = robot_model.robot.second_imu is not None
+        self._first_sensor = model.nsensordata - 1 - 3 * len(soles)
+        self._damping = batch.expand("dof_damping")
+        self._own_damping, self._most_explicit = np.zeros((2, count, len(joints)))
+        self._implicit: Array | None = None
         pose, twist = self._base_state()
         self.base_position, self.orientation = pose[:, :3], pose[:, 3:]
         self.twist = twist
@@ -71,7 +99,12 @@ class Physics:
         payload.mass, payload.inertia, payload.ipos = _NO_MASS_KG, [1e-9] * 3, [0.0, 0.0, 0.08]
         self.terrain.add_to(spec, feet)
         contact, kind = mujoco.mjtSensor.mjSENS_CONTACT, mujoco.mjtObj
-        base = self.robot_model.base
+        base, soles = self.robot_model.base, self.robot_model.soles
+        if imu := self.robot_model.robot.second_imu:
+            spec.body(imu.body).add_site(name=_SECOND_IMU, pos=imu.position_m)
+            for name in "FRAMEQUAT", "FRAMELINVEL", "GYRO":
+                sensor = getattr(mujoco.mjtSensor, f"mjSENS_{name}")
+                spec.add_sensor(type=sensor, objtype=kind.mjOBJ_SITE, objname=_SECOND_IMU)
         spec.add_sensor(
             type=contact,
             objtype=kind.mjOBJ_BODY,
@@ -80,10 +113,14 @@ class Physics:
             refname=self.terrain.geoms[0],
             intprm=[_FOUND, 0, 1],
         )
-        for foot in feet:
-            spec.add_sensor(
-                type=contact, objtype=kind.mjOBJ_GEOM, objname=foot, intprm=[_FORCE, _STRONGEST, 1]
-            )
+        model = self.robot_model.model
+        for foot, sole in zip(feet, soles, strict=True):
+            what, name, pick = kind.mjOBJ_GEOM, foot, _STRONGEST
+            if self.robot_model.flat_feet:
+                what, name, pick = kind.mjOBJ_BODY, model.body(sole.body).name, _NET
+                for geom in sole.all_geoms:  # they share the foot's plane, if it has one
+                    spec.geom(model.geom(geom).name).contype = spec.geom(foot).contype
+            spec.add_sensor(type=contact, objtype=what, objname=name, intprm=[_FORCE, pick, 1])
         return spec
 
     def configure(self, ids: Indices, values: Values) -> None:
@@ -103,11 +140,14 @@ class Physics:
         field("body_ipos")[ids, payload] = v["payload_position_m"]
         dofs = np.arange(model.nv)[self._dofs]
         field("dof_armature")[rows, dofs] = v["armature"] * v["gear_ratio_scale"] ** 2
-        field("dof_damping")[rows, dofs] = v["joint_damping"]
+        field("dof_damping")[rows, dofs] = self._own_damping[ids] = v["joint_damping"]
+        links = 1 / model.dof_invweight0[dofs] - model.dof_armature[dofs]
+        inertia = np.maximum(links, 0.0) + field("dof_armature")[rows, dofs]
+        self._most_explicit[ids] = _EXPLICIT_SHARE * inertia / model.opt.timestep
         field("dof_frictionloss")[rows, dofs] = v["joint_friction_nm"]
         # MuJoCo takes the larger friction of a pair, so both sides get the value.
         ground = [model.geom(name).id for name in self.terrain.geoms]
-        touching = self._feet + ground if self._feet else list(range(model.ngeom))
+        touching = self._sole_geoms + ground if self._feet else list(range(model.ngeom))
         field("geom_friction")[rows, touching, 0] = np.maximum(v["friction"], 1e-3)
         own, softness = model.geom_solimp[touching, :3], v["foot_softness"][..., None]
         field("geom_solimp")[rows, touching, :3] = own + (1 - softness) * (STIFF_SOLIMP - own)
@@ -144,7 +184,22 @@ class Physics:
         self.base_position[ids, 2] += height_m - clearance.min(-1)
         batch.forward(ids)
 
+    def set_drive_damping(self, damping: Array) -> None:
+        """How fast the next steps' torque falls with the joints' velocity.
+
+        What a light joint could not bear over a whole step is integrated implicitly.
+        """
+        stiff = np.count_nonzero(damping > self._most_explicit)
+        if stiff or self._implicit is not None:
+            implicit = np.maximum(damping - self._most_explicit, 0.0)
+            self._damping[:, self._dofs] = self._own_damping + implicit
+            self._implicit = implicit if stiff else None
+
     def step(self, torque: Array) -> None:
+        if self._implicit is not None:  # MuJoCo takes it off again, at the step's end
+            torque = torque + self._implicit * self.joint_velocities()
+        if self.hoist and self.hoist.moving:
+            self.hoist.step(self.model.opt.timestep)
         self._applied[:, self._dofs] = torque
         self.batch.step()
 
@@ -173,19 +228,35 @@ class Physics:
         return self.terrain.clearance(self.base_position[:, None])[:, 0]
 
     def foot_positions(self) -> Array:
-        return self._geoms[:, self._feet]
+        return self._on_soles(self._middles)[:, :, 0] if self._flat else self._geoms[:, self._feet]
+
+    def _on_soles(self, points: Array) -> Array:
+        """From (feet, points, 3) in the feet's frames to the world."""
+        bodies = self._sole_bodies
+        turned = rotations.rotate(self._turns[:, bodies, None], points)
+        return self._places[:, bodies, None] + turned
 
     def foot_heights(self) -> Array:
-        """Of the soles above the ground, taking each foot as a sphere."""
+        """Of each sole's lowest point above the ground."""
+        if self._flat:
+            balls = self._on_soles(self._balls)
+            heights = self.terrain.clearance(balls.reshape(len(balls), -1, 3))
+            return (heights.reshape(balls.shape[:-1]) - self._radii).min(-1)
         radius = self.model.geom_size[self._feet, 0]
         return self.terrain.clearance(self.foot_positions()) - radius
 
     def foot_forces(self) -> Array:
         """Normal to the ground, in newtons."""
-        return self._sensors[:, 1::3]
+        forces = self._sensors[:, self._first_sensor + 1 :]
+        return np.abs(forces[:, 2::3]) if self._flat else forces[:, ::3]
+
+    def second_imu(self) -> tuple[Array, Array]:
+        """Its orientation and its `twist`, as they were one step ago."""
+        end = self._first_sensor
+        return self._sensors[:, end - 10 : end - 6], self._sensors[:, end - 6 : end]
 
     def trunk_touches(self) -> Mask:
-        return self._sensors[:, 0] > 0
+        return self._sensors[:, self._first_sensor] > 0
 
 
 class HungPhysics(Physics):
@@ -198,7 +269,8 @@ class HungPhysics(Physics):
         base.pos = [0.0, 0.0, _HEIGHT * self.robot_model.stand_height]
         base.quat, base.alt.type = [1.0, 0.0, 0.0, 0.0], mujoco.mjtOrientation.mjORIENTATION_QUAT
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
-        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
+        if not self.robot_model.robot.second_imu:
+            spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
         return spec
 
     def _base_state(self) -> tuple[Array, Array]:

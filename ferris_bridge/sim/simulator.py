@@ -1,12 +1,14 @@
 """Robots in a world, seen as a backend sees hardware: commands in, readings out."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from ferris_bridge.core import Array, Indices, JointCommand, Mask, Sensors, Values, World, rotations
 from ferris_bridge.core.world import Event
 from ferris_bridge.sim.drive import Drive, pack_frame
+from ferris_bridge.sim.hoist import Rope
 from ferris_bridge.sim.link import Link
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import HungPhysics, Physics
@@ -24,6 +26,7 @@ class Simulator:
     The same seed gives the same bits at any number of `threads` (0 is all cores).
     `foot_planes` is the cheap contact model of training; see `Terrain`.
     `longest_delay_ms` makes room for delays that `change` or `reset` will set beyond the world's.
+    A robot that has a hoist starts hanging from it.
     """
 
     def __init__(
@@ -40,10 +43,15 @@ class Simulator:
     ) -> None:
         self.model, self.robot, self.world = model, model.robot, world
         self.count, self.timestep = count, timestep
-        self._rng, self._event_rng, noise, *link_rngs = np.random.default_rng(seed).spawn(6)
+        self._rng, self._event_rng, noise, *link_rngs = np.random.default_rng(seed).spawn(7)
         self.physics = self._make_physics(threads, foot_planes)
         self.drive = Drive(self.robot, count, timestep, world.actuator_net)
         self._sensing = Sensing(self.robot, count, self.physics.model.opt.gravity.copy(), noise)
+        self._imus = [self._sensing]
+        if self.physics.has_second_imu:
+            at_site = replace(self.robot, imu_position=np.zeros(3))
+            gravity = self.physics.model.opt.gravity.copy()
+            self._imus.append(Sensing(at_site, count, gravity, link_rngs[3]))
         self._imu_ticks = max(round(IMU_PERIOD_S / timestep), 1)
         self._terrain_ticks = 1 if foot_planes else round(_TERRAIN_PERIOD_S / timestep)
         self._timeout_ticks = round(self.robot.safety.timeout_s / timestep)
@@ -53,11 +61,13 @@ class Simulator:
         longest_s = (max(delay_ms, longest_delay_ms) + world.highest("jitter_ms")) * 1e-3
         self.command_link = Link((3, count, joints), timestep, longest_s, link_rngs[0])
         self.joint_link = Link((3, count, joints), timestep, longest_s, link_rngs[1])
-        self.imu_link = Link((1, count, IMU_WIDTH), timestep, longest_s, link_rngs[2])
+        self.imu_link = Link((len(self._imus), count, IMU_WIDTH), timestep, longest_s, link_rngs[2])
         self._outgoing, self._reading = np.zeros((2, 3, count, joints))
         state, imu = self.joint_link.value, self.imu_link.value[0]
         self.sensors = Sensors(state[0], state[1], state[2], imu[:, :4], imu[:, 4:7], imu[:, 7:])
         """The newest readings to have arrived; the arrays are updated in place."""
+        if len(self._imus) > 1:
+            self.sensors.second_imu = self.imu_link.value[1]
         self.new_joints: Mask = np.ones(count, bool)
         self.new_imu: Mask = np.ones(count, bool)
         self.torque: Array = np.zeros((count, joints))
@@ -71,7 +81,9 @@ class Simulator:
         self._position, self._velocity = np.zeros((2, count, joints))
         self._event_ticks = np.full((len(world.events), count), np.inf)
         self._next_event = np.inf
-        self.reset(np.arange(count), self.robot.rest_pose)
+        self.reset(np.arange(count), self._limp_pose())
+        if self.physics.hoist:
+            self._hang(np.arange(count))
 
     @staticmethod
     def timestep_for(period_s: float, world: World) -> float:
@@ -86,7 +98,31 @@ class Simulator:
     def _step_physics(self) -> None:
         if self.tick % self._terrain_ticks == 0:
             self.physics.follow_terrain()
+        self.physics.set_drive_damping(self.drive.damping(self.command_link.value))
         self.physics.step(self.torque)
+
+    def _limp_pose(self) -> Array:
+        return self.robot.stand_pose if self.robot.hoist else self.robot.rest_pose
+
+    def _hang(self, ids: Indices) -> None:
+        """Lifts robots that were just placed, at once."""
+        physics = self.physics
+        assert physics.hoist
+        physics.base_position[ids, 2] += physics.hoist.hanging_height - physics.base_height()[ids]
+        physics.batch.forward(ids)
+        self.hoist(ids, Rope.RAISED)
+
+    def hoist(self, ids: Indices, rope: Rope) -> None:
+        """Sets the hoist going. Robots that are off the ropes are hooked on where they are."""
+        physics = self.physics
+        assert physics.hoist
+        off = physics.hoist.asked[ids] == Rope.OFF
+        if rope <= Rope.SLACK:
+            ids = ids[~off]
+        elif len(new := ids[off]):
+            ground_m = physics.base_position[new, 2] - physics.base_height()[new]
+            physics.hoist.hook_on(new, physics.orientation[new], ground_m)
+        physics.hoist.ask(ids, rope)
 
     @property
     def time_s(self) -> float:
@@ -123,25 +159,37 @@ class Simulator:
     def put_back(self, ids: Indices, powered: Mask) -> None:
         """Sets robots down at the origin, upright and with their heading. The world stays.
 
-        Those that are `powered` keep their joint angles; the others lie in the rest pose.
+        Those that are `powered` keep their joint angles; the others lie in the rest pose, or
+        hang from their hoist.
         """
         physics = self.physics
-        pose = np.where(powered[:, None], physics.joint_positions()[ids], self.robot.rest_pose)
+        pose = np.where(powered[:, None], physics.joint_positions()[ids], self._limp_pose())
         forward = rotations.rotate(physics.orientation[ids], np.array([1.0, 0.0, 0.0]))
         yaw = np.arctan2(forward[:, 1:2], forward[:, :1])
         for index, angles, heading in zip(ids[:, None], pose, yaw, strict=True):
             physics.place(index, angles, self.model.height(angles), heading[None])
         self._start_readings(ids, pose)
+        if physics.hoist:
+            self._hang(ids[~powered])
 
     def _start_readings(self, ids: Indices, pose: Array) -> None:
         physics = self.physics
         self.drive.reset(ids)
+        if physics.hoist:
+            physics.hoist.ask(ids, Rope.OFF)
         self._position[ids] = pose + self.values["encoder_offset_rad"][ids]
         self._velocity[ids] = 0.0
         joints = np.stack([self._position[ids], self._velocity[ids], self._velocity[ids]])
         self.joint_link.reset(ids, self.tick, joints)
-        self.imu_link.reset(ids, self.tick, self._sensing.reset(ids, physics.orientation[ids]))
+        at_rest = [imu.reset(ids, orientation[ids]) for imu, orientation, _ in self._imu_states()]
+        self.imu_link.reset(ids, self.tick, np.array(at_rest))
         self.command_link.reset(ids, self.tick, self.drive.damping_frame)
+
+    def _imu_states(self) -> list[tuple[Sensing, Array, Array]]:
+        """Each IMU, with the orientation and the twist that it is to measure."""
+        physics = self.physics
+        states = [(self._sensing, physics.orientation, physics.twist)]
+        return states + [(imu, *physics.second_imu()) for imu in self._imus[1:]]
 
     def change(self, ids: Indices, changes: Values) -> None:
         """Sets world parameters in mid-episode. NaN keeps an element as it is."""
@@ -150,7 +198,8 @@ class Simulator:
             values[key][ids] = np.where(np.isnan(change), values[key][ids], change)
         self.physics.configure(ids, values)
         self.drive.configure(values)
-        self._sensing.configure(values)
+        for imu in self._imus:
+            imu.configure(values)
         flaws = values["jitter_ms"], values["packet_loss"]
         self.command_link.configure(values["action_delay_ms"], *flaws)
         self.joint_link.configure(values["sensor_delay_ms"], *flaws)
@@ -207,9 +256,8 @@ class Simulator:
         self.joint_link.send(self.tick, reading)
         if self.tick % self._imu_ticks == 0:
             period_s = self._imu_ticks * self.timestep
-            self.imu_link.send(
-                self.tick, self._sensing.imu(physics.orientation, physics.twist, period_s)
-            )
+            readings = [imu.imu(*state, period_s) for imu, *state in self._imu_states()]
+            self.imu_link.send(self.tick, np.array(readings))
         self.new_joints = self.joint_link.receive(self.tick)
         self.new_imu = self.imu_link.receive(self.tick)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, Indices, Mask, Values, World
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.train.student_contract import is_biped
 
 STAGES = (0.15, 0.45, 0.75, 1.0)
 """How far from the nominal world towards the ranges each stage goes."""
@@ -19,6 +20,7 @@ _EDGE_EPISODES = 30
 _WIDENING_STEPS = 6
 _WIDENED_SHARE = 0.45
 _MILD_SHARE = 0.2
+_BIPED_SHARE = 0.5  # of a quadruped's pushes, and of how far its ranges widen
 # Widening counts pushes from every side alike, so it leaves the policy weak against the worst.
 _HARDENED_SHARE, _HARD_PUSH_MPS, _HARD_PUSH_SPREAD_RAD = 0.55, (1.1, 2.0), 0.4
 
@@ -38,7 +40,7 @@ class Edge:
         return self.start + (self.limit - self.start) * self.steps / _WIDENING_STEPS
 
 
-def _edges(model: RobotModel, world: World) -> list[Edge]:
+def _edges(model: RobotModel, world: World, share: float) -> list[Edge]:
     """Only what the ranges file varies is widened: a fixed value is taken as known."""
     limits = {
         "payload_kg": 0.65 * model.mass,
@@ -55,8 +57,9 @@ def _edges(model: RobotModel, world: World) -> list[Edge]:
         if bounds is not None and (bounds.high > bounds.low).all():
             low, high = float(bounds.low.min()), float(bounds.high.max())
             if not low <= limit <= high:
-                edges.append(Edge(key, low if limit < low else high, limit))
-    return [*edges, Edge("push_mps", PUSH_MPS, 2.2)] if edges else []
+                start = low if limit < low else high
+                edges.append(Edge(key, start, limit - (1.0 - share) * (limit - start)))
+    return [*edges, Edge("push_mps", share * PUSH_MPS, share * 2.2)] if edges else []
 
 
 class Curriculum:
@@ -78,7 +81,8 @@ class Curriculum:
         self._nominal, self._rng = model.nominal, rng
         self._pushed = bool(world.ranges or world.events)
         self.stage = 0
-        self.edges = _edges(model, world)
+        self._share = _BIPED_SHARE if is_biped(model) else 1.0
+        self.edges = _edges(model, world, self._share)
         self._outcomes: list[bool] = []
         self._widening = False
         self._at_edge = np.full(count, -1)
@@ -101,8 +105,8 @@ class Curriculum:
         ]
         for key, nominal in self._nominal.items():
             values[key] = nominal + severity * (values[key] - nominal)
-        self.push_mps[ids] = severity * [0.0, PUSH_MPS * self._pushed]
-        self.push_mps[ids[self.hardened[ids]]] = _HARD_PUSH_MPS
+        self.push_mps[ids] = severity * [0.0, self._share * PUSH_MPS * self._pushed]
+        self.push_mps[ids[self.hardened[ids]]] = np.multiply(self._share, _HARD_PUSH_MPS)
         self._at_edge[ids] = -1
         for row in np.flatnonzero(widened):
             index = rng.integers(len(self.edges))

@@ -1,4 +1,4 @@
-"""A quadruped's left-right symmetry, found from its model."""
+"""A robot's left-right symmetry, found from its model."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -45,14 +45,16 @@ class Mirror:
 
 
 class Symmetry:
-    """The mirror of each observation term, and the feet's places in a trot."""
+    """The mirror of each observation term, and the feet's places in a gait."""
 
     def __init__(self, model: RobotModel) -> None:
         robot = model.robot
-        if len(model.feet) != 4:
-            raise InputError(f"{robot.path}: feet: training needs four, found {len(model.feet)}")
+        if len(model.feet) not in (2, 4):
+            raise InputError(
+                f"{robot.path}: feet: training needs two or four, found {len(model.feet)}"
+            )
         data = model.posed(robot.stand_pose)
-        feet = np.array([data.geom(name).xpos for name in model.feet])
+        feet = model.sole_middles(data)
         anchors = np.array([data.joint(name).xanchor for name in robot.joints])
         axes = np.array([data.joint(name).xaxis for name in robot.joints])
         alignment = (axes * -_FLIP_Y) @ axes.T  # an axis of rotation mirrors with the opposite sign
@@ -64,10 +66,10 @@ class Symmetry:
                 "side; training needs a symmetric robot in a symmetric pose, with x forward"
             )
         self.joints = Mirror(order, np.sign(alignment[np.arange(len(order)), order]))
-        by_foot = Mirror(_distances(feet).argmin(-1), np.ones(4))
+        by_foot = Mirror(_distances(feet).argmin(-1), np.ones(len(feet)))
         centred = feet - feet.mean(0)
-        self.trot = np.sign(centred[:, 0] * centred[:, 1])
-        """+1 for the feet that swing in the first half of the cycle, -1 for the other pair."""
+        self.trot = np.sign(centred[:, 1] * (centred[:, 0] if len(feet) == 4 else 1.0))
+        """+1 for the feet that swing in the first half of the cycle, -1 for the others."""
         self.lateral = np.abs(axes[:, 0]) > 0.7
         """The joints that swing a leg sideways."""
         signs = Mirror.of_signs

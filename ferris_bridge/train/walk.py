@@ -14,8 +14,10 @@ from ferris_bridge.train.mirror import Symmetry
 from ferris_bridge.train.student_contract import (
     RATE_HZ,
     STILL_BELOW,
+    commands_of,
     draw_commands,
     gait_period_s,
+    is_biped,
     student_contract,
 )
 from ferris_bridge.train.task import Outcome, Task
@@ -39,7 +41,7 @@ WEIGHTS = {
     "touchdown": -0.3,
 }
 _SMOOTHING = 0.1  # per step: averages over about half a stride
-_SWING_HEIGHT = 0.24  # of the standing height
+_SWING_HEIGHT, _BIPED_SWING_HEIGHT = 0.24, 0.1  # of the standing height
 _COMMAND_STEPS = 200  # mean time between new commands
 _PUSH_STEPS = 200  # and between pushes
 _FALLEN_HEIGHT = 0.5  # of the standing height
@@ -55,12 +57,13 @@ class Rewards:
 
     def __init__(self, simulator: Simulator, symmetry: Symmetry) -> None:
         self._simulator, self._trot = simulator, symmetry.trot
+        self._swing = _BIPED_SWING_HEIGHT if is_biped(simulator.model) else _SWING_HEIGHT
         self._posture_weights = np.where(symmetry.lateral, 2.0, 0.5)
         self._period_s = gait_period_s(simulator.model)
         self.mean_velocity = np.zeros((simulator.count, 3))
-        self._feet = np.zeros((simulator.count, 4, 3))
-        self._falling = np.zeros((simulator.count, 4))
-        self._contact = np.ones((simulator.count, 4), bool)
+        self._feet = np.zeros((simulator.count, len(self._trot), 3))
+        self._falling = np.zeros(self._feet.shape[:2])
+        self._contact = np.ones(self._feet.shape[:2], bool)
         self._actions = np.zeros((2, simulator.count, len(simulator.robot.joints)))
 
     def reset(self, ids: Indices) -> None:
@@ -81,7 +84,7 @@ class Rewards:
         foot_velocity = (feet - self._feet) * RATE_HZ
         wave = np.sin(2 * np.pi * time_s / self._period_s)[:, None] * self._trot
         wave = np.where(moving[:, None], wave, -1.0)
-        miss = physics.foot_heights() / height - _SWING_HEIGHT * np.maximum(wave, 0.0)
+        miss = physics.foot_heights() / height - self._swing * np.maximum(wave, 0.0)
         swing = np.exp(-((np.where(miss > 0, 0.6 * miss, miss) / 0.11) ** 2)) * (
             1.0 - 0.7 * contact
         )
@@ -134,7 +137,7 @@ class Walk(Task):
         simulator.start_events(ids)
         self._rewards.reset(ids)
         self._error_sum[ids] = 0.0
-        self.command[ids] = draw_commands(len(ids), self.rng)
+        self.command[ids] = draw_commands(len(ids), self.rng, commands_of(simulator.model))
 
     def score(self) -> Outcome:
         io, physics, height = self.io, self.simulator.physics, self.simulator.model.stand_height
@@ -159,6 +162,8 @@ class Walk(Task):
     def disturb(self) -> None:
         draws = self.rng.random((2, self.simulator.count))
         commanded = np.flatnonzero(draws[0] < 1 / _COMMAND_STEPS)
-        self.command[commanded] = draw_commands(len(commanded), self.rng)
+        self.command[commanded] = draw_commands(
+            len(commanded), self.rng, commands_of(self.simulator.model)
+        )
         pushed = np.flatnonzero(draws[1] < (1 + self.curriculum.hardened) / _PUSH_STEPS)
         self.simulator.physics.push(pushed, self.curriculum.draw_pushes(pushed))

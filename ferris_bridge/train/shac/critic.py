@@ -6,7 +6,6 @@ from ferris_bridge.core import Array
 from ferris_bridge.train.shac.network import Network
 from ferris_bridge.train.shac.window import Window
 
-DISCOUNT = 0.95
 _TRACE_DECAY = 0.95
 _FALL_COST = 50.0
 _SCALE = 10.0
@@ -38,7 +37,7 @@ class Critic:
         costs, returns = np.where(alive[1:], costs, _FALL_COST) / _SCALE, values.copy()
         for step in reversed(range(window.steps)):
             ahead = (1 - _TRACE_DECAY) * values[step + 1] + _TRACE_DECAY * returns[step + 1]
-            returns[step] = costs[step] + DISCOUNT * alive[step + 1] * ahead
+            returns[step] = costs[step] + window.task.discount * alive[step + 1] * ahead
         errors = ((values - returns) * alive).reshape(1, -1)
         self.network.backward(errors, errors[:0])
         return float(np.square(errors).mean())
@@ -46,7 +45,7 @@ class Critic:
     def seed(self, alive: Array) -> None:
         """Makes the window's loss its discounted cost plus the value of its end."""
         window, network = self._window, self._of_end
-        discounts = (DISCOUNT ** np.arange(window.steps + 1, dtype=np.float32))[:, None]
+        discounts = (window.task.discount ** np.arange(window.steps + 1, dtype=np.float32))[:, None]
         window.arrays["d_cost"][:-1, 0] = discounts[:-1] * alive[1:]
         network.parameters[:] = self.network.parameters
         network.forward(*window.halves("critic", window.steps))

@@ -76,6 +76,7 @@ class Task(Protocol):
     mirrors: dict[str, Mirror]
     """Of `action`, and of each group that `observe` gives."""
     memory_size: int
+    discount: float
 
     def observe(self, scene: Scene, noise: Tensor) -> dict[str, Tensor]:
         """`frame`, one step of the contract's input; `privileged`, for the estimator; `critic`.

@@ -12,6 +12,7 @@ from ferris_bridge.diffsim.mechanism import Mechanism
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train.curriculum import LONGEST_DELAY_MS
 from ferris_bridge.train.plan import HORIZON, TRAINING_SEEDS, Plan
+from ferris_bridge.train.shac.biped import BipedWalk
 from ferris_bridge.train.shac.critic import Critic
 from ferris_bridge.train.shac.episodes import Episodes
 from ferris_bridge.train.shac.export import export
@@ -20,8 +21,9 @@ from ferris_bridge.train.shac.student import Student
 from ferris_bridge.train.shac.task import Task
 from ferris_bridge.train.shac.walk import Walk
 from ferris_bridge.train.shac.window import Window
+from ferris_bridge.train.student_contract import is_biped
 
-TASKS = {"walk": Walk}
+TASKS = {"walk": lambda model: (BipedWalk if is_biped(model) else Walk)(model)}
 _RATES = {"actor": 4e-3, "estimator": 2e-3, "critic": 4e-3}
 _LAST_RATE = 0.02  # of the first
 _WARM_UP = 20  # iterations

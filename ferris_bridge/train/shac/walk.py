@@ -49,16 +49,14 @@ WEIGHTS = {
 }
 _SMOOTHING = 0.1  # per step: averages over about half a stride
 _KNEE = 0.03  # a mean error costs in proportion above this, and as its square below
-_SWING_HEIGHT, _WALKING_HEIGHT = 0.25, 0.93  # of the standing height
-_FALLEN_HEIGHT = 0.5
-_FALLEN_TILT_RAD = 0.8
+_SWING_HEIGHT = 0.25  # of the standing height
 _PRIVILEGED = (
     *("linear_velocity", "foot_contact", "foot_height", "base_height", "ground_normal"),
     *("friction", "load", "centre_of_mass", "delay", "stiffness", "damping"),
 )
 
 
-def _squared(values: Tensor) -> Scalar:
+def squared(values: Tensor) -> Scalar:
     return values @ values
 
 
@@ -87,7 +85,9 @@ def privileged_terms(scene: Scene) -> dict[str, Tensor]:
 class Walk:
     """For a quadruped. Its memory is the recent mean of vx, vy and wz."""
 
-    memory_size = 3
+    memory_size, discount, weights = 3, 0.95, WEIGHTS
+    walking_height, fallen_height = 0.93, 0.5  # of the standing height
+    fallen_tilt_rad = 0.8
 
     def __init__(self, model: RobotModel) -> None:
         self._model, self._symmetry = model, Symmetry(model)
@@ -107,7 +107,7 @@ class Walk:
         return engine.at_rest(world, poses, rng.uniform(-np.pi, np.pi, count))
 
     def draw_commands(self, count: int, rng: np.random.Generator) -> Array:
-        return draw_commands(count, rng)
+        return draw_commands(count, rng, self.contract.commands)
 
     def observe(self, scene: Scene, noise: Tensor) -> dict[str, Tensor]:
         privileged = vector(*privileged_terms(scene).values())
@@ -127,57 +127,60 @@ class Walk:
             "joint_offset": angles - self._model.robot.stand_pose,
             "joint_velocity": state.joint_velocity + speeds,
             "last_action": scene.actions[-1],
-            "gait_clock": vector(sin(phase), cos(phase)) * self._moving(scene),
+            "gait_clock": vector(sin(phase), cos(phase)),
         }
-        return vector(*(terms[term.term] * term.scale for term in self._terms))
+        stopped = [self._moving(scene) if "zero_below" in t.params else 1.0 for t in self._terms]
+        pairs = zip(self._terms, stopped, strict=True)
+        return vector(*(terms[term.term] * term.scale * factor for term, factor in pairs))
 
     def _phase(self, time_s: Scalar) -> Scalar:
         return time_s * (2 * np.pi / gait_period_s(self._model))
 
     def _moving(self, scene: Scene) -> Scalar:
-        return where_positive(STILL_BELOW**2 - _squared(scene.command), 0.0, 1.0)
+        return where_positive(STILL_BELOW**2 - squared(scene.command), 0.0, 1.0)
 
     def score(self, scene: Scene, effort: Tensor) -> Outcome:
-        state, feet, robot = scene.state, scene.feet, self._model.robot
+        state, robot = scene.state, self._model.robot
         velocity = vector(scene.linear_velocity[:2], state.angular_velocity[2])
         mean = scene.memory + (velocity - scene.memory) * _SMOOTHING
-        error, mean_error, moving = (
-            velocity - scene.command,
-            mean - scene.command,
-            self._moving(scene),
+        error, mean_error = velocity - scene.command, mean - scene.command
+        before, previous, action = scene.actions
+        aimed = robot.stand_pose + action * np.array(self.contract.action.scale)
+        beyond = maximum(robot.limits.lower - aimed, aimed - robot.limits.upper)
+        terms = self._gait_terms(scene) | {
+            "velocity": squared(error[:2]),
+            "mean_velocity": sqrt(squared(mean_error[:2]) + _KNEE**2),
+            "yaw_rate": error[2] ** 2,
+            "mean_yaw_rate": sqrt(mean_error[2] ** 2 + _KNEE**2),
+            "height": (scene.height - self.walking_height) ** 2,
+            "tilt": squared(scene.ground_normal[:2]),
+            "bounce": scene.linear_velocity[2] ** 2,
+            "wobble": squared(state.angular_velocity[:2]),
+            "joint_limits": squared(maximum(beyond + 0.05, 0.0)),
+            "effort": squared(effort / robot.limits.torque),
+            "action_change": squared(action - previous),
+            "action_jerk": squared(action - 2.0 * previous + before),
+        }
+        upright = scene.to_world[2, 2] - np.cos(self.fallen_tilt_rad)
+        return Outcome(
+            costs={name: weight * terms[name] for name, weight in self.weights.items()},
+            memory=mean,
+            margin=minimum(upright, scene.height - self.fallen_height),
+            error=sqrt(squared(mean_error[:2])) + 0.5 * sqrt(mean_error[2] ** 2),
         )
+
+    def _gait_terms(self, scene: Scene) -> dict[str, Scalar]:
+        state, feet, moving = scene.state, scene.feet, self._moving(scene)
         # The gait may lag its clock by the delay, so that the policy need not guess that exactly.
         wave = self._symmetry.trot * sin(self._phase(scene.time_s - loop_delay_s(scene.world)))
         wave = where_positive(moving, wave, -1.0)
         lift = feet.height / self._model.stand_height
         miss = where_positive(wave, lift - wave * _SWING_HEIGHT, maximum(lift + 0.003, 0.0))
-        sliding = np.array([_squared(foot[:2]) for foot in feet.velocity])
-        before, previous, action = scene.actions
-        aimed = robot.stand_pose + action * self.contract.action.scale
-        beyond = maximum(robot.limits.lower - aimed, aimed - robot.limits.upper)
-        offset = (state.joint_position - robot.stand_pose) * (1.0 + self._symmetry.lateral)
-        terms = {
-            "velocity": _squared(error[:2]),
-            "mean_velocity": sqrt(_squared(mean_error[:2]) + _KNEE**2),
-            "yaw_rate": error[2] ** 2,
-            "mean_yaw_rate": sqrt(mean_error[2] ** 2 + _KNEE**2),
-            "foot_height": _squared(miss),
+        sliding = np.array([squared(foot[:2]) for foot in feet.velocity])
+        offset = state.joint_position - self._model.robot.stand_pose
+        return {
+            "foot_height": squared(miss),
             "slip": clip(-3.0 * wave, 0.0, 1.0) @ sliding,
-            "height": (scene.height - _WALKING_HEIGHT) ** 2,
-            "tilt": _squared(scene.ground_normal[:2]),
-            "bounce": scene.linear_velocity[2] ** 2,
-            "wobble": _squared(state.angular_velocity[:2]),
-            "posture": _squared(offset),
-            "stillness": (1.0 - moving) * sqrt(_squared(state.joint_velocity) + 0.1),
-            "joint_limits": _squared(maximum(beyond + 0.05, 0.0)),
-            "effort": _squared(effort / robot.limits.torque),
-            "action_change": _squared(action - previous),
-            "action_jerk": _squared(action - 2.0 * previous + before),
+            "posture": squared(offset * (1.0 + self._symmetry.lateral)),
+            "stillness": (1.0 - moving) * sqrt(squared(state.joint_velocity) + 0.1),
         }
-        upright = scene.to_world[2, 2] - np.cos(_FALLEN_TILT_RAD)
-        return Outcome(
-            costs={name: WEIGHTS[name] * term for name, term in terms.items()},
-            memory=mean,
-            margin=minimum(upright, scene.height - _FALLEN_HEIGHT),
-            error=sqrt(_squared(mean_error[:2])) + 0.5 * sqrt(mean_error[2] ** 2),
-        )
