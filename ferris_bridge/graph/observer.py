@@ -19,6 +19,7 @@ from ferris_bridge.ros.clock import Clock
 from ferris_bridge.ros.lockstep import LockstepClock
 from ferris_bridge.ros.transport import Inbox, Transport
 from ferris_bridge.runtime import diagnostics, wire
+from ferris_bridge.runtime.fast_dds import announcing_often
 from ferris_bridge.runtime.process import NO_LOG_FILES, graph_environment, realtime_threads
 
 SERVICES = ("stand", "walk", "sit", "estop", "reset")
@@ -56,7 +57,7 @@ class Observer:
         os.environ.update(graph_environment(os.environ))
         self._context = rclpy.Context()
         quiet = {"start_parameter_services": False, "enable_rosout": False}
-        with realtime_threads(0):
+        with realtime_threads(0), announcing_often(rclpy.get_rmw_implementation_identifier()):
             rclpy.init(
                 args=NO_LOG_FILES,
                 context=self._context,

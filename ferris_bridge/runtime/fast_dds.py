@@ -6,7 +6,7 @@ A subscriber that is paused or killed while it holds one blocks the publisher fo
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from ferris_bridge.core import InputError
@@ -40,21 +40,42 @@ def without_shared_memory(middleware: str) -> Iterator[None]:
 
     Fast DDS reads its profiles once, so this is only for a process that is ours from the start.
     """
-    before, version = dict(os.environ), None
-    if "fastrtps" in middleware and sys.platform == "linux":
-        version = 3 if b"/libfastdds." in _mapped_files() else 2
-    os.environ.update(changes := udp_environment(before, version))
+    with _environment(changes := udp_environment(os.environ, _version(middleware))):
+        yield
+    if RANGE in changes and uses_shared_memory():
+        raise InputError(
+            f"Fast DDS has ignored {_PROFILE}, which keeps the graph on this machine; "
+            f"export {_TRANSPORTS}=DEFAULT to do without it"
+        )
+
+
+def announcing_often(middleware: str) -> AbstractContextManager[None]:
+    """Create a client's node in it, so that nodes which start after it find it at once.
+
+    It does nothing if the process has made a node before, or the user has a profile.
+    """
+    version = _version(middleware)
+    if version is None or any(map(os.environ.get, _OWN_CHOICES)):
+        return nullcontext()
+    return _environment({PROFILE_VARIABLES[version < 3]: str(_PROFILE.with_name("client.xml"))})
+
+
+def _version(middleware: str) -> int | None:
+    if "fastrtps" not in middleware or sys.platform != "linux":
+        return None
+    return 3 if b"/libfastdds." in _mapped_files() else 2
+
+
+@contextmanager
+def _environment(changes: Environment) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(changes)
     try:
         yield
     finally:
         for name in changes:
             del os.environ[name]
         os.environ.update(before)
-    if RANGE in changes and uses_shared_memory():
-        raise InputError(
-            f"Fast DDS has ignored {_PROFILE}, which keeps the graph on this machine; "
-            f"export {_TRANSPORTS}=DEFAULT to do without it"
-        )
 
 
 def uses_shared_memory(pid: int | str = "self") -> bool:

@@ -30,6 +30,18 @@ def test_only_a_plain_local_graph_gets_the_profile(current, version, changed):
     assert list(fast_dds.udp_environment(current, version)) == changed
 
 
+def test_a_client_gets_its_profile_unless_the_user_has_one(monkeypatch):
+    monkeypatch.setattr(fast_dds, "_version", lambda middleware: 3)
+    before = dict(os.environ)
+    with fast_dds.announcing_often("rmw_fastrtps_cpp"):
+        assert os.environ[RANGE] == before[RANGE]
+        assert os.path.isfile(os.environ["FASTDDS_DEFAULT_PROFILES_FILE"])
+    assert dict(os.environ) == before
+    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", "mine.xml")
+    with fast_dds.announcing_often("rmw_fastrtps_cpp"):
+        assert "FASTDDS_DEFAULT_PROFILES_FILE" not in os.environ
+
+
 def test_a_profile_that_had_no_effect_is_an_error_and_the_environment_is_restored(monkeypatch):
     monkeypatch.setattr(fast_dds, "uses_shared_memory", lambda: True)
     before = dict(os.environ)
