@@ -1,23 +1,17 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-SIDE_BY_SIDE := --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: run test mutation lint wheel-test
 
 run: $(VENV)/.run
 	$(BIN)/ferris run $(or $(ARGS),--cmd 0.5 0 0 --duration 20)
 
-# The tests of core must reach every branch of the shield and the stages.
-# The live tests need the machine to themselves. A host that stalls for 0.2 s can topple a walking
-# robot whatever the time-outs, so one marked `flaky` may run twice, and the report shows both tries.
 test: $(VENV)/.test
 ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
 else
-	$(BIN)/python -m pytest test/core $(SIDE_BY_SIDE) --cov --cov-report=term-missing:skip-covered
-	$(BIN)/python -m pytest --ignore test/core -m "not live" $(SIDE_BY_SIDE)
-	$(BIN)/python -m pytest -m live -p rerunfailures --rerun-show-tracebacks -rsfER
+	$(BIN)/python test/run_all.py
 endif
 
 mutation: $(VENV)/.test
@@ -47,8 +41,7 @@ $(VENV)/.run: setup.py | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[ros]'
 	touch $@
 
-# torch goes first and pinned, so that a CPU build of it is kept where pip is set up to find one.
+# torch is pinned, so that a CPU build of it is kept where pip is set up to find one.
 $(VENV)/.test: setup.py | $(BIN)/python
-	$(BIN)/python -m pip install --quiet torch==2.13.0
-	$(BIN)/python -m pip install --quiet --editable '.[ros,train,go2,can,cluster,dev]'
+	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable '.[ros,train,go2,can,cluster,dev]'
 	touch $@ $(VENV)/.run

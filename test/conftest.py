@@ -22,6 +22,14 @@ def _leave_the_network():
             fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH14x", b"lo", _UP_AND_RUNNING))
 
 
+def _keep_to_one_core():
+    """Idle tests that move between cores slow a graph in lockstep by a third or more."""
+    if os.sched_getscheduler(0) == os.SCHED_IDLE:
+        cores = sorted(os.sched_getaffinity(0))
+        worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+        os.sched_setaffinity(0, [cores[worker % len(cores)]])
+
+
 _leave_the_network()
 os.environ.update(
     ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
@@ -30,11 +38,23 @@ os.environ.update(
     ROS_PYTHON_CHECK_FIELDS="1",
     CYCLONEDDS_URI='<General><Interfaces><NetworkInterface name="lo"/></Interfaces></General>',
     OPENBLAS_NUM_THREADS="1",
+    OMP_NUM_THREADS="1",
 )
 os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.pop("ROS_LOCALHOST_ONLY", None)  # Jazzy warns of it, whatever its value
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput") or not config.getoption("numprocesses", None):
+        _keep_to_one_core()  # not in xdist's controller, whose workers would inherit that core
+
+
+def pytest_itemcollected(item):
+    """A file's tests share fixtures. The histories share little, and fill the end of a run."""
+    if item.path.name != "test_histories.py":
+        item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 def pytest_sessionstart():

@@ -14,9 +14,12 @@ FERRIS = [sys.executable, "-m", "ferris_bridge"]
 BACKEND_LOST = "no joint_states for|no imu/data for|the backend has not answered the shield"
 PATIENT = {"timeout_s": 2.0, "command_timeout_s": 2.0}
 """For live tests that are not about time-outs, since a shared machine stalls now and then."""
+OWN_GROUP = {"process_group": 0} if sys.version_info >= (3, 11) else {"start_new_session": True}
+"""For `Popen`. Linux shares the CPU evenly among sessions, so a graph in a session of its own would
+lose half of it to the tests that run at idle priority."""
 
 
-def ferris_command(*arguments, timeout=300, **options):
+def ferris_command(*arguments, timeout=900, **options):
     command = [*FERRIS, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
-from support import FERRIS, PATIENT, ferris_command, ferris_json, wait_for
+from support import FERRIS, OWN_GROUP, PATIENT, ferris_command, ferris_json, wait_for
 from terminal import on_terminal
 
 from bench.fixtures.robots import robot_file
@@ -53,7 +53,8 @@ def running(words):
     from ferris_bridge.graph.observer import Observer
 
     command = [*FERRIS, *words, "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **streams, **OWN_GROUP) as process:
         try:
             with Observer("", "tutorial") as observer:
                 wait_for(observer, lambda: observer.value("shield", "ready"))

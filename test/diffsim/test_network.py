@@ -88,7 +88,9 @@ def test_recurrent_layers(op, gates, options, tmp_path):
     check(saved(tmp_path, nodes, *ends, b=normal(1, 12 * gates), **weights))
 
 
-@pytest.mark.parametrize("name", ["g1_holosoma_sorted", "g1_rl_gym_lstm12", "go1_playground_linvel"])
+@pytest.mark.parametrize(
+    "name", ["g1_holosoma_sorted", "g1_rl_gym_lstm12", "go1_playground_linvel"]
+)
 def test_public_networks(name, data):
     check(data / "policies" / name / "policy.onnx")
 

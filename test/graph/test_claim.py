@@ -31,6 +31,7 @@ def test_a_second_graph_is_refused_until_the_first_has_ended(graph, monkeypatch)
     claim(graph("sim", "shield")).close()
 
 
+@pytest.mark.waits
 def test_it_waits_for_a_node_that_is_leaving_and_refuses_one_that_stays(graph, monkeypatch):
     leaving = take_name("node", f"/{HERE}", "shield")
     threading.Timer(0.3, leaving.close).start()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from support import FERRIS, PATIENT, ferris_json, wait_for
+from support import FERRIS, OWN_GROUP, PATIENT, ferris_json, wait_for
 
 from bench.fixtures.robots import robot_file, upstream_files
 
@@ -29,9 +29,7 @@ def running(tmp_path, *arguments, **environment):
     command = [*FERRIS, "run", "--namespace", "rover", "--json", *arguments]
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "cwd": tmp_path}
     with (
-        subprocess.Popen(
-            command, start_new_session=True, env=os.environ | environment, **options
-        ) as run,
+        subprocess.Popen(command, env=os.environ | environment, **options, **OWN_GROUP) as run,
         Observer("rover", "test") as observer,
     ):
         nodes = []

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import FERRIS, ferris_json, wait_for
+from support import FERRIS, OWN_GROUP, ferris_json, wait_for
 
 from bench.fixtures.robots import robot_file
 
@@ -111,7 +111,9 @@ def test_a_run_starts_right_after_one_that_was_killed(tmp_path):
     run = ["run", "--robot", robot_file(tmp_path, safety=BRISK), "--namespace", "again", *LOCKSTEP]
     run += "--cmd", "0", "0", "0"
     with (
-        started([*FERRIS, *run], start_new_session=True, stderr=subprocess.PIPE) as first,
+        started(
+            [*FERRIS, *run], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, **OWN_GROUP
+        ) as first,
         Observer("again", "test") as observer,
     ):
         wait_for(observer, lambda: observer.mode == "walk")
@@ -141,7 +143,7 @@ def test_the_robot_sits_down_and_nothing_is_left_when_launch_alone_is_terminated
         "use_sim_time:=true",
     ]
     with (
-        started(command, start_new_session=True) as launch,
+        started(command, stdin=subprocess.DEVNULL, **OWN_GROUP) as launch,
         Observer("launched", "test") as observer,
     ):
         wait_for(observer, lambda: observer.value("shield", "ready") and observer.can_call())

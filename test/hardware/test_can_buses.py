@@ -21,6 +21,7 @@ from ferris_bridge.hardware.can.bus import Bus
 from ferris_bridge.hardware.can.settings import BusSettings
 from ferris_bridge.hardware.registry import checked_section
 
+pytestmark = pytest.mark.waits
 MOTORS = {f"joint_{number}": number for number in range(1, 13)}
 ROUND = [(number, bytes(8)) for number in MOTORS.values()]
 

@@ -5,11 +5,17 @@ import pytest
 from bench.fixtures.simulated_graph.history import BACKENDS, History
 from bench.fixtures.simulated_graph.invariants import ViolationError
 
+# The backend, the first history's number, and how many. In parts, so that workers can share them.
+PARTS = [(backend, 0, 130) for backend in BACKENDS[2:]] + [
+    (backend, first, 100) for backend in BACKENDS[:2] for first in range(0, 700, 100)
+]
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_a_stop_always_stops_and_nothing_else_drops_the_robot(cast, backend):
-    count, walked = 700 if backend in ("sim", "hardware") else 130, 0
-    for seed in range(BACKENDS.index(backend), count * len(BACKENDS), len(BACKENDS)):
+
+@pytest.mark.parametrize(("backend", "first", "count"), PARTS)
+def test_a_stop_always_stops_and_nothing_else_drops_the_robot(cast, backend, first, count):
+    walked = 0
+    for number in range(first, first + count):
+        seed = number * len(BACKENDS) + BACKENDS.index(backend)
         history = History(cast, backend, seed)
         try:
             history.run()

@@ -156,6 +156,7 @@ def test_a_second_writer_leaves_the_first_ones_bag_alone(tmp_path, ferris):
     assert facts(first.folder)["lost"] == {}
 
 
+@pytest.mark.waits
 def test_a_stuck_disk_holds_nobody_up_and_its_losses_are_counted(tmp_path, ferris, monkeypatch):
     stuck, freed, pwrite = threading.Event(), threading.Event(), os.pwrite
     monkeypatch.setattr(os, "pwrite", lambda *a: (stuck.set(), freed.wait(60), pwrite(*a))[-1])

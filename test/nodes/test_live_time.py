@@ -20,15 +20,18 @@ pytestmark = pytest.mark.live
 
 
 def test_a_walk_repeats_exactly_on_a_busy_machine_and_its_bag_replays(tmp_path):
+    robot = robot_file(tmp_path, safety={"stand_s": 0.8, "sit_s": 0.5, "stop_s": 0.2})
     idle, busy = (
-        scripted_walk(tmp_path, 2, "--record", tmp_path / f"bag_{busy}", busy=busy)
+        scripted_walk(
+            tmp_path, 2, "--robot", robot, "--record", tmp_path / f"bag_{busy}", busy=busy
+        )
         for busy in (False, True)
     )
     assert (idle["modes"], idle["triggers"], idle["warnings"]) == (busy["modes"], [], [])
     assert idle["rate_hz"]["policy"] == 50
     assert idle["delay_ms"]["sensor"]["p50"] == pytest.approx(3, abs=1.5)
-    first, second = (true_velocities(tmp_path / f"bag_{busy}", 6.0) for busy in (False, True))
-    assert (len(first), first[:, 0].max() > 0.4) == (300, True)
+    first, second = (true_velocities(tmp_path / f"bag_{busy}", 4.8) for busy in (False, True))
+    assert (len(first), first[:, 0].max() > 0.4) == (240, True)
     assert first.tolist() == second.tolist()
     result = answer("replay", tmp_path / "bag_True")
     assert result["policy"]["same"] and result["shield"]["targets"]["same"]  # noqa: PT018

@@ -8,6 +8,7 @@ import sys
 import psutil
 import pytest
 
+pytestmark = pytest.mark.waits
 PRINTER = """
 import ctypes, sys
 from ferris_bridge.runtime.output import unblocked_output

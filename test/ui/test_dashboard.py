@@ -26,6 +26,7 @@ from ferris_bridge.ui.dashboard.dashboard import Dashboard
 from ferris_bridge.ui.dashboard.diagnostics import DiagnosticsModel, NodeReport
 from ferris_bridge.ui.dashboard.sessions import ClientSessions
 
+pytestmark = pytest.mark.waits
 TOKEN = "a-token-for-this-test"
 
 

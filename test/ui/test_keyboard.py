@@ -23,6 +23,7 @@ with Keyboard(stops.release) as keyboard:
 """
 
 
+@pytest.mark.waits
 def test_space_stops_though_typed_ahead_or_after_ctrl_s_and_the_terminal_is_restored():
     keys, terminal = os.openpty()
     before, command = termios.tcgetattr(terminal), ["setsid", "--ctty", sys.executable, "-c"]
