@@ -64,7 +64,8 @@ class Steps:
 
     def sensors_at(self, row: int) -> Sensors:
         """As a batch of one robot."""
-        sensors = Sensors(*(values[row, None] for values in vars(self.sensors).values()))
+        present = {name: rows for name, rows in vars(self.sensors).items() if rows is not None}
+        sensors = Sensors(**{name: rows[row, None] for name, rows in present.items()})
         if sensors.linear_velocity is not None and np.isnan(sensors.linear_velocity).all():
             sensors.linear_velocity = None
         return sensors

@@ -22,6 +22,7 @@ from ferris_bridge.logs.steps import Steps
 from ferris_bridge.runtime import wire
 
 _MODES = {mode.label: mode for mode in Mode}
+_READINGS = "position", "velocity", "effort", "orientation", "angular_velocity", "acceleration"
 T = TypeVar("T")
 CANDIDATES = 8
 """How many readings are tried for each step, since a bag does not say which the shield took."""
@@ -84,7 +85,7 @@ def sampled_steps(log: Log, period_s: float) -> ReplayInput:
     force = -9.81 * rotations.gravity_direction(orientation.values)
     stand_in("acceleration", "the accelerometer is taken as gravity alone", orientation, force)
 
-    read = [signals[name] for name in Sensors.__annotations__ if name != "linear_velocity"]
+    read = [signals[name] for name in _READINGS]
     begin = max(signal.time[0] for signal in read) + 1e-6  # so that rounding repeats no sample
     if abs(position.period_s() / period_s - 1) < _SAME_RATE:  # each reading is a step
         time = position.time[position.time >= begin - 2e-6] + 1e-6
