@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ferris_bridge.core import Array, World
-from ferris_bridge.core.world import PARAMETERS, Parts, Range
+from ferris_bridge.core.world import PARAMETERS, TERRAIN_PARAMETERS, Parts, Range
 
 CONFIDENCE = 0.9
 AXES = ("x", "y", "z")
+SLOPE = "terrain.angle_deg"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Fit:
     confounded: list[tuple[str, str]] = field(default_factory=list)
     """Pairs of world keys that the data cannot tell apart."""
     notes: list[str] = field(default_factory=list)
+    uphill_rad: float = field(default=0.0, kw_only=True)
+    """Where a slope rises, as a heading of the logs' IMU. In a world it rises along x."""
 
     def world(self, parts: Parts, *, uncertain: bool = False) -> World:
         """The determined parameters: their values, or with `uncertain` their intervals."""
@@ -40,14 +43,14 @@ class Fit:
         for name, estimate in self.parameters.items():
             if name in self.undetermined:
                 continue
-            key, _, element = name.partition(".")
-            parameter = PARAMETERS[key]
+            key, element = (name, "") if name == SLOPE else name.partition(".")[::2]
+            parameter = (PARAMETERS | TERRAIN_PARAMETERS)[key]
             names = {"vector": AXES, "joint": parts.joints, "body": parts.bodies}
             at = names[parameter.shape].index(element) if element else slice(None)
             bounds = ranges.setdefault(key, Range(*np.full((2, parts.width(parameter)), np.nan)))
             bounds.low[at] = estimate.low if uncertain else estimate.value
             bounds.high[at] = estimate.high if uncertain else estimate.value
-        return World(ranges)
+        return World(ranges, "slope" if SLOPE in ranges else "flat")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ferris_bridge.identify.floating.stretches import ADAPT_NEEDS_S
-from ferris_bridge.identify.result import CONFIDENCE, Estimate, Fit
+from ferris_bridge.identify.result import CONFIDENCE, SLOPE, Estimate, Fit
 from ferris_bridge.identify.tracks import find_tracks
 from ferris_bridge.identify.workflow import (
     DURATION_S,
@@ -110,6 +110,7 @@ def limits(fit: Fit) -> list[str]:
 def _by_key(fit: Fit) -> list[str]:
     """The undetermined parameters, with a key standing for all of its elements."""
     known = {name.partition(".")[0] for name in set(fit.parameters) - set(fit.undetermined)}
+    known.add(SLOPE.partition(".")[0])
     keys = {name: name.partition(".")[0] for name in fit.undetermined}
     return list(dict.fromkeys(name if key in known else key for name, key in keys.items()))
 

@@ -150,7 +150,8 @@ def identify(
         fit = fit_fixed(model, fitted, threads=threads, advance=lambda share: advance(0.7 * share))
         compare = partial(compare_fixed, down=fit.down)
     else:
-        fit, compare = fit_floating(model, fitted), compare_floating
+        fit = fit_floating(model, fitted)
+        compare = partial(compare_floating, uphill_rad=fit.uphill_rad)
         advance(0.7)
 
     def validate(world: World) -> list[Comparison]:

@@ -12,7 +12,7 @@ import numpy as np
 from ferris_bridge.core import World, load_world
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.world import FORMAT, PARAMETERS, Parts, Range
-from ferris_bridge.identify.result import Fit
+from ferris_bridge.identify.result import SLOPE, Fit
 from ferris_bridge.sim.model import RobotModel
 
 _WIDENING = 2.0  # an interval misses one time in ten, and knows nothing of what the model lacks
@@ -34,6 +34,9 @@ def training_ranges(fit: Fit, model: RobotModel, others: float = 1.0) -> World:
         for key, r in default.ranges.items()
     }
     for key, interval in bounds.items():
+        if key == SLOPE:  # the robot will meet level ground too
+            ranges[key] = Range(ranges[key].low, np.maximum(ranges[key].high, interval.high))
+            continue
         value, parameter, usual = best[key].low, PARAMETERS[key], default.ranges.get(key)
         drift = _DRIFT * (usual.high - usual.low) if usual else 0.0
         low = value - _WIDENING * (value - interval.low) - drift

@@ -66,10 +66,26 @@ def test_a_walk_gives_away_the_world_and_the_intervals_hold_it(logs, ferris_mode
     for key in ("payload_kg", "action_delay_ms", "sensor_delay_ms"):
         estimate = fit.parameters[key]
         assert estimate.low <= CHANGED[key] <= estimate.high < 2 * CHANGED[key]
-    assert "friction" in fit.undetermined
+    assert {"friction", "terrain.angle_deg", "foot_softness"} <= set(fit.undetermined)
+    assert "encoder_offset_rad" not in fit.world(ferris_model.parts).ranges
     before, after = compare_floating(
         ferris_model, logs[WALKING], fit.world(ferris_model.parts)
     ).rmse_rad()
+    assert after < before / 2
+
+
+def test_a_slope_and_a_slipped_encoder_are_told_apart(ferris_model):
+    slope = {"kind": "slope", "angle_deg": 8}
+    world = {"terrain": slope, "encoder_offset_rad": {"FR_calf_joint": -0.15}, "foot_softness": 0}
+    log = record(ferris_model, world, seconds=1.5)[WALKING]
+    fit = fit_floating(ferris_model, [log])
+    found = fit.world(ferris_model.parts)
+    assert (found.terrain, found.highest("terrain.angle_deg")) == ("slope", pytest.approx(8, abs=1))
+    offsets = dict(zip(log.joints, found.ranges["encoder_offset_rad"].low, strict=True))
+    assert offsets.pop("FR_calf_joint") == pytest.approx(-0.15, abs=0.03)
+    assert np.isnan(list(offsets.values())).all()
+    assert found.highest("foot_softness") < 0.5
+    before, after = compare_floating(ferris_model, log, found, fit.uphill_rad).rmse_rad()
     assert after < before / 2
 
 

@@ -1,17 +1,21 @@
 """Identification from ordinary walking, with encoders and an IMU alone."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ferris_bridge.core import Array, InputError, Robot, World
 from ferris_bridge.core.timing.effect import LONGEST_S
-from ferris_bridge.identify.floating.equations import Equations, Unknowns
-from ferris_bridge.identify.floating.estimates import Posterior, fit_friction, solve
+from ferris_bridge.identify.floating.equations import OFFSET, Equations, Unknowns
+from ferris_bridge.identify.floating.estimates import (
+    Posterior,
+    add_offsets_and_slope,
+    fit_friction,
+    solve,
+)
 from ferris_bridge.identify.floating.stretches import Stretch, find_stretches
-from ferris_bridge.identify.floating.windows import Windows
-from ferris_bridge.identify.result import Comparison, Estimate, Fit
+from ferris_bridge.identify.floating.windows import Windows, to_ground
+from ferris_bridge.identify.result import SLOPE, Comparison, Estimate, Fit
 from ferris_bridge.logs.log import Log
 from ferris_bridge.sim.model import RobotModel, read_legs
 
@@ -20,7 +24,8 @@ _BUILT_IN_S = 0.0005
 _RESOLUTION_MS = 1.0
 _MOST_STRETCHES = 12
 _CONTRAST = 0.3  # in the logarithm of the error, between the best delay and a typical one
-_COMPARED_WINDOWS = 120
+_COMPARED_WINDOWS, _FITTED_WINDOWS = 120, 40
+_SOFTNESS, _CLEARLY_BETTER = (0.0, 0.33, 0.67, 1.0), 0.85
 _MOST_FRICTION = 2.0
 # RMSE on slippery ground over that on firm. True slip gave up to 2.8 when it was recorded on
 # another contact model, since this one slides more; dragged feet gave 4.5 and over.
@@ -100,7 +105,8 @@ def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
         for name in ("target", "kp", "kd"):
             log.need(name)
     stretches, unknowns = find_stretches(logs), Unknowns(model, legs)
-    equations = [Equations(model, legs, unknowns, stretch) for stretch in stretches]
+    offsets = np.zeros(len(robot.joints))
+    equations = [Equations(model, legs, unknowns, stretch, offsets) for stretch in stretches]
     torques = [reported_torque(stretch) for stretch in stretches]
     notes = []
     if all(np.isfinite(torque).all() and torque.any() for torque in torques):
@@ -121,8 +127,13 @@ def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
         torques = [implied_torque(robot, s, effect_s(action.value)) for s in stretches]
         notes.append("Without efforts, the torques are those of the PD law.")
     solution = solve(model, legs, unknowns, equations, torques)
+    if solution.slipped.any():  # the equations are only nearly linear in an offset
+        offsets = solution.values[unknowns.at[OFFSET]]
+        equations = [Equations(model, legs, unknowns, stretch, offsets) for stretch in stretches]
+        solution = solve(model, legs, unknowns, equations, torques)
     belief = Posterior.of(model, unknowns, solution)
     fit = belief.fit()
+    add_offsets_and_slope(fit, model, unknowns.at, solution)
     fit.confounded.append(("com_offset_m", "payload_position_m"))
     fit.notes += notes
     if not solution.stepping:
@@ -140,26 +151,40 @@ def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
     _add(fit, model, "action_delay_ms", action, 0.0, LONGEST_S * 1e3)
     if action and (sensing := sensor_delay(stretches, action)):
         fit.parameters["sensor_delay_ms"] = sensing
-    forces = [e.foot_forces(t, solution.values) for e, t in zip(equations, torques, strict=True)]
+    ground = to_ground(fit.parameters[SLOPE].value, fit.uphill_rad)
+    pairs = zip(equations, torques, strict=True)
+    forces = [each.foot_forces(torque, solution.values, ground) for each, torque in pairs]
     friction, least = fit_friction(forces, [e.sole_velocity for e in equations], legs.weight_n)
-    if friction and _slip_refuted(
-        Windows(model, legs, stretches, _COMPARED_WINDOWS), fit, friction
-    ):
+    windows = Windows(model, legs, stretches, _FITTED_WINDOWS)
+    if friction and _slip_refuted(windows, fit, friction):
         friction = None
     _add(fit, model, "friction", friction, least, _MOST_FRICTION)
     if friction is None:
         fit.notes.append("The feet did not slip clearly, so the ground's friction is unknown.")
+    _add(fit, model, "foot_softness", _foot_softness(windows, fit), 0.0, 1.0)
     return fit
+
+
+def _rmse_with(windows: Windows, fit: Fit, key: str, value: float) -> float:
+    known = [name for name in fit.undetermined if name != key]
+    tried = Fit(fit.parameters | {key: Estimate(value, value, value)}, known)
+    return windows.rmse_rad(tried.world(windows.model.parts), fit.uphill_rad)
+
+
+def _foot_softness(windows: Windows, fit: Fit) -> Estimate | None:
+    """None unless another than the model's own simulates the walk clearly better."""
+    own = float(windows.model.nominal["foot_softness"][0, 0])
+    tried = {value: _rmse_with(windows, fit, "foot_softness", value) for value in {*_SOFTNESS, own}}
+    best, half = min(tried, key=tried.__getitem__), _SOFTNESS[1]
+    if tried[best] > _CLEARLY_BETTER * tried[own]:
+        return None
+    return Estimate(best, max(best - half, 0.0), min(best + half, 1.0))
 
 
 def _slip_refuted(windows: Windows, fit: Fit, friction: Estimate) -> bool:
     """An even gait that drags a foot looks like slip too, but simulates far worse with it."""
-    slippery = replace(fit, parameters=fit.parameters | {"friction": friction})
-    firm, slipping = (
-        np.square(windows.simulate(each.world(windows.model.parts)) - windows.recorded).mean()
-        for each in (fit, slippery)
-    )
-    return bool(slipping > _REFUTED**2 * firm)
+    firm = windows.rmse_rad(fit.world(windows.model.parts), fit.uphill_rad)
+    return _rmse_with(windows, fit, "friction", friction.value) > _REFUTED * firm
 
 
 def _add(
@@ -171,7 +196,9 @@ def _add(
         fit.undetermined.append(key)
 
 
-def compare_floating(model: RobotModel, log: Log, world: World) -> Comparison:
+def compare_floating(
+    model: RobotModel, log: Log, world: World, uphill_rad: float = 0.0
+) -> Comparison:
     windows = Windows(model, read_legs(model), find_stretches([log], 1.0), _COMPARED_WINDOWS)
 
     def in_a_row(angles: Array) -> Array:
@@ -180,5 +207,5 @@ def compare_floating(model: RobotModel, log: Log, world: World) -> Comparison:
         parted[0] = np.nan
         return parted.swapaxes(0, 1).reshape(-1, angles.shape[-1])
 
-    before, after = (in_a_row(windows.simulate(each)) for each in (World(), world))
+    before, after = (in_a_row(windows.simulate(each, uphill_rad)) for each in (World(), world))
     return Comparison(log.path, windows.time.T.ravel(), in_a_row(windows.recorded), before, after)

@@ -2,16 +2,17 @@
 
 A leg's torques, less what moves the leg itself, give the force on its foot. Those forces must
 move the trunk as the IMU says, and must vanish while the foot is in the air. So no contact
-model and no estimate of the velocity comes in. Everything is in the base's frame.
+model and no estimate of the velocity comes in. Feet that bear load must also lie in one plane,
+the ground. Everything is in the base's frame.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
 from scipy.linalg import block_diag, toeplitz
 
-from ferris_bridge.core import Array, Legs, rotations
+from ferris_bridge.core import Array, Legs, Sensors, rotations
 from ferris_bridge.identify.floating.stretches import Stretch
 from ferris_bridge.sim.model import RobotModel
 
@@ -20,12 +21,16 @@ PER_JOINT = "armature", "joint_damping", "joint_friction_nm", "motor_strength"
 _WINDOW_S, _STRIDE_S = 0.06, 0.02
 _STICKING_RAD_S = 0.15  # friction turns over within about this speed
 _ROLLING_RAD_S = 1.0
+OFFSET = "encoder_offset_rad"
+_OFFSET_SPREAD_RAD, _SLOPE_SPREAD, _NUDGE_RAD = 0.15, 0.2, 1e-4
 
 
 class Unknowns:
-    """One vector: each of `PER_JOINT`, then the trunk's load, then the feet's rolling drag.
+    """One vector: each of `PER_JOINT`, then the trunk's load, the feet's rolling drag, the
+    encoders' offsets, and the ground.
 
     The load is a mass at the payload's nominal place, and a first moment and an inertia besides.
+    The ground has a gradient along the IMU's x and y, and a give under the robot's whole weight.
     """
 
     def __init__(self, model: RobotModel, legs: Legs) -> None:
@@ -35,6 +40,9 @@ class Unknowns:
             "moment": 3,
             "inertia": 3,
             "drag": 2,
+            OFFSET: joints,
+            "slope": 2,
+            "give": 1,
         }
         ends = np.cumsum(list(widths.values()))
         self.at = {
@@ -69,7 +77,11 @@ class Unknowns:
             np.eye(3) * (0.15 * model.mass * length) ** 2,
             np.eye(3) * (0.02 * model.mass * length**2) ** 2,
             np.eye(2) * (0.05 * length) ** 2,
+            np.eye(joints) * _OFFSET_SPREAD_RAD**2,
+            np.eye(2) * _SLOPE_SPREAD**2,
+            (0.05 * length) ** 2,
         )
+        self.precision: Array = np.linalg.inv(self.covariance)
 
 
 @dataclass(frozen=True)
@@ -85,6 +97,8 @@ class Rows:
     """(rows, joints, ...): the torque that the foot's force puts on each joint."""
     feet: Array
     """(rows, legs, ...): that force's upward part."""
+    ground: Array
+    """(rows, legs, ...): each foot's height above a plane through the base, along the ground."""
     clearance: Array
     """(rows, legs), not linear in anything: the least height of each foot above the lowest."""
 
@@ -92,12 +106,15 @@ class Rows:
 class Equations:
     """The equations of motion of one stretch.
 
-    What does not depend on the torques is worked out once.
+    What does not depend on the torques is worked out once, around the encoders' `offsets`.
     """
 
-    def __init__(self, model: RobotModel, legs: Legs, unknowns: Unknowns, stretch: Stretch) -> None:
-        self._unknowns, self.stretch = unknowns, stretch
-        sensors, count = stretch.sensors, len(stretch.time)
+    def __init__(
+        self, model: RobotModel, legs: Legs, unknowns: Unknowns, stretch: Stretch, offsets: Array
+    ) -> None:
+        self._unknowns, self.stretch, self._offsets = unknowns, stretch, offsets
+        sensors = replace(stretch.sensors, position=stretch.sensors.position - offsets)
+        count, self._legs = len(stretch.time), legs
         angular_velocity, angular_acceleration = (
             sensors.angular_velocity,
             stretch.rate(sensors.angular_velocity),
@@ -107,7 +124,7 @@ class Equations:
             angular_velocity, angular_acceleration, model.robot.imu_position
         )
         wrench, self._torque = _rigid_body_forces(
-            model, stretch, force, angular_acceleration, acceleration
+            model, sensors, force, angular_acceleration, acceleration
         )
         self._loads = _load_columns(model, force, angular_velocity, angular_acceleration)
         self._wrench = wrench
@@ -115,16 +132,17 @@ class Equations:
         self._own = acceleration, sensors.velocity, sliding
 
         up = -rotations.gravity_direction(sensors.orientation)[:, None]
-        centres, linear_jacobian, angular_jacobian = legs.solve(sensors.position)
-        to_sole = -up * legs.foot_radius[:, None]
-        linear_jacobian = linear_jacobian + np.cross(angular_jacobian, to_sole[:, :, None])
-        # The force on the foot for a unit of torque at each of its leg's joints; damped, for a
-        # straight leg.
-        normal = linear_jacobian.swapaxes(
-            -1, -2
-        ) @ linear_jacobian + 1e-6 * model.stand_height**2 * np.eye(3)
-        forces = linear_jacobian @ np.linalg.inv(normal)
-        wrenches = np.concatenate([forces, np.cross((centres + to_sole)[:, :, None], forces)], -1)
+        centres, linear_jacobian, angular_jacobian, wrenches = _feet(
+            model, legs, sensors.position, up
+        )
+        to_sole, forces = -up * legs.foot_radius[:, None], wrenches[..., :3]
+        self._wrench_slopes = []
+        """For each depth in a leg, how `wrenches` change with the angle of the joint there."""
+        for depth in legs.joints.T:
+            nudged = sensors.position + _NUDGE_RAD * np.isin(range(len(offsets)), depth)
+            self._wrench_slopes.append((_feet(model, legs, nudged, up)[3] - wrenches) / _NUDGE_RAD)
+        self._soles = rotations.rotate(sensors.orientation[:, None], centres + to_sole)
+        self._sole_slopes = rotations.rotate(sensors.orientation[:, None, None], linear_jacobian)
         joints = len(model.robot.joints)
         self._on_trunk = np.zeros((count, 6, joints))
         self._on_feet = np.zeros((count, len(legs.feet), joints, 3))
@@ -161,18 +179,19 @@ class Equations:
         drag = self._drag * load[..., None, None]
         return own, on_joints, drag, -np.einsum("nljk,nlkd->njd", self._axes, drag)
 
-    def foot_forces(self, torque: Array, values: Array) -> Array:
-        """(rows, legs, 3), in the world's frame."""
+    def foot_forces(self, torque: Array, values: Array, to_ground: Array) -> Array:
+        """(rows, legs, 3). The quaternion `to_ground` turns them on from the world's frame."""
         _, on_joints, _, dragged = self._terms(torque, values)
         on_joints = on_joints + dragged @ values[self._unknowns.at["drag"]]
         forces = np.einsum("nljk,nj->nlk", self._on_feet, on_joints)
-        turned = rotations.rotate(self.stretch.sensors.orientation[:, None], forces)
+        orientation = rotations.multiply(to_ground, self.stretch.sensors.orientation)
+        turned = rotations.rotate(orientation[:, None], forces)
         return np.tensordot(self._smooth, turned, 1)
 
     def rows(self, torque: Array, guess: Array) -> Rows:
         """`torque` is what the drives believe they apply; `guess` gives the feet's loads."""
         at, count = self._unknowns.at, len(torque)
-        own, _, drag, dragged = self._terms(torque, guess)
+        own, on_joints, drag, dragged = self._terms(torque, guess)
 
         def through(matrix: Array) -> Array:
             """Rows for `matrix` (samples, width, joints) times the joints' torques."""
@@ -188,13 +207,36 @@ class Equations:
         trunk[:, 3:, at["drag"]] -= drag.sum(1)
         trunk[..., -1] += self._wrench
         feet = through(self._upward)
+        ground, normal = np.zeros_like(feet), np.append(-guess[at["slope"]], 1.0)
+        ground[..., at["slope"]], ground[..., -1] = -self._soles[..., :2], self._soles[..., 2]
+        ground[..., at["give"].start] = feet @ np.append(guess, 1.0) / self._legs.weight_n
+        for leg, chain in enumerate(self._legs.chains()):
+            for depth, joint in enumerate(chain):
+                slopes, column = self._wrench_slopes[depth][:, leg], at[OFFSET].start + joint
+                trunk[..., column] += (slopes[:, : len(chain)] * on_joints[:, chain, None]).sum(1)
+                ground[:, leg, column] = -self._sole_slopes[:, leg, depth] @ normal
+        for part in trunk, ground:
+            part[..., -1] -= part[..., at[OFFSET]] @ self._offsets
         joints = np.zeros((len(self._smooth), torque.shape[1], self._unknowns.size + 1))
         each = np.arange(torque.shape[1])
         for key, column in own.items():
             joints[:, each, at[key].start + each] = self._smooth @ column
         joints[..., -1] = self._smooth @ self._torque
-        trunk, feet = (np.tensordot(self._smooth, rows, 1) for rows in (trunk, feet))
-        return Rows(trunk, joints, feet, self._clearance)
+        trunk, feet, ground = (np.tensordot(self._smooth, r, 1) for r in (trunk, feet, ground))
+        return Rows(trunk, joints, feet, ground, self._clearance)
+
+
+def _feet(model: RobotModel, legs: Legs, position: Array, up: Array) -> tuple[Array, ...]:
+    """The feet's centres, the soles' linear and angular Jacobians, and the wrench on the trunk for
+    a unit of torque at each joint. The last three are (samples, legs, depth, ...).
+    """
+    centres, linear, angular = legs.solve(position)
+    to_sole = -up * legs.foot_radius[:, None]
+    linear = linear + rotations.cross(angular, to_sole[:, :, None])
+    damped = linear.swapaxes(-1, -2) @ linear + 1e-6 * model.stand_height**2 * np.eye(3)
+    forces = linear @ np.linalg.inv(damped)  # damped, for a straight leg
+    moments = rotations.cross((centres + to_sole)[:, :, None], forces)
+    return centres, linear, angular, np.concatenate([forces, moments], -1)
 
 
 def _averaging(count: int, period_s: float) -> Array:
@@ -236,13 +278,13 @@ def _load_columns(
 
 def _rigid_body_forces(
     robot_model: RobotModel,
-    stretch: Stretch,
+    sensors: Sensors,
     force: Array,
     angular_acceleration: Array,
     acceleration: Array,
 ) -> tuple[Array, Array]:
     """The wrench on the base and the torques that move the links as recorded, without contact."""
-    model, sensors = robot_model.model, stretch.sensors
+    model = robot_model.model
     data = robot_model.posed(robot_model.robot.stand_pose)
     joints = [model.joint(name) for name in robot_model.robot.joints]
     angles, dofs = [int(j.qposadr[0]) for j in joints], [int(j.dofadr[0]) for j in joints]

@@ -10,13 +10,14 @@ from scipy.stats import norm
 
 from ferris_bridge.core import Array, Legs, Mask
 from ferris_bridge.core.world import PARAMETERS
-from ferris_bridge.identify.floating.equations import PER_JOINT, Equations, Rows, Unknowns
-from ferris_bridge.identify.result import AXES, CONFIDENCE, Estimate, Fit
+from ferris_bridge.identify.floating.equations import OFFSET, PER_JOINT, Equations, Rows, Unknowns
+from ferris_bridge.identify.result import AXES, CONFIDENCE, SLOPE, Estimate, Fit
 from ferris_bridge.sim.model import RobotModel
 
 _CLEAR_SHARE = 0.07  # of the standing height: a foot this far up is in the air
 _FREE_SHARE = 0.04  # of the weight: so is one with less load than this
 _FREE_ROWS = 5  # and so in its neighbours, since a soft foot leaves the ground gradually
+_LOADED = 0.15  # of the weight; the force on a lighter foot is too uncertain
 _STEPPING_SHARE = 0.01
 _PASSES, _STEPS = 3, 4
 _OUTLIER = 2.5  # deviations at which a row counts half
@@ -26,6 +27,10 @@ _MOST_READINGS = 10.0
 _ROWS_PER_READING = 4.0
 _DEVIATIONS = float(norm.ppf((1 + CONFIDENCE) / 2))
 _UNTOLD = 0.6  # the share of its doubt that an undetermined parameter keeps
+# Most encoders are right, and one that has slipped is far off. So an offset is held near zero
+# unless the data call for it by this many deviations, and by this much.
+_SLIPPED_DEVIATIONS, _SLIPPED_RAD, _HELD_RAD = 3.0, 0.05, 0.005
+_SLOPING_DEG = 1.5  # less may be the IMU's error, or a load that sinks two feet
 _CONFOUNDED, _SURE = 0.9, 0.15  # a correlation; and the share of doubt below which it is harmless
 
 
@@ -37,6 +42,8 @@ class Solution:
     covariance: Array
     misfit: Array
     """(stretches,): the logarithm of the equations' error, to compare fits of the same data."""
+    slipped: Mask
+    """For each joint, whether its encoder's offset was set free."""
     stepping: bool
     """Whether feet left the ground. Only a swinging leg tells weak motors from a heavy trunk."""
 
@@ -47,21 +54,33 @@ class _System:
     """
 
     def __init__(
-        self, model: RobotModel, unknowns: Unknowns, rows: Sequence[Rows], free: Sequence[Mask]
+        self,
+        model: RobotModel,
+        unknowns: Unknowns,
+        rows: Sequence[Rows],
+        free: Sequence[Mask],
+        planted: Sequence[Mask],
     ) -> None:
-        trunk, joints = (np.concatenate([getattr(r, n) for r in rows]) for n in ("trunk", "joints"))
+        trunk, joints, ground = (
+            np.concatenate([getattr(r, n) for r in rows]) for n in ("trunk", "joints", "ground")
+        )
         stretch = np.repeat(np.arange(len(rows)), [len(r.trunk) for r in rows])
         row, joint = np.nonzero(np.concatenate(free))
-        self.matrix = np.vstack([trunk.reshape(-1, trunk.shape[-1]), joints[row, joint]])
-        self.equation = np.concatenate([np.tile(np.arange(6), len(trunk)), 6 + joint])
-        self.stretch = np.concatenate([np.repeat(stretch, 6), stretch[row]])
-        count = joints.shape[1]
-        self._units = np.zeros((6 + count, unknowns.size + 1))
+        count, (one, other) = joints.shape[1], np.triu_indices(ground.shape[1], 1)
+        down = np.concatenate(planted)
+        when, pair = np.nonzero(down[:, one] & down[:, other])
+        level = ground[when, one[pair]] - ground[when, other[pair]]
+        self.matrix = np.vstack([trunk.reshape(-1, trunk.shape[-1]), joints[row, joint], level])
+        self.equation = np.concatenate([np.arange(6 * len(trunk)) % 6, 6 + joint, 6 + count + pair])
+        self.stretch = np.concatenate([np.repeat(stretch, 6), stretch[row], stretch[when]])
+        self._units = np.zeros((6 + count + len(one), unknowns.size + 1))
         self._units[:6, unknowns.at["mass"]], self._units[:6, -1] = 1.0 / model.mass, 1.0
-        self._units[6:, unknowns.at["motor_strength"]] = np.eye(count)
-        self._counts = np.maximum(np.bincount(self.equation, minlength=6 + count), 1)
+        self._units[6 : 6 + count, unknowns.at["motor_strength"]] = np.eye(count)
+        self._units[6 + count :, -1] = 1.0
+        self._counts = np.maximum(np.bincount(self.equation, minlength=len(self._units)), 1)
         weight, length = model.mass * 9.81, model.stand_height
-        self._least = 2e-3 * weight * np.repeat([1.0, length, length / 3], [3, 3, count])
+        forces = 2e-3 * weight * np.repeat([1.0, length, length / 3], [3, 3, count])
+        self._least = np.append(forces, np.full(len(one), 0.01 * length))
 
     def linearised(self, values: Array) -> tuple[Array, Array]:
         """The errors and their Jacobian."""
@@ -94,6 +113,37 @@ def _in_the_air(model: RobotModel, legs: Legs, rows: Rows, values: Array | None)
     return free
 
 
+def _planted(legs: Legs, rows: Rows, values: Array | None) -> Mask:
+    """(rows, legs): none until the loads are known."""
+    if values is None:
+        return np.zeros(rows.clearance.shape, bool)
+    load = rows.feet @ np.append(values, 1.0)
+    return minimum_filter1d(load, 3, axis=0) > _LOADED * legs.weight_n
+
+
+def _slipped(unknowns: Unknowns, curvature: Array, pull: Array) -> Mask:
+    """Frees the offsets one by one, the most telling first. The arguments hold no prior."""
+    offsets = np.arange(unknowns.size)[unknowns.at[OFFSET]]
+    slipped = np.zeros(len(offsets), bool)
+    while True:
+        sizes = np.zeros(len(offsets))
+        for joint in np.flatnonzero(~slipped):
+            prior = _precision(unknowns, slipped | (offsets == offsets[joint]))
+            row = np.linalg.solve(curvature + prior, np.eye(unknowns.size)[offsets[joint]])
+            offset = abs(row @ (pull + prior @ unknowns.mean))
+            sizes[joint] = (offset > _SLIPPED_RAD) * offset / np.sqrt(row[offsets[joint]])
+        if sizes.max() < _SLIPPED_DEVIATIONS:
+            return slipped
+        slipped[sizes.argmax()] = True
+
+
+def _precision(unknowns: Unknowns, slipped: Mask) -> Array:
+    held = np.arange(unknowns.size)[unknowns.at[OFFSET]][~slipped]
+    precision = unknowns.precision.copy()
+    precision[held, held] = _HELD_RAD**-2
+    return precision
+
+
 def solve(
     model: RobotModel,
     legs: Legs,
@@ -102,15 +152,20 @@ def solve(
     torques: Sequence[Array],
 ) -> Solution:
     """Gauss-Newton, with weights that follow the errors."""
-    values, prior = unknowns.mean.copy(), np.linalg.inv(unknowns.covariance)
+    values, slipped = unknowns.mean.copy(), np.zeros(len(model.robot.joints), bool)
     for turn in range(_PASSES):
         rows = [e.rows(torque, values) for e, torque in zip(equations, torques, strict=True)]
         free = [_in_the_air(model, legs, r, values if turn else None) for r in rows]
-        system = _System(model, unknowns, rows, free)
-        for _ in range(_STEPS):
+        planted = [_planted(legs, r, values if turn else None) for r in rows]
+        system = _System(model, unknowns, rows, free, planted)
+        for step in range(_STEPS):
             error, slope = system.linearised(values)
             weighted = slope * system.weights(error)[:, None]
-            covariance = np.linalg.inv(weighted.T @ slope + prior)
+            curvature = weighted.T @ slope
+            if turn and step == 1:
+                slipped = _slipped(unknowns, curvature, curvature @ values - weighted.T @ error)
+            prior = _precision(unknowns, slipped)
+            covariance = np.linalg.inv(curvature + prior)
             values = values - covariance @ (weighted.T @ error + prior @ (values - unknowns.mean))
 
     # To that comes the scatter between stretches, which assumes nothing about errors within one.
@@ -121,7 +176,29 @@ def solve(
     squares = np.zeros((len(rows), system.equation.max() + 1))
     np.add.at(squares, (system.stretch, system.equation), error**2)
     stepping = bool(np.concatenate(free).mean() > _STEPPING_SHARE)
-    return Solution(values, covariance + scatter, np.log(squares[:, :6]).mean(-1), stepping)
+    misfit = np.log(squares[:, :6]).mean(-1)
+    return Solution(values, covariance + scatter, misfit, slipped, stepping)
+
+
+def add_offsets_and_slope(
+    fit: Fit, model: RobotModel, at: dict[str, slice], found: Solution
+) -> None:
+    """Only what stands out from zero counts as determined."""
+    halves = _DEVIATIONS * np.sqrt(np.diag(found.covariance))
+    offsets = found.values[at[OFFSET]].tolist(), halves[at[OFFSET]].tolist(), found.slipped
+    for joint, value, half, slipped in zip(model.robot.joints, *offsets, strict=True):
+        value, half = (value, half) if slipped else (0.0, _SLIPPED_RAD)
+        fit.parameters[f"{OFFSET}.{joint}"] = Estimate(value, value - half, value + half)
+        fit.undetermined += [f"{OFFSET}.{joint}"] * (not slipped)
+    gradient = found.values[at["slope"]]
+    sizes = np.linalg.norm(gradient), halves[at["slope"]].max()
+    angle, half = np.degrees(np.arctan(sizes)).tolist()
+    if angle > max(_SLOPING_DEG, 2 * half):
+        fit.parameters[SLOPE] = Estimate(angle, angle - half, angle + half)
+        fit.uphill_rad = float(np.arctan2(gradient[1], gradient[0]))
+    else:
+        fit.parameters[SLOPE] = Estimate(0.0, 0.0, angle + half)
+        fit.undetermined.append(SLOPE)
 
 
 @dataclass(frozen=True)
@@ -174,7 +251,6 @@ class Posterior:
         return fit
 
 
-_LOADED = 0.15  # of the weight; the force on a lighter foot is too uncertain
 _CEILING, _USUAL = 0.99, 0.9  # quantiles
 _PILED_UP, _SLIP_MPS = 1.27, 0.15
 _FEWEST_ROWS, _PLANTED_ROWS = 200, 5

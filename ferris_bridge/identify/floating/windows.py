@@ -11,6 +11,7 @@ import numpy as np
 from ferris_bridge.core import Array, Legs, Sensors, Values, World, rotations
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.identify.floating.stretches import Stretch
+from ferris_bridge.identify.result import SLOPE
 from ferris_bridge.sim.drive import Drive
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import Physics
@@ -18,8 +19,15 @@ from ferris_bridge.sim.terrain import Terrain
 
 WINDOW_S, _TIMESTEP_S = 0.2, 0.002
 _SETTLE_S, _ESTIMATE_S = 0.2, 0.01  # the velocity's estimate needs a run-up
+_SHORTEST_STRIDE_S = 0.05  # the windows of a short log overlap
 _DEEPEST = 0.1  # of the standing height, that soft feet may sink
 _HALVINGS = 7
+
+
+def to_ground(angle_deg: float, uphill_rad: float) -> Array:
+    """The rotation that makes a slope level. `uphill_rad` is a heading."""
+    axis = np.array([-np.sin(uphill_rad), np.cos(uphill_rad), 0.0])
+    return rotations.from_rotation_vector(np.radians(angle_deg) * axis)
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,7 @@ def _starts(legs: Legs, stretches: Sequence[Stretch], most: int) -> list[_Start]
     period_s = max(_ESTIMATE_S, *(stretch.period_s for stretch in stretches))
     estimator, starts = StateEstimator(legs, len(stretches)), []
     due_s, lengths_s = _SETTLE_S, [float(np.ptp(stretch.time)) for stretch in stretches]
+    stride_s = np.clip(sum(lengths_s) / most, _SHORTEST_STRIDE_S, WINDOW_S)
     for at_s in np.arange(0.0, max(lengths_s) - WINDOW_S, period_s).tolist():
         rows = [min(round(at_s / s.period_s), len(s.time) - 1) for s in stretches]
         readings = (
@@ -44,7 +53,7 @@ def _starts(legs: Legs, stretches: Sequence[Stretch], most: int) -> list[_Start]
         )
         velocity = estimator.update(Sensors(*readings), period_s)
         if at_s >= due_s:
-            due_s = at_s + WINDOW_S
+            due_s = at_s + stride_s
             fitting = (i for i, length_s in enumerate(lengths_s) if at_s + WINDOW_S <= length_s)
             starts += [_Start(i, rows[i], velocity[i]) for i in fitting]
     starts.sort(key=lambda start: (start.stretch, start.row))
@@ -52,7 +61,7 @@ def _starts(legs: Legs, stretches: Sequence[Stretch], most: int) -> list[_Start]
 
 
 class Windows:
-    """Arrays are (steps, windows, ...). The ground is taken as level."""
+    """Arrays are (steps, windows, ...). For a slope, gravity is tilted over level ground."""
 
     def __init__(
         self, model: RobotModel, legs: Legs, stretches: Sequence[Stretch], most: int
@@ -70,10 +79,7 @@ class Windows:
         self._quaternion = np.array(
             [stretch.sensors.orientation[start.row] for stretch, start in rows]
         )
-        self._speed = rotations.rotate(
-            self._quaternion, np.array([start.velocity for start in starts])
-        )
-        self._lift = rotations.rotate(self._quaternion, force)[:, 2]
+        self._speed, self._force = np.array([start.velocity for start in starts]), force
         count = len(starts)
         self._physics = Physics(model, Terrain(World(), count, False), count, _TIMESTEP_S, 0)
         self._ids = np.arange(count)
@@ -89,7 +95,10 @@ class Windows:
         times = self.time[:-1].T + _TIMESTEP_S / 2 - delay_s
         return np.stack([s.log.need(name).at(t) for s, t in zip(self._of, times, strict=True)], 1)
 
-    def simulate(self, world: World) -> Array:
+    def rmse_rad(self, world: World, uphill_rad: float) -> float:
+        return float(np.sqrt(np.square(self.simulate(world, uphill_rad) - self.recorded).mean()))
+
+    def simulate(self, world: World, uphill_rad: float) -> Array:
         """The joints' angles, beside `recorded`."""
         model, physics = self.model, self._physics
         values = world.draw(model.nominal, np.random.default_rng(0), len(self._ids))
@@ -102,7 +111,10 @@ class Windows:
         )
         target, kp, kd = (self._held(name, delay_s) for name in ("target", "kp", "kd"))
         frames = np.stack([kp * target, kp, kd], 1)
-        self._place(values, drive.torque(frames[0], self.recorded[0], self._velocity))
+        level = to_ground(values[SLOPE][0, 0], uphill_rad)
+        physics.batch.expand("opt.gravity")[:] = rotations.rotate(level, model.model.opt.gravity)
+        orientation = rotations.multiply(level, self._quaternion)
+        self._place(values, orientation, drive.torque(frames[0], self.recorded[0], self._velocity))
         angles = self.recorded.copy()
         for step, frame in enumerate(frames, 1):
             position = physics.joint_positions() + offset
@@ -110,21 +122,20 @@ class Windows:
             angles[step] = physics.joint_positions() + offset
         return angles
 
-    def _place(self, values: Values, torque: Array) -> None:
+    def _place(self, values: Values, orientation: Array, torque: Array) -> None:
         """At the height where the ground gives the lift that the IMU felt."""
         model, physics, batch = self.model, self._physics, self._physics.batch
         pose = self.recorded[0] - values["encoder_offset_rad"]
         physics.place(self._ids, pose, model.stand_height, np.zeros((len(pose), 1)))
         dofs = [physics.model.joint(name).dofadr[0] for name in model.robot.joints]
         batch.bind("qvel")[:, dofs], batch.bind("qfrc_applied")[:, dofs] = self._velocity, torque
-        physics.orientation[:], physics.twist[:] = (
-            self._quaternion,
-            np.hstack([self._speed, self._angular_velocity]),
-        )
+        speed, force = rotations.rotate(orientation, np.array([self._speed, self._force]))
+        physics.orientation[:] = orientation
+        physics.twist[:] = np.hstack([speed, self._angular_velocity])
         batch.forward(self._ids, mujoco.mjtStage.mjSTAGE_POS)
         step = _DEEPEST * model.stand_height / 2
         physics.base_position[:, 2] -= physics.foot_heights().min(-1) + step
-        wanted = self._lift * (model.mass + values["payload_kg"][:, 0])
+        wanted = force[:, 2] * (model.mass + values["payload_kg"][:, 0])
         for _ in range(_HALVINGS):
             batch.forward(self._ids)
             step /= 2
