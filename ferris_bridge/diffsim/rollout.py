@@ -123,3 +123,12 @@ class Rollout:
             }
             for index, age in enumerate(self._ages, step * self._substeps)
         ]
+
+
+def shorten(parts: Sequence[Array], longest: float) -> None:
+    """Shortens each robot's column to at most `longest`, and zeroes one that is not finite."""
+    length = np.sqrt(sum(np.einsum("ir,ir->r", part, part) for part in parts))
+    if not length.max() <= longest:
+        for part in parts:
+            part *= longest / np.maximum(length, longest)
+            part[:, ~np.isfinite(length)] = 0.0

@@ -14,7 +14,8 @@ from ferris_bridge.sim.simulator import TIMESTEP_S, Simulator
 from ferris_bridge.sim.terrain import Terrain
 
 _TIMESTEPS_S = (0.005, 0.0025, 0.002)
-_engine = lru_cache(maxsize=8)(Engine)
+shared_engine = lru_cache(maxsize=8)(Engine)
+"""Its kernels are traced only once."""
 
 
 class SmoothPhysics(Physics):
@@ -24,7 +25,7 @@ class SmoothPhysics(Physics):
         self, robot_model: RobotModel, terrain: Terrain, count: int, timestep: float
     ) -> None:
         self.robot_model, self.terrain, self.model = robot_model, terrain, robot_model.model
-        self._engine = engine = _engine(robot_model, terrain.kind, timestep)
+        self._engine = engine = shared_engine(robot_model, terrain.kind, timestep)
         kernel, feet = engine.torque_kernel, engine.feet_kernel
         arrays = {name: zeros(n, padded(count)) for name, n in (kernel.rows | feet.rows).items()}
         arrays["next_state"] = arrays["state"]

@@ -91,10 +91,10 @@ class ClosedLoop:
         self.command = self.command.copy()  # it may be the caller's own array
         self.command[ids] = commands
 
-    def start_walking(self) -> None:
+    def start_walking(self, yaw: Array | None = None) -> None:
         """Puts every robot on its feet in a fresh world, lets it settle, and asks it to walk."""
         simulator = self.simulator
-        simulator.reset(np.arange(simulator.count), simulator.robot.stand_pose)
+        simulator.reset(np.arange(simulator.count), simulator.robot.stand_pose, yaw)
         self.shield.modes.assume_standing()
         self._next_policy, self._due = simulator.time_s, [simulator.time_s] * len(self._due)
         self.run(_SETTLE_S)

@@ -14,7 +14,9 @@ _STEPS_PER_AXES = 25
 _SPREAD_DECAY = 0.7  # each time that the axes are found anew
 
 
-class _Matrix:
+class Matrix:
+    """Moves `weights` in place, against what `gradient` holds at each step."""
+
     def __init__(self, weights: Array, gradient: Array) -> None:
         self._weights, self._gradient = weights, gradient
         self.arrays = {"mean": np.zeros_like(weights), "square": np.zeros_like(weights)}
@@ -49,7 +51,7 @@ class Optimizer:
     def __init__(self, network: Network) -> None:
         self._gradient, self._steps = network.gradient, np.zeros((), int)
         pairs = zip(network.weights, network.gradients, strict=True)
-        self._matrices = [_Matrix(*pair) for pair in pairs if pair[0].size]
+        self._matrices = [Matrix(*pair) for pair in pairs if pair[0].size]
         self.arrays: dict[str, Array] = {"parameters": network.parameters, "steps": self._steps}
         """The parameters, and all that it remembers."""
         for index, matrix in enumerate(self._matrices):
