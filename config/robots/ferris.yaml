@@ -11,6 +11,10 @@ joints:
    RL_hip_joint, RL_thigh_joint, RL_calf_joint, RR_hip_joint, RR_thigh_joint, RR_calf_joint]
 feet: [FL_foot, FR_foot, RL_foot, RR_foot]
 
+# A D435 on the front of the trunk, looking down. It is used only by policies that see.
+cameras:
+  depth: {position_m: [0.25, 0, 0.06], rpy_deg: [0, 40, 0]}
+
 limits:
   position_rad:
     .*_hip_joint: [-0.9, 0.9]

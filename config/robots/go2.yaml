@@ -15,6 +15,10 @@ motor_order:
 feet: [FL_foot, FR_foot, RL_foot, RR_foot]
 imu_position_m: [-0.02557, 0, 0.04232]
 
+# A D435 on the head, looking down. A stock Go2 has none; it is used only by policies that see.
+cameras:
+  depth: {position_m: [0.34, 0, 0.07], rpy_deg: [0, 40, 0]}
+
 limits:
   position_rad:
     .*_hip_joint: [-1.0472, 1.0472]

@@ -81,7 +81,8 @@ def evaluate(
 ) -> None:
     """Score a policy in simulation, shield included, faster than real time.
 
-    Without --cmd each episode draws its own command.
+    Without --cmd each episode draws its own command. On stairs it is 0.8 m/s ahead, and the robot
+    is steered straight.
 
     Example: ferris eval --robot go2 --sweep payload_kg=0,4,8 --plot payload.png
     """
@@ -171,7 +172,7 @@ def evaluate(
     scores, swept = rows[: len(sources)], rows[len(sources) :]
     speed = total / (time.perf_counter() - started)
 
-    worst = min(row["success_rate"] for row in scores + swept)
+    worst = min(min(row["success_rate"], row.get("climbed_rate", 1.0)) for row in scores + swept)
     passed = min_success is None or worst >= min_success
     if as_json:
         facts = {"engine": Engine(engine).value, "task": Task(task).value, "passed": passed}
@@ -235,7 +236,8 @@ def _parse_inputs(options: list[str]) -> dict[str, list[float]]:
 
 
 def _walk_cells(score: dict[str, Any], with_velocity: bool) -> dict[str, str]:
-    cells = {key: figure(score[key]) for key in ("lin_error", "ang_error")}
+    cells = {"climbed": figure(score["climbed_rate"], ".1%")} if "climbed_rate" in score else {}
+    cells |= {key: figure(score[key]) for key in ("lin_error", "ang_error")}
     if with_velocity:
         cells |= zip(("vx", "vy", "wz"), map(figure, score["velocity"] or [None] * 3), strict=True)
     if (switches := score["switches"])["asked"]:

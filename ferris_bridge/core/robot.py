@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from ferris_bridge.core.arrays import Array, Indices
 from ferris_bridge.core.config import schema, shipped
+from ferris_bridge.core.config.cameras import Camera
 from ferris_bridge.core.config.policies import PoliciesSection, PolicyEntry, resolve_policies
 from ferris_bridge.core.config.robot_files import FORMAT, read_robot_data
 from ferris_bridge.core.config.safety import Safety, warn_of_implausible
@@ -79,6 +80,7 @@ class _RobotFile(Section):
     second_imu: SecondImu | None = None
     hoist: Annotated[Hoist | None, BeforeValidator(_hoist_section)] = None
     """A robot with two feet has one, unless this is `false`."""
+    cameras: dict[str, Camera] | None = None
     limits: _LimitsSection
     poses: _PosesSection
     gains: _GainsSection
@@ -152,6 +154,7 @@ class Robot:
     """Those besides the default one, by name."""
     hoist: Hoist | None = None
     second_imu: SecondImu | None = None
+    cameras: dict[str, Camera] = field(default_factory=dict)
 
     def implausible(self) -> list[str]:
         """A sentence for each safety key with which real hardware must not be driven."""
@@ -199,6 +202,9 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
         schema.check_unique(joints)
     with schema.under("feet"):
         schema.check_unique(file.feet)
+    for name in file.cameras or ():
+        with schema.under("cameras"):
+            schema.check_name(name)
     if sorted(file.motor_order or joints) != sorted(joints):
         raise InputError("motor_order: must list each name in `joints` once")
 
@@ -266,4 +272,5 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
         policies=resolve_policies(file.policies or {}, path.parent),
         hoist=hoist,
         second_imu=file.second_imu,
+        cameras=file.cameras or {},
     )

@@ -15,7 +15,9 @@ from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError, suggest
 
 FORMAT = 1
-TERRAIN_KINDS = ("flat", "rough", "steps", "slope")
+BLOCK_KINDS = ("stairs", "boxes", "gaps")
+"""The terrains with upright faces."""
+TERRAIN_KINDS = ("flat", "rough", "steps", "slope", *BLOCK_KINDS)
 
 Values = dict[str, Array]
 """Drawn parameters, each of shape (episodes, width). NaN means "not set here"."""
@@ -58,11 +60,42 @@ TERRAIN_PARAMETERS = {
     "terrain.height_m": Parameter("scalar", 0.0, 0.5, 0.0),
     "terrain.angle_deg": Parameter("scalar", -45.0, 45.0, 0.0),
 }
+BLOCK_PARAMETERS = {
+    "terrain.tread_m": Parameter("scalar", 0.1, 2.0, 0.3),
+    "terrain.width_m": Parameter("scalar", 0.0, 2.0, 0.15),
+}
+CAMERA_PARAMETERS = {
+    "camera_delay_ms": Parameter("scalar", 0.0, 2000.0, 50.0),
+    "camera_noise": Parameter("scalar", 0.0, 100.0, 1.0),
+    "camera_holes": Parameter("scalar", 0.0, 100.0, 1.0),
+    "camera_false_returns": Parameter("scalar", 0.0, 100.0, 1.0),
+    "camera_offset_m": Parameter("vector", -0.2, 0.2, 0.0),
+    "camera_tilt_deg": Parameter("vector", -45.0, 45.0, 0.0),
+    "camera_loss": Parameter("scalar", 0.0, 1.0, 0.0),
+    "camera_frozen": Parameter("scalar", 0.0, 1.0, 0.0),
+    "camera_covered": Parameter("scalar", 0.0, 1.0, 0.0),
+}
+"""Apart from `PARAMETERS`, which training draws and identification fits."""
+_CHANGEABLE = PARAMETERS | CAMERA_PARAMETERS
+_KINDS_WITH = {
+    "height_m": ("rough", "steps", *BLOCK_KINDS),
+    "angle_deg": ("rough", "steps", "slope"),
+    "tread_m": ("stairs",),
+    "width_m": ("gaps",),
+}
 _EVENT_PARAMETERS = {
     "at_s": Parameter("scalar", 0.0, np.inf, 0.0),
     "push_mps": Parameter("vector", -20.0, 20.0, 0.0),
     "command": Parameter("vector", -20.0, 20.0, 0.0),
 }
+
+
+def parameters_on(terrain: str) -> dict[str, Parameter]:
+    """Every key that a world with this terrain may set. Stairs may also lead down."""
+    every = _CHANGEABLE | TERRAIN_PARAMETERS | BLOCK_PARAMETERS
+    if terrain == "stairs":
+        every["terrain.height_m"] = Parameter("scalar", -0.5, 0.5, 0.0)
+    return every
 
 
 @dataclass(frozen=True)
@@ -138,7 +171,7 @@ class _Bounds(Section):
 
 # A parameter's value can be checked only against a robot's parts, which `parse_range` does.
 _Parameters: Any = create_model(
-    "_Parameters", __base__=Section, **dict.fromkeys(PARAMETERS, (Any, None))
+    "_Parameters", __base__=Section, **dict.fromkeys(_CHANGEABLE, (Any, None))
 )  # type: ignore[call-overload]
 
 
@@ -146,6 +179,8 @@ class _TerrainSection(Section):
     kind: Any = "flat"
     height_m: Any = None
     angle_deg: Any = None
+    tread_m: Any = None
+    width_m: Any = None
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> "_TerrainSection":
@@ -155,7 +190,7 @@ class _TerrainSection(Section):
         required = {"flat": None, "slope": "angle_deg"}.get(kind, "height_m")
         if required and required not in given:
             raise KeyedError([required], f"missing; kind {kind} needs it")
-        for key, kinds in (("height_m", ("rough", "steps")), ("angle_deg", TERRAIN_KINDS[1:])):
+        for key, kinds in _KINDS_WITH.items():
             if key in given and kind not in kinds:
                 raise KeyedError(
                     [key], f"has no effect on {kind}; set kind to {' or '.join(kinds)}"
@@ -200,16 +235,16 @@ def parse_world(data: Mapping[str, Any], parts: Parts, folder: Path = Path()) ->
     """A world from the mapping that a world file holds; `folder` anchors relative paths."""
     schema.check_format(data, FORMAT)
     file = _WorldFile.parse(data)
-    ranges = _ranges(file, PARAMETERS, parts)
+    ranges = _ranges(file, _CHANGEABLE, parts)
     with schema.under("terrain"):
-        ranges |= _ranges(file.terrain, TERRAIN_PARAMETERS, parts)
+        ranges |= _ranges(file.terrain, parameters_on(file.terrain.kind), parts)
     events = []
     for index, event in enumerate(file.events):
         with schema.under("events", index):
             given = _ranges(event, _EVENT_PARAMETERS, parts)
             push = given.get("push_mps", Range(np.zeros(3), np.zeros(3)))
             with schema.under("set"):
-                changes = _ranges(event.set, PARAMETERS, parts)
+                changes = _ranges(event.set, _CHANGEABLE, parts)
         events.append(Event(given["at_s"], changes, push, given.get("command")))
     network = None if file.actuator_net is None else (folder / file.actuator_net).absolute()
     if network and not network.is_file():

@@ -4,7 +4,7 @@ import numpy as np
 
 from ferris_bridge.diffsim.spatial import cross, normalized, vector
 from ferris_bridge.diffsim.tracing import Scalar, Tensor, cos, floor, lookup, sin
-from ferris_bridge.sim.terrain import PERIOD_M, Relief
+from ferris_bridge.sim.terrain import PERIOD_M, Relief, refuse_upright_faces
 
 SHIFT = "terrain.shift_m"
 """Beside the world's parameters: where in the relief's period the origin lies, along x and y."""
@@ -14,6 +14,7 @@ class Ground:
     """One robot's ground. The relief's height and the slope are parameters of the world."""
 
     def __init__(self, kind: str, world: dict[str, Tensor]) -> None:
+        refuse_upright_faces(kind)
         self._relief, self._world = Relief.of(kind), world
         angle = 0.0 if kind == "flat" else world["terrain.angle_deg"][0] * (np.pi / 180)
         self.axes = np.array(

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Mask, World
+from ferris_bridge.core import Array, InputError, Mask, World, rotations
 from ferris_bridge.core.config.policies import GET_UP
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.metrics import combined_error, velocity_errors
 from ferris_bridge.core.policy import NO_POLICIES, PolicySource
 from ferris_bridge.core.spreading import Spreader
+from ferris_bridge.sim.blocks import Stairs
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import available_cores
@@ -23,6 +24,7 @@ from ferris_bridge.sim.privileged import CONTACT_N
 from ferris_bridge.sim.simulator import Simulator
 
 COMMAND_LIMITS = np.array([1.0, 0.4, 1.0])
+STAIRS_COMMAND = 0.8, 0.0, 0.0
 SCORED_FROM_S = 2.0
 WINDOW_S = 0.5
 SHORTEST_EPISODE_S = SCORED_FROM_S + WINDOW_S
@@ -49,6 +51,8 @@ class Episodes:
     failures: list[str | None]
     switches: list[str | None] = field(default_factory=list)
     """For each one that was asked for: None if it was made, and otherwise why not."""
+    climbed: Mask | None = None
+    """On stairs: whether it reached the far landing while it walked."""
 
     def summary(self) -> dict[str, Any]:
         """Velocities and errors are over the episodes that succeed, and None if none does."""
@@ -60,6 +64,7 @@ class Episodes:
         return {
             "episodes": len(self.success),
             "success_rate": float(self.success.mean()),
+            **({} if self.climbed is None else {"climbed_rate": float(self.climbed.mean())}),
             "velocity": mean(self.velocity),
             "lin_error": lin_error,
             "ang_error": ang_error,
@@ -92,6 +97,7 @@ def evaluate(
 ) -> Episodes:
     """Without `command` each episode draws its own. `on_progress` is given robot-seconds.
 
+    On stairs the usual command is `STAIRS_COMMAND`, and the robots are steered along x.
     `engine` is MuJoCo's simulator, or `diffsim.simulator.SmoothSimulator`.
     With `switch_every_s`, `source` and `others` take turns. `inputs` are values of channels.
     """
@@ -109,6 +115,8 @@ def evaluate(
     commands = np.random.default_rng([seed, 1]).uniform(-1, 1, (episodes, 3)) * COMMAND_LIMITS
     if command is not None:
         commands[:] = command
+    elif world.terrain == "stairs":
+        commands[:] = STAIRS_COMMAND
     # Batches run side by side, so that one's Python overlaps another's physics. How the episodes
     # are split must not depend on the threads, or the results would.
     pairs = -(-episodes // (2 * _MOST_IN_A_BATCH))
@@ -124,7 +132,7 @@ def evaluate(
         if on_progress:
             on_progress(robot_seconds)
 
-    def run(index: int, share: int = 1, report: Callable[[float], None] | None = None) -> Walks:
+    def run(index: int, share: int = 1, report: Callable[[float], None] | None = None) -> _Batch:
         return _walk_batch(setting, batches[index], seed + (index << 32), share, report)
 
     setting = _Setting(
@@ -139,16 +147,17 @@ def evaluate(
         switch_every_s,
     )
     if cluster:
-        results = cluster.map(
+        done = cluster.map(
             run, range(len(batches)), lambda index, _: report(len(batches[index]) * duration_s)
         )
     else:
         here = partial(run, share=max(cores // len(batches), 1), report=report)
         with ThreadPoolExecutor(cores) as pool:
             try:
-                results = list(pool.map(here, range(len(batches))))
+                done = list(pool.map(here, range(len(batches))))
             finally:
                 abandoned.set()  # so that Ctrl-C does not wait for the batches to finish
+    results, climbs = [walks for walks, _ in done], [c for _, c in done if c is not None]
     windows = np.concatenate([result.velocity for result in results], axis=1)
     asked = np.concatenate([result.command for result in results], axis=1)
     failures = [reason for result in results for reason in result.failures]
@@ -161,6 +170,7 @@ def evaluate(
         ang_error=ang_error.mean(0),
         failures=failures,
         switches=[answer for result in results for answer in result.switches],
+        climbed=np.concatenate(climbs) if climbs else None,
     )
 
 
@@ -170,6 +180,30 @@ class Walks(NamedTuple):
     command: Array
     failures: list[str | None]
     switches: list[str | None]
+
+
+_Batch = tuple[Walks, Mask | None]
+
+
+class Climb:
+    """Steers robots on stairs, as an operator would, and notes how far each gets."""
+
+    def __init__(self, loop: ClosedLoop) -> None:
+        stairs = loop.simulator.physics.terrain
+        assert isinstance(stairs, Stairs)
+        self._loop, self._stairs = loop, stairs
+        self.climbed: Mask = np.zeros(loop.simulator.count, bool)
+        self.risers: Array = np.zeros(loop.simulator.count)
+        """The most that its base has been beyond while it walked."""
+
+    def update(self) -> None:
+        loop, physics = self._loop, self._loop.simulator.physics
+        forward = rotations.matrix(physics.orientation)[:, :, 0]
+        loop.command[:, 2] = np.clip(-np.arctan2(forward[:, 1], forward[:, 0]), -1.0, 1.0)
+        walking, base = loop.shield.modes.mode == Mode.WALK, physics.base_position
+        self.climbed |= walking & self._stairs.passed(base)
+        beyond = self._stairs.risers_before(base[:, :1])[:, 0]
+        self.risers = np.maximum(self.risers, beyond * walking)
 
 
 class _Setting(NamedTuple):
@@ -192,7 +226,7 @@ def _walk_batch(
     seed: int,
     threads: int,
     report: Callable[[float], None] | None,
-) -> Walks:
+) -> _Batch:
     with _BUILDING:
         simulator = setting.engine(
             setting.model,
@@ -206,7 +240,9 @@ def _walk_batch(
     loop.command = commands.copy()
     for name, values in setting.inputs.items():
         loop.set_channel(name, values)
-    return walk(loop, setting.duration_s, report, setting.switch_every_s)
+    climb = Climb(loop) if setting.world.terrain == "stairs" else None
+    walks = walk(loop, setting.duration_s, report, setting.switch_every_s, climb)
+    return walks, climb.climbed if climb else None
 
 
 def walk(
@@ -214,6 +250,7 @@ def walk(
     duration_s: float,
     on_progress: Callable[[float], None] | None = None,
     switch_every_s: float | None = None,
+    climb: Climb | None = None,
 ) -> Walks:
     physics, count = loop.simulator.physics, loop.simulator.count
     loop.start_walking()
@@ -227,6 +264,8 @@ def walk(
             for index in np.flatnonzero(loop.shield.modes.mode == Mode.WALK).tolist():
                 loop.switch(loop.switcher.neighbour(1, index), switches.append, index)
         loop.run(_SAMPLE_S)
+        if climb:
+            climb.update()
         if 0 <= (window := (sample - unscored) // per_window) < len(sums):
             sums[window] += physics.planar_velocity(), loop.command
         touched |= physics.trunk_touches() & (loop.shield.modes.mode == Mode.WALK)

@@ -105,12 +105,13 @@ class Physics:
             for name in "FRAMEQUAT", "FRAMELINVEL", "GYRO":
                 sensor = getattr(mujoco.mjtSensor, f"mjSENS_{name}")
                 spec.add_sensor(type=sensor, objtype=kind.mjOBJ_SITE, objname=_SECOND_IMU)
+        ground_kind, ground = self.terrain.contact_reference()
         spec.add_sensor(
             type=contact,
             objtype=kind.mjOBJ_BODY,
             objname=base,
-            reftype=kind.mjOBJ_GEOM,
-            refname=self.terrain.geoms[0],
+            reftype=ground_kind,
+            refname=ground,
             intprm=[_FOUND, 0, 1],
         )
         model = self.robot_model.model

@@ -6,18 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from ferris_bridge.core import Array, Indices, JointCommand, Mask, Sensors, Values, World, rotations
-from ferris_bridge.core.world import Event
+from ferris_bridge.core.world import CAMERA_PARAMETERS, Event
+from ferris_bridge.sim.blocks import make_terrain
 from ferris_bridge.sim.drive import Drive, pack_frame
 from ferris_bridge.sim.hoist import Rope
 from ferris_bridge.sim.link import Link
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import HungPhysics, Physics
 from ferris_bridge.sim.sensing import IMU_WIDTH, Sensing
-from ferris_bridge.sim.terrain import Terrain
 
 TIMESTEP_S = 0.001
 IMU_PERIOD_S = 0.004
 _TERRAIN_PERIOD_S = 0.1  # a robot is always metres from the height field's edge
+_CAMERA_DEFAULTS = {
+    key: np.full((1, 3 if parameter.shape == "vector" else 1), parameter.default)
+    for key, parameter in CAMERA_PARAMETERS.items()
+}
 
 
 class Simulator:
@@ -78,6 +82,9 @@ class Simulator:
 
         self.tick = 0
         self.values: Values = {key: np.repeat(v, count, 0) for key, v in model.nominal.items()}
+        self.camera_rng = np.random.default_rng([seed, 2])
+        self.camera_values: Values = world.draw(_CAMERA_DEFAULTS, self.camera_rng, count)
+        """Kept whether or not `SimulatedCameras` are attached. They stay over a `reset`."""
         self._position, self._velocity = np.zeros((2, count, joints))
         self._event_ticks = np.full((len(world.events), count), np.inf)
         self._next_event = np.inf
@@ -92,7 +99,7 @@ class Simulator:
 
     def _make_physics(self, threads: int, foot_planes: bool) -> Physics:
         physics = HungPhysics if self.world.fixed_base else Physics
-        terrain = Terrain(self.world, self.count, foot_planes)
+        terrain = make_terrain(self.world, self.count, foot_planes)
         return physics(self.model, terrain, self.count, self.timestep, threads)
 
     def _step_physics(self) -> None:
@@ -195,7 +202,8 @@ class Simulator:
         """Sets world parameters in mid-episode. NaN keeps an element as it is."""
         values = self.values
         for key, change in changes.items():
-            values[key][ids] = np.where(np.isnan(change), values[key][ids], change)
+            rows = self.camera_values[key] if key in self.camera_values else values[key]
+            rows[ids] = np.where(np.isnan(change), rows[ids], change)
         self.physics.configure(ids, values)
         self.drive.configure(values)
         for imu in self._imus:

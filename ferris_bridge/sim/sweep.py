@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ferris_bridge.core import InputError, World, suggest
 from ferris_bridge.core.config import schema
 from ferris_bridge.core.policy import Contract
-from ferris_bridge.core.world import PARAMETERS, TERRAIN_PARAMETERS, parse_range, parse_world
+from ferris_bridge.core.world import BLOCK_KINDS, parameters_on, parse_range, parse_world
 from ferris_bridge.sim.model import RobotModel
 
 PUSH_TIMES_S = (3.0, 6.0)
@@ -33,6 +33,18 @@ USUAL = {
     "terrain.angle_deg": (0, 5, 10, 15, 20),
     "push_mps": (0, 0.5, 1, 1.5, 2, 2.5),
 }
+_ON_REQUEST = {
+    "terrain.tread_m": (0.25, 0.3, 0.35, 0.4),
+    "terrain.width_m": (0.05, 0.1, 0.15, 0.2, 0.3),
+    "camera_delay_ms": (0, 50, 100, 200, 300),
+    "camera_noise": (0, 1, 2, 4, 8),
+    "camera_holes": (0, 1, 10, 30, 60),
+    "camera_false_returns": (0, 1, 3, 10, 30),
+    "camera_loss": (0, 0.2, 0.4, 0.6),
+    "camera_covered": (0, 0.2, 0.4, 0.6, 0.8),
+}
+"""These mean nothing to most trials, so `all` leaves them out."""
+_NEEDS_TERRAIN = {"terrain.tread_m": "stairs", "terrain.width_m": "gaps"}
 ACTION_SCALE = "action_scale"
 """A factor on the contract's `action.scale`."""
 _USUAL_OF_POLICY = {ACTION_SCALE: (0.5, 0.75, 1, 1.25, 1.5)}
@@ -57,29 +69,35 @@ def varied(model: RobotModel, world: World, key: str, value: float) -> World:
             world, events=world.events + parse_world({"events": pushes}, model.parts).events
         )
     terrain = world.terrain
-    if key == "terrain.height_m" and terrain != "steps":
+    if key == "terrain.height_m" and terrain not in ("steps", *BLOCK_KINDS):
         terrain = "rough"
     elif key == "terrain.angle_deg" and terrain == "flat":
         terrain = "slope"
-    fixed = parse_range(value, (PARAMETERS | TERRAIN_PARAMETERS)[key], model.parts)
+    elif key == "terrain.angle_deg" and terrain in BLOCK_KINDS:
+        raise InputError(f"{terrain} cannot be put on a slope")
+    elif terrain != _NEEDS_TERRAIN.get(key, terrain):
+        raise InputError(f"needs a world whose terrain is {_NEEDS_TERRAIN[key]}")
+    fixed = parse_range(value, parameters_on(terrain)[key], model.parts)
     return replace(world, ranges=world.ranges | {key: fixed}, terrain=terrain)
 
 
 def parse_sweeps(requests: Sequence[str], model: RobotModel, world: World) -> list[Point]:
     """Each request is `KEY=A,B,...`, a key alone for its usual values, or `all`."""
     points = []
-    expanded = [each for given in requests for each in (USUAL if given == "all" else [given])]
+    every = [key for key in USUAL if key != "terrain.angle_deg" or world.terrain not in BLOCK_KINDS]
+    expanded = [each for given in requests for each in (every if given == "all" else [given])]
+    of_world = USUAL | _ON_REQUEST
     for request in expanded:
         key, _, listed = request.partition("=")
         with schema.in_file(f"--sweep {key}"):
-            usual = USUAL.get(key) or _USUAL_OF_POLICY.get(key)
+            usual = of_world.get(key) or _USUAL_OF_POLICY.get(key)
             if not (usual or key.partition(".")[0] in Contract.model_fields):
-                known = [*USUAL, *_USUAL_OF_POLICY, "kp", "kd", "rate_hz", "action.scale"]
+                known = [*of_world, *_USUAL_OF_POLICY, "kp", "kd", "rate_hz", "action.scale"]
                 raise InputError(f"cannot sweep this key; {suggest(key, known)}")
             if not (given := listed.split(",") if listed else usual):
                 raise InputError(f"a contract's key needs values, as in {key}=A,B")
             for value in map(schema.number, given):
-                if key in USUAL:
+                if key in of_world:
                     points.append(Point(key, value, varied(model, world, key, value)))
                 else:
                     points.append(Point(key, value, world, in_contract=True))

@@ -6,14 +6,23 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from ferris_bridge.core import Array, Indices, World, rotations
-from ferris_bridge.core.world import Range
+from ferris_bridge.core import Array, Indices, InputError, World, rotations
+from ferris_bridge.core.world import BLOCK_KINDS, Range
 
 PERIOD_M = 4.0
+GROUND = "ground"
 _TILES = 3  # the height field is moved by whole periods, so that the robot stays on the middle one
 _TREAD_M = 0.4
 _LEVELS = 13
 _Y_AXIS = np.array([0.0, 1.0, 0.0])
+
+
+def refuse_upright_faces(kind: str) -> None:
+    if kind in BLOCK_KINDS:
+        raise InputError(
+            f"terrain.kind: only MuJoCo's full contact model has the upright faces of {kind}; "
+            "for training and for the smooth engine use rough or steps"
+        )
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,8 @@ class Terrain:
 
     def __init__(self, world: World, count: int, foot_planes: bool) -> None:
         kind = self.kind = world.terrain
+        if foot_planes:
+            refuse_upright_faces(kind)
         self._relief, self._foot_planes = Relief.of(kind), foot_planes
         self._rises = self._relief.rises if self._relief else 1
         # A height field is shared by the batch, so a range of heights is a few fields to pick from.
@@ -79,7 +90,7 @@ class Terrain:
             for index in range(len(feet)):
                 self._add(spec, f"ground_{index}", contype=0, conaffinity=1 << index, **plane)
         elif self._relief is None:
-            self._add(spec, "ground", **plane)
+            self._add(spec, GROUND, **plane)
         else:
             grid = np.pad(np.tile(self._relief.grid, (_TILES, _TILES)), (0, 1), mode="wrap")
             half = PERIOD_M * _TILES / 2
@@ -92,15 +103,22 @@ class Terrain:
                     userdata=grid.ravel(),
                 )
             # The geom is compiled with the tallest, which sets its bounding box.
-            self._add(spec, "ground", type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname=field.name)
+            self._add(spec, GROUND, type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname=field.name)
 
     def _add(self, spec: mujoco.MjSpec, name: str, **geom: object) -> None:
         fixed = self.kind == "flat"
         body = spec.worldbody if fixed else spec.worldbody.add_body(name=name, mocap=True)
+        self._add_geom(body, name, **geom)
+
+    def _add_geom(self, body: mujoco.MjsBody, name: str, **geom: object) -> None:
         # The ground inherits the robot's default geom, which may be anything.
         plain = {"contype": 1, "conaffinity": 1, "condim": 3, "fromto": [np.nan, 0, 0, 0, 0, 0]}
         body.add_geom(name=name, **plain | geom)
         self.geoms.append(name)
+
+    def contact_reference(self) -> tuple[mujoco.mjtObj, str]:
+        """How a contact sensor names the ground."""
+        return mujoco.mjtObj.mjOBJ_GEOM, self.geoms[0]
 
     def attach(self, batch: Batch) -> None:
         self._batch = batch
@@ -123,7 +141,7 @@ class Terrain:
                 model, level = self._batch.model, np.abs(height - self._levels).argmin(-1)
                 self._amplitude[ids, 0] = self._levels[level] * self._rises
                 field = model.hfield("ground_0").id + level
-                self._batch.expand("geom_dataid")[ids, model.geom("ground").id] = field
+                self._batch.expand("geom_dataid")[ids, model.geom(GROUND).id] = field
 
     def clearance(self, points: Array) -> Array:
         """How far `points` (robots, points, 3) are above the ground."""

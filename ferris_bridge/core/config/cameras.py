@@ -1,0 +1,99 @@
+"""The `cameras` section of a robot file: where each is mounted, and what it sends."""
+
+import re
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.config.schema import Interval, KeyedError, Positive, Section, Vector
+
+Pixels = Annotated[int, Field(ge=1, le=4096)]
+OPTICAL_AXES = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
+"""As columns in a link's frame, whose x is forward and z up: right, down and forward."""
+_TOPICS = {"depth": "image_rect_raw", "points": "points", "go2_height_map": "points"}
+_ONLY_FOR = {
+    "position_m": ("depth", "points"),
+    "rpy_deg": ("depth", "points"),
+    "link": ("depth", "points"),
+    "topic": ("depth", "points"),
+    "size": ("depth", "points"),
+    "fov_deg": ("depth", "points"),
+    "range_m": ("depth", "points"),
+    "baseline_m": ("depth",),
+    "elevation_deg": ("points",),
+}
+
+
+class Camera(Section):
+    """A depth camera, a LiDAR, or the height map that a Go2 makes from its own LiDAR.
+
+    `size`, `fov_deg`, `elevation_deg`, `baseline_m` and `rate_hz` are for simulating it.
+    """
+
+    kind: Literal["depth", "points", "go2_height_map"] = "depth"
+    position_m: Vector = [0.0, 0.0, 0.0]
+    rpy_deg: Vector = [0.0, 0.0, 0.0]
+    """As in a URDF. At zero it looks along x, and a positive pitch looks down."""
+    link: str | None = None
+    """The body that carries it; the base, unless given."""
+    topic: str | None = None
+    range_m: Interval = (0.15, 3.0)
+    """Returns outside it are not believed."""
+    map: bool = True
+    """Whether the elevation map takes it."""
+    record: bool = True
+    size: tuple[Pixels, Pixels] = (106, 60)
+    """Columns and rows. The default is a D435's 424 × 240, decimated by four."""
+    fov_deg: Positive | None = Field(default=None, le=360.0)
+    """From left to right: 87 for depth and 360 for points, unless given."""
+    elevation_deg: Interval = (0.0, 90.0)
+    baseline_m: Positive = Field(default=0.05, le=0.5)
+    rate_hz: Positive = Field(default=15.0, le=100.0)
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> "Camera":
+        for key in self.model_fields_set & _ONLY_FOR.keys():
+            if self.kind not in _ONLY_FOR[key]:
+                raise KeyedError([key], f"has no effect on the kind {self.kind}; remove it")
+        if self.kind != "go2_height_map" and "position_m" not in self.model_fields_set:
+            raise KeyedError(["position_m"], "missing; give its place on the robot, in metres")
+        if max(map(abs, self.position_m)) > 3.0:
+            raise KeyedError(["position_m"], "is over 3 m from its link; give it in metres")
+        if not 0 <= self.range_m[0] < self.range_m[1] <= 65:
+            raise KeyedError(["range_m"], "expected [nearest, farthest] in metres, up to 65")
+        if self.kind == "depth" and not 5 <= self.horizontal_fov_deg <= 170:
+            raise KeyedError(["fov_deg"], "an image spans from 5 to 170 degrees")
+        if self.topic and not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", self.topic, re.ASCII):
+            raise KeyedError(["topic"], f"{self.topic!r:.70} is not a valid name for a topic")
+        return self
+
+    @property
+    def horizontal_fov_deg(self) -> float:
+        return self.fov_deg or (87.0 if self.kind == "depth" else 360.0)
+
+    @property
+    def axes(self) -> Array:
+        """Forward, left and up, as columns in its link's frame."""
+        return axes_of(np.array(self.rpy_deg))
+
+    def data_topic(self, name: str) -> str:
+        return self.topic or f"camera/{name}/{_TOPICS[self.kind]}"
+
+    def info_topic(self, name: str) -> str:
+        """Beside the image, where `image_transport` expects it."""
+        folder, slash, _ = self.data_topic(name).rpartition("/")
+        return f"{folder}{slash}camera_info"
+
+    def frame(self, name: str) -> str:
+        """As the RealSense driver names it."""
+        return f"camera_{name}_{'optical_' * (self.kind == 'depth')}frame"
+
+
+def axes_of(rpy_deg: Array) -> Array:
+    roll, pitch, yaw = rotations.matrix(
+        rotations.from_rotation_vector(np.diag(np.radians(rpy_deg)))
+    )
+    return yaw @ pitch @ roll
