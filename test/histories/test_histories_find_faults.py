@@ -6,6 +6,24 @@ from bench.fixtures.simulated_graph.history import History
 from bench.fixtures.simulated_graph.invariants import ViolationError
 from bench.fixtures.simulated_graph.mutants import MUTANTS
 
+SEEDS = 1000
+# The search begins at the seed that last found the fault, and goes on through all the others. After
+# a change to the histories, `pytest -s` prints the new ones.
+LAST_FOUND = {
+    "a request sent before a stop undoes it": 63,
+    "a stop is acknowledged at once": 65,
+    "a new shield forgets a stop": 32,
+    "a stage runs with another robot file": 732,
+    "a PD controller that is ended latches nothing": 97,
+    "a stalled driver sends one more frame": 97,
+    "stand is accepted while the driver starts": 69,
+    "a Go2 that comes back with a problem is not damped": 403,
+    "a velocity command hides a lost gamepad": 41,
+    "the command is slowed before it is clipped": 41,
+    "get_up clears an emergency stop": 53,
+    "a gripper's state is a fault": 26,
+}
+
 
 @pytest.mark.parametrize("name", MUTANTS)
 def test_a_fault_that_is_put_back_in_is_found(cast, name):
@@ -19,7 +37,9 @@ def test_a_fault_that_is_put_back_in_is_found(cast, name):
 
     # Only a real link shows what gains do to a drive.
     backends = ("go2", "go2") if "gains" in name or "Go2" in name else ("sim", "hardware")
+    seeds = ((LAST_FOUND.get(name, 0) + step) % SEEDS for step in range(SEEDS))
     with MUTANTS[name]():
-        found = first_failing((backends[seed % 2], seed) for seed in range(1000))
+        found = first_failing((backends[seed % 2], seed) for seed in seeds)
     assert found
+    print(f'"{name}": {found[1]},')
     assert first_failing([found]) is None
