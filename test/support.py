@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+import tarfile
 import time
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -28,6 +30,15 @@ def ferris_json(*arguments, status=0, **options):
     result = ferris_command(*arguments, "--json", **options)
     assert result.returncode == status, result.stdout + result.stderr
     return json.loads(result.stdout)
+
+
+def unpack_release(folder, only=None):
+    """The files that the first release stored, or `only` one folder of them."""
+    with tarfile.open(Path(__file__).with_name("release_1") / "stored.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # not in Debian 12
+        wanted = [m for m in archive if only is None or Path(m.name).parts[:1] == (only,)]
+        archive.extractall(folder, wanted)
+    return folder
 
 
 def write_linear_net(path, weights):

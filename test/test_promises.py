@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from log_commands import answer, say
 from release_1.my_robot import ENTRY_POINTS
-from support import PATIENT, ferris_json
+from support import PATIENT, ferris_json, unpack_release
 
 from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
@@ -28,10 +27,7 @@ RELEASE = Path(__file__).with_name("release_1")
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(RELEASE / "stored.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpack_release(tmp_path_factory.mktemp("stored"))
 
 
 @pytest.fixture(scope="module")

@@ -2,16 +2,15 @@
 
 import json
 import shutil
-import tarfile
 import tracemalloc
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from foreign_logs import humble_bag, unitree_rows
 from log_commands import answer, say
 from simulated_bag import EPOCH_NS, build, encode, header, joint_state, walk_messages, write_bag
+from support import unpack_release
 
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.errors import InputError
@@ -146,11 +145,7 @@ def test_a_log_that_shows_nothing_says_so_and_names_the_columns(data, tmp_path):
 
 @pytest.fixture(scope="module")
 def fault_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("faults")
-    with tarfile.open(Path(__file__).parents[1] / "release_1/stored.tar.xz") as archive:
-        members = [m for m in archive if Path(m.name).parts[:1] == ("fault",)]
-        archive.extractall(folder, members, filter="data")
-    return folder / "fault"
+    return unpack_release(tmp_path_factory.mktemp("faults"), only="fault") / "fault"
 
 
 def test_a_faults_folder_is_reported_replayed_and_exported(fault_folder, tmp_path):
