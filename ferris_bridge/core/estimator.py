@@ -4,6 +4,7 @@ import numpy as np
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array, Mask
+from ferris_bridge.core.height_anchor import Footing, HeightAnchor
 from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.signals import Sensors
 
@@ -40,7 +41,13 @@ class StateEstimator:
         """Of the base's origin, in the base's frame."""
         self.valid: Mask = np.zeros(count, bool)
         self.position: Array = np.zeros((count, 3))
-        """The velocity's integral, in a frame that shares the IMU's heading. It drifts."""
+        """The velocity's integral, in a frame that shares the IMU's heading. It drifts, but its
+        height not on level ground."""
+        self._anchor = HeightAnchor(count)
+        self.footing = Footing(
+            np.zeros((count, *legs.feet.shape)), np.ones((count, len(legs.feet)))
+        )
+        """From the last readings that were finite."""
 
     @np.errstate(invalid="ignore", over="ignore")
     def update(self, sensors: Sensors, period_s: float) -> Array:
@@ -56,7 +63,7 @@ class StateEstimator:
         noise = (_ACCELERATION_NOISE**2 + _JOLT_SHARE**2 * jolt) * period_s**2
         variance = np.minimum(self.variance + noise, _MOST_VARIANCE)
 
-        measured, load, shear = self._from_feet(sensors)
+        measured, load, shear, soles = self._from_feet(sensors)
         product, square = self._creep_sums
         creep = np.clip(product / (square + _CREEP_PRIOR), 0.0, _MOST_CREEP_MPS)
         innovation = measured - creep[:, None, None] * shear - predicted[:, None]
@@ -77,11 +84,14 @@ class StateEstimator:
         self._imu_velocity[good], self.variance[good] = velocity[good], variance[good]
         self._acceleration[good], self._creep_sums[:, good] = acceleration[good], sums[:, good]
         self.position[good] += rotations.rotate(quaternion, self.velocity)[good] * period_s
+        self.footing.soles[good], self.footing.load[good] = soles[good], load[good]
+        self.position[:, 2] += self._anchor.correction(self.position[:, 2], self.footing, period_s)
         return self.velocity
 
-    def _from_feet(self, sensors: Sensors) -> tuple[Array, Array, Array]:
+    def _from_feet(self, sensors: Sensors) -> tuple[Array, Array, Array, Array]:
         """For each foot, in the world's frame: the IMU's velocity if the foot were planted,
-        its share of the weight, and the ground's push along the ground over its push upwards.
+        its share of the weight, the ground's push along the ground over its push upwards, and
+        its lowest point.
         """
         legs, gyro = self._legs, sensors.angular_velocity[:, None]
         feet, linear_jacobian, angular_jacobian = legs.solve(sensors.position)
@@ -96,12 +106,12 @@ class StateEstimator:
         across = linear_jacobian.swapaxes(-1, -2)
         normal = np.nan_to_num(across @ linear_jacobian) + 1e-4 * np.eye(3)
         force = np.linalg.solve(normal, across @ sensors.effort[:, legs.joints, None])[..., 0]
-        pair = np.stack([rolling - swing, -force / legs.weight_n])
-        measured, push = rotations.rotate(sensors.orientation[:, None], pair)
+        in_base = rolling - swing, -force / legs.weight_n, feet - up * legs.foot_radius[:, None]
+        measured, push, soles = rotations.rotate(sensors.orientation[:, None], np.stack(in_base))
         load = np.clip(push[..., 2], 0.0, _FULL_LOAD)
         shear = np.clip(push / np.maximum(push[..., 2:], 0.1), -1.0, 1.0) * (1.0 - _UP)
         # Where no effort is reported, or the robot lies limp, the lowest feet are the planted ones.
         height = (feet * up).sum(-1)
         lowest = np.exp((height.min(-1, keepdims=True) - height) / _LOWEST_BAND_M)
         reported = sensors.effort.any(-1, keepdims=True)
-        return measured, load + lowest * np.where(reported, 0.005, _FULL_LOAD), shear
+        return measured, load + lowest * np.where(reported, 0.005, _FULL_LOAD), shear, soles

@@ -38,6 +38,12 @@ class Code(Enum):
         "limit {limit_ms:.0f}"
     )
 
+    # Cameras
+    VIEW_STALE = "the newest view from {topic} is {value_ms:.0f} ms old, limit {limit_ms:.0f}"
+    VIEW_FROZEN = "{topic} is frozen: it repeats one frame while the robot moves"
+    VIEW_BLINDED = "{topic} is blinded: {extra0:.0%} of it is in range, limit {extra1:.0%}"
+    VIEW_CLOCK = "{topic} is stamped {extra0:+.1f} s from joint_states; give both one clock"
+
     # The legs
     JOINT_STUCK = (
         "{joint} does not follow: it moved {value:.4f} rad RMS while its target swung "

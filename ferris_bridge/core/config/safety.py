@@ -41,6 +41,9 @@ PLAUSIBLE = {
     "handover_rad": (0.05, 2.0),
     "runaway_rad": (0.1, 6.3),
     "overdue_s": (0.1, 30.0),
+    "camera_slow_s": (0.05, 3.0),
+    "camera_stop_s": (0.1, 10.0),
+    "camera_valid_share": (0.01, 0.95),
     "slow_share": (0.05, 1.0),
     "drive_warm_c": (30.0, 130.0),
     "drive_hot_c": (40.0, 150.0),
@@ -139,6 +142,11 @@ class Safety(Section):
     """How far outside a joint's range the policy may keep aiming."""
     overdue_s: Positive = 2.0
     """How long the robot walks on, slowly, with more delay than its policy tolerates."""
+    camera_slow_s: Positive = 0.4
+    """A policy that sees is slowed when its newest good frame is this old."""
+    camera_stop_s: Positive = 1.0
+    camera_valid_share: Share = 0.2
+    """A frame with less of it in range counts as blinded."""
     slow_share: Share = 0.5
     """What is left of the velocity command while the shield slows the robot."""
 
@@ -173,7 +181,7 @@ class Safety(Section):
     @model_validator(mode="after")
     def _in_order(self) -> "Safety":
         pairs = ("drive_warm_c", "drive_hot_c"), ("battery_empty_share", "battery_low_share")
-        for lower, upper in pairs:
+        for lower, upper in *pairs, ("camera_slow_s", "camera_stop_s"):
             low, high = getattr(self, lower), getattr(self, upper)
             if low > high:
                 raise InputError(f"{lower} is {low:g}, but must not exceed {upper}, {high:g}")

@@ -17,12 +17,14 @@ class Controller:
     gains: Gains
     period_s: float
     tolerated_delay_ms: float | None = None
+    sees: bool = False
 
     @staticmethod
     def of(name: str, robot: Robot, contract: Contract) -> "Controller":
         io = PolicyIO(contract, robot)
         limits = with_envelope(robot, name)
-        return Controller(name, limits, io.gains, io.period_s, contract.tolerated_delay_ms)
+        delay_ms = contract.tolerated_delay_ms
+        return Controller(name, limits, io.gains, io.period_s, delay_ms, contract.sees)
 
 
 def with_envelope(robot: Robot, name: str) -> Robot:

@@ -26,6 +26,7 @@ from ferris_bridge.core.shield.checks.sensors import (
     SensorPrecheck,
     sensor_trips,
 )
+from ferris_bridge.core.shield.checks.sight import SightCheck
 from ferris_bridge.core.shield.projection import Projection
 from ferris_bridge.core.shield.trips import (
     Alarm,
@@ -57,8 +58,8 @@ class Shield:
     """Modes, limits and trips for a batch of robots.
 
     A request returns None if it is granted, and otherwise the reason why not.
-    The gains, `period_s` and `tolerated_delay_ms` are the default policy's, which comes first in
-    `controllers`.
+    The gains, `period_s`, `tolerated_delay_ms` and `sees` are the default policy's, which comes
+    first in `controllers`.
     """
 
     def __init__(
@@ -69,9 +70,10 @@ class Shield:
         period_s: float = SHIELD_PERIOD_S,
         tolerated_delay_ms: float | None = None,
         others: Sequence[Controller] = (),
+        sees: bool = False,
     ) -> None:
         self.robot = robot
-        default = Controller(DEFAULT, robot, policy_gains, period_s, tolerated_delay_ms)
+        default = Controller(DEFAULT, robot, policy_gains, period_s, tolerated_delay_ms, sees)
         self.controllers = [default, *others]
         self.policy: Indices = np.zeros(count, int)
         """Whose targets each robot is given, as an index of `controllers`."""
@@ -83,6 +85,7 @@ class Shield:
         self.heat = HeatCheck(robot, count)
         shortest_s = min(controller.period_s for controller in self.controllers)
         self.delay = DelayCheck(robot, policy_gains, shortest_s, tolerated_delay_ms, count)
+        self.sight = SightCheck(robot.safety, [each.sees for each in self.controllers], count)
         self.faults: list[Fault | None] = [None] * count
         """Each robot's first fault, which stays until `reset`."""
         self.gain_limits = GainLimits()
@@ -124,7 +127,8 @@ class Shield:
     ) -> _S:
         """The default policy comes first."""
         first, *others = (Controller.of(name, robot, each) for name, each in contracts.items())
-        return cls(robot, first.gains, count, first.period_s, first.tolerated_delay_ms, others)
+        timing = first.period_s, first.tolerated_delay_ms
+        return cls(robot, first.gains, count, *timing, others, first.sees)
 
     def mode(self, index: int = 0) -> Mode:
         return Mode(self.modes.mode[index])
@@ -261,6 +265,7 @@ class Shield:
         envelopes = np.where(getting_up, self.get_up_policy, self.policy * driven)
         with np.errstate(invalid="ignore", over="ignore"):
             self._sensed = list(self._sensor_trips(sensors, ages, envelopes))
+        self._sensed += self.sight.trips(now, self.policy, driven)
         of_policy = self._policy.update(policy_targets, ages.policy, dt, driven)
         for trip in (*self._trips(), *of_policy):
             self._respond(trip)
@@ -338,7 +343,8 @@ class Shield:
             return Fault(Code.NO_TARGETS)
         controller = self.controllers[self.policy[index]]
         jump = self._policy.handover_fault(index, controller.robot.safety.handover_rad)
-        return jump or self.gains_fault(controller.gains)
+        unseen = self.sight.fault(self._stepped_at, self.policy[index], index)
+        return unseen or jump or self.gains_fault(controller.gains)
 
     def _hand_over(self) -> None:
         for index in np.flatnonzero(self._walk_asked & (self.modes.phase == Phase.HOLD)).tolist():

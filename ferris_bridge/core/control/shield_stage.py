@@ -30,6 +30,7 @@ from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.robot import Robot
 from ferris_bridge.core.shield.checks.health import HealthCheck
 from ferris_bridge.core.shield.checks.publishers import Discovery, DuplicatePublisherCheck
+from ferris_bridge.core.shield.checks.sight import Sighting
 from ferris_bridge.core.shield.trips import Alarm, Response
 
 SERVICES = "stand", "walk", "sit", "estop", "reset", "rollback", "get_up"
@@ -127,6 +128,12 @@ class ShieldStage:
         """The first targets that another policy would give, and the joints' angles now."""
         if (author := self.policies.author(digest)) is not None:
             self.policies.switcher.on_preview(now, author, targets[None], position[None])
+
+    def on_sightings(self, now: float, sightings: Mapping[str, Sighting]) -> None:
+        """By the policies' names."""
+        for number, name in enumerate(self.policies.switcher.names):
+            if name in sightings:
+                self.shield.sight.report(now, number, 0, sightings[name])
 
     def on_requests(self, now: float, requests: Iterable[Request]) -> None:
         """Call it before each step, since some requests wait for the later stages.

@@ -81,6 +81,8 @@ class Switcher:
                 switch.refusal = refusal
             elif not np.isfinite(worst):
                 switch.refusal = str(Fault(Code.NO_TARGETS))
+            elif standing and (unseen := shield.sight.fault(now, policy, index)):
+                switch.refusal = str(unseen)
             elif standing and worst > limit:
                 joint = shield.robot.joints[jump[index].argmax()]
                 switch.refusal = str(Fault(Code.HANDOVER_JUMP, joint, worst, limit))

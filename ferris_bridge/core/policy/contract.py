@@ -12,6 +12,7 @@ from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 FORMAT = 1
 CONTRACT_FILE = "contract.yaml"
 NETWORK_FILE = "policy.onnx"
+ENCODER_FILE = "encoder.onnx"
 
 
 class Term(Section):
@@ -45,6 +46,17 @@ class Input(Section):
 
     terms: list[Term] = Field(min_length=1, max_length=100)
     history: History | None = None
+
+
+class EncoderSection(Section):
+    """A slower network in `ENCODER_FILE`. The term `encoder` reads its newest output."""
+
+    rate_hz: Positive
+    inputs: dict[str, Input] = Field(min_length=1)
+    state: dict[str, str] = {}
+    output: str
+    delay_ms: NonNegative = 0.0
+    """An output is used no sooner than this after its inputs were read."""
 
 
 class Action(Section):
@@ -141,12 +153,19 @@ class Contract(Section):
     inputs: dict[str, Input] = Field(min_length=1)
     state: dict[str, str] = {}
     """Recurrent state: each input's name, and the output that feeds it at the next step."""
+    encoder: EncoderSection | None = None
     action: Action
     privileged_input: str | None = None
     """Set for a teacher, which reads the simulator's truth and so can only be scored."""
     tolerated_delay_ms: NonNegative | None = None
     latent: Latent | None = None
     tuning: TuningSection | None = None
+
+    @property
+    def sees(self) -> bool:
+        """Whether it needs a camera."""
+        inputs = *self.inputs.values(), *(self.encoder.inputs.values() if self.encoder else ())
+        return any(t.term in ("height_scan", "depth_image") for each in inputs for t in each.terms)
 
 
 def read_contract(path: Path) -> Contract:

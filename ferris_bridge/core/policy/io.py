@@ -14,6 +14,7 @@ from ferris_bridge.core.policy.contract import Contract, History, Input, Term
 from ferris_bridge.core.policy.residual import Activations
 from ferris_bridge.core.policy.terms import TermInputs, find_term
 from ferris_bridge.core.policy.tuning import AS_TRAINED, COMMAND_REACH, Scales, TuningLayout
+from ferris_bridge.core.policy.views import View, Views
 from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.signals import Sensors
 
@@ -27,6 +28,8 @@ class _BoundTerm:
             self.kind = find_term(term.term)
         with schema.under("params"):
             self.params = self.kind.params.parse(term.params)
+            if isinstance(view := self.params, View):
+                example.views[view] = np.tile(view.blank(), (len(example.command), 1)).astype("f4")
             try:
                 shape = np.shape(self.kind.compute(example, self.params))
             except KeyError as error:  # from a plug-in
@@ -163,6 +166,8 @@ class PolicyIO:
         self.action_scale = 1.0
         """The operator's factor on the contract's `action.scale`."""
         self.channels = Channels(contract.channels, count)
+        self.views: Views = {}
+        """Those that the terms read."""
         self._hold = np.tile(pose, (count, 1))
         commands = contract.commands
         self._command_range = np.array([commands.vx, commands.vy, commands.wz]).T
@@ -172,7 +177,7 @@ class PolicyIO:
         self.last_action = np.zeros((count, len(self.order)))
         level, zero = np.tile([1.0, 0.0, 0.0, 0.0], (count, 1)), np.zeros((count, 3))
         example = Sensors(self._hold, 0 * self._hold, 0 * self._hold, level, zero, zero, zero)
-        self.example = self._term_inputs(example, zero)
+        self.example = self.term_inputs(example, zero)
         """Of the right shapes."""
         self.observations = {}
         for name, spec in contract.inputs.items():
@@ -194,7 +199,7 @@ class PolicyIO:
 
     def observe(self, sensors: Sensors, command: Array) -> dict[str, Array]:
         """The network's inputs. Call it once per step, before `targets`."""
-        inputs, first = self._term_inputs(sensors, command), self.steps == 0
+        inputs, first = self.term_inputs(sensors, command), self.steps == 0
         if self.tunings is not None:
             inputs = self._tuned(inputs, self.tunings)
         if self._relative:
@@ -236,7 +241,7 @@ class PolicyIO:
         told = layout.command(tunings, inputs.command, correction)
         return replace(inputs, command=self.clip_command(told / COMMAND_REACH) * COMMAND_REACH)
 
-    def _term_inputs(self, sensors: Sensors, command: Array) -> TermInputs:
+    def term_inputs(self, sensors: Sensors, command: Array) -> TermInputs:
         return TermInputs(
             sensors,
             sensors.position[:, self.order],
@@ -247,6 +252,7 @@ class PolicyIO:
             self.steps[:, None] * self.period_s,
             self._robot_joints,
             self.channels.values,
+            self.views,
         )
 
 

@@ -1,15 +1,16 @@
 """An ONNX network on one thread of onnxruntime."""
 
 import glob
+from collections.abc import Collection, Mapping
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import onnxruntime
 
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.errors import InputError, suggest
 
 MAX_ONNX_BYTES = 256 << 20
 MAX_TENSOR_VALUES = 1 << 20
@@ -82,6 +83,34 @@ class Network:
             name: np.stack([row[index].ravel() for row in rows])
             for index, name in enumerate(self.outputs)
         }
+
+    def size_of(self, key: str, name: str, among: Literal["inputs", "outputs"]) -> int:
+        """Of the tensor that a contract names under `key`."""
+        if name not in (tensors := getattr(self, among)):
+            file = self.path.name
+            raise InputError(f"{key}: {file} has no tensor {name!r}; {suggest(name, tensors)}")
+        return int(prod(tensors[name]))
+
+    def check(
+        self, sizes: Mapping[str, int], state: Mapping[str, str], others: Collection[object] = ()
+    ) -> None:
+        """Raises unless a contract's inputs of these `sizes`, `state` and `others` are all."""
+        file = self.path.name
+        for name, size in sizes.items():
+            if (wanted := self.size_of("inputs", name, "inputs")) != size:
+                raise InputError(
+                    f"inputs.{name}: the terms and history make {size} values, "
+                    f"but {file} takes {wanted}"
+                )
+        for name, fed in state.items():
+            size = self.size_of("state", name, "inputs")
+            if size != self.size_of(f"state.{name}", fed, "outputs"):
+                raise InputError(f"state.{name}: its size differs from that of the output {fed}")
+        for name in self.inputs:
+            if name not in (*sizes, *state, *others):
+                raise InputError(
+                    f"inputs: {file} also takes {name!r}; list it under inputs or state"
+                )
 
     def _measure_outputs(self) -> dict[str, tuple[int, ...]]:
         """Tracing often leaves an output's width as a symbol."""

@@ -10,13 +10,15 @@ import numpy as np
 
 from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.config import schema
-from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.legs import Legs
-from ferris_bridge.core.policy.contract import Contract
+from ferris_bridge.core.policy.contract import ENCODER_FILE, Contract
+from ferris_bridge.core.policy.encoder import Encoder
 from ferris_bridge.core.policy.io import PolicyIO
 from ferris_bridge.core.policy.network import SHIFT_INPUT, Network
 from ferris_bridge.core.policy.provenance import Provenance
+from ferris_bridge.core.policy.views import Encoding, View
 from ferris_bridge.core.robot import Robot
 from ferris_bridge.core.signals import Sensors
 
@@ -42,6 +44,10 @@ class PolicySource:
     provenance: Provenance = field(default_factory=Provenance)
     """The values that the export's files stated."""
 
+    @property
+    def encoder(self) -> Path | None:
+        return self.network.with_name(ENCODER_FILE) if self.contract.encoder else None
+
 
 NO_POLICIES: Mapping[str, PolicySource] = MappingProxyType({})
 
@@ -63,13 +69,21 @@ class Policy:
         with schema.in_file(source.origin):
             self.io = PolicyIO(self.contract, robot, count)
             self._check_against_network()
+            self.encoder: Encoder | None = None
+            """A replay removes it, and shows the policy its recorded output."""
+            if source.encoder and self.contract.encoder:
+                with schema.under("encoder"):
+                    self.encoder = Encoder(self.contract.encoder, source.encoder, self.io)
+            elif any(isinstance(view, Encoding) for view in self.io.views):
+                raise InputError("encoder: missing, though a term reads its output")
             if 2 * self.io.period_s > robot.safety.timeout_s:
                 raise InputError(
                     f"rate_hz: {self.contract.rate_hz:g} is too slow for {robot.name}'s time-out; "
                     f"set safety.timeout_s to {2 * self.io.period_s:g} or more in {robot.path}"
                 )
             self.estimator: StateEstimator | None = None
-            if self.io.needs_linear_velocity:
+            slow = self.encoder.observations.values() if self.encoder else ()
+            if self.io.needs_linear_velocity or any(each.needs_linear_velocity for each in slow):
                 if source.legs is None:
                     raise InputError("linear_velocity: needs the robot's legs; use `open_policy`")
                 self.estimator = StateEstimator(source.legs(), count)
@@ -83,9 +97,22 @@ class Policy:
         self.sensors: Sensors | None = None
         """What the last step read, with the estimated velocity if the policy needs one."""
 
+    def views(self) -> list[View]:
+        """Those that a camera must fill, for the policy or for its encoder."""
+        every = [*self.io.views, *(self.encoder.views if self.encoder else ())]
+        return [view for view in dict.fromkeys(every) if not isinstance(view, Encoding)]
+
+    def show(self, view: View, values: Array) -> None:
+        """A row for each robot. It holds until the next."""
+        for views in self.io.views, self.encoder.views if self.encoder else {}:
+            if view in views:
+                views[view] = values.astype(np.float32)
+
     def reset(self, which: Mask | Indices | slice = slice(None)) -> None:
         """Forgets history, clocks and recurrent state, as at each hand-over."""
         self.io.reset(which)
+        if self.encoder:
+            self.encoder.reset(which)
         for state in self._state.values():
             state[which] = 0.0
 
@@ -95,6 +122,8 @@ class Policy:
             velocity = self.estimator.update(sensors, self.io.period_s)
             sensors = replace(sensors, linear_velocity=velocity)
         self.sensors = sensors
+        if self.encoder:
+            self.encoder.step(self.io.term_inputs(sensors, command))
         self.inputs = self.io.observe(sensors, command) | self._state
         if self.contract.privileged_input and privileged is not None:
             self.inputs[self.contract.privileged_input] = privileged
@@ -113,35 +142,13 @@ class Policy:
     def _check_against_network(self) -> None:
         contract, network, file = self.contract, self.network, self.network.path.name
 
-        def size(key: str, name: str, tensors: dict[str, tuple[int, ...]]) -> int:
-            if name not in tensors:
-                raise InputError(f"{key}: {file} has no tensor {name!r}; {suggest(name, tensors)}")
-            return prod(tensors[name])
-
-        for name, observation in self.io.observations.items():
-            if (wanted := size("inputs", name, network.inputs)) != observation.size:
-                raise InputError(
-                    f"inputs.{name}: the terms and history make {observation.size} values, "
-                    f"but {file} takes {wanted}"
-                )
-        for name, fed in contract.state.items():
-            if size("state", name, network.inputs) != size(f"state.{name}", fed, network.outputs):
-                raise InputError(f"state.{name}: its size differs from that of the output {fed}")
+        sizes = {name: observation.size for name, observation in self.io.observations.items()}
+        network.check(sizes, contract.state, (contract.privileged_input, SHIFT_INPUT))
         if latent := contract.latent:
-            width = size("latent.output", latent.output, network.outputs)
+            width = network.size_of("latent.output", latent.output, "outputs")
             if max(latent.elements) >= width:
                 raise InputError(f"latent.elements: {latent.output} has only 0 to {width - 1}")
-        for name in network.inputs:
-            if name not in (
-                *contract.inputs,
-                *contract.state,
-                contract.privileged_input,
-                SHIFT_INPUT,
-            ):
-                raise InputError(
-                    f"inputs: {file} also takes {name!r}; list it under inputs or state"
-                )
-        given = size("action.output", contract.action.output, network.outputs)
+        given = network.size_of("action.output", contract.action.output, "outputs")
         if given != len(contract.joints):
             raise InputError(
                 f"joints: {len(contract.joints)} are listed, but {file} gives {given} actions"

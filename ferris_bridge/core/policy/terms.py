@@ -12,6 +12,7 @@ from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.config.schema import NonNegative, Number, Positive, Section, Vector
 from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.policy.views import DepthImage, Encoding, HeightScan, View, Views
 from ferris_bridge.core.signals import Sensors
 
 ENTRY_POINT_GROUP = "ferris_bridge.terms"
@@ -33,6 +34,7 @@ class TermInputs:
     """The order of the joint arrays in `sensors`."""
     channels: Mapping[str, Array] = field(default_factory=dict)
     """The contract's, by name, each (robots, width)."""
+    views: Views = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,10 @@ def _topic(inputs: TermInputs, params: Named) -> Array:
     return inputs.channels[params.name]
 
 
+def _view(inputs: TermInputs, params: View) -> Array:
+    return inputs.views[params]
+
+
 TERMS = {
     "linear_velocity": TermKind(_linear_velocity, Point, needs_linear_velocity=True),
     "angular_velocity": TermKind(lambda x, _: x.sensors.angular_velocity),
@@ -171,18 +177,25 @@ TERMS = {
     "leg_phase": TermKind(_leg_phase, LegPhase),
     "constant": TermKind(lambda x, p: np.tile(p.value, (len(x.command), 1)), Constant),
     "topic": TermKind(_topic, Named),
+    "height_scan": TermKind(_view, HeightScan),
+    "depth_image": TermKind(_view, DepthImage),
+    "encoder": TermKind(_view, Encoding),
 }
 
+_OTHER_VIEWS = "height_scan height_measure heightmap height_map depth image camera lidar"
 _UNSENSED = {
-    "height_scan height_measure heightmap height_map": "a height scan",
-    "depth image camera lidar": "a camera or lidar",
     "contact air_time wrench": "contact forces",
     "base_pos root_pos base_height foot_height": "its place in the world",
 }
 
 
 def refuse_unsensed(name: str) -> None:
-    """Raises if `name`, ours or a trainer's, stands for what joints and an IMU cannot tell."""
+    """Raises if `name`, ours or a trainer's, stands for what the robot cannot tell."""
+    if any(word in name.lower() for word in _OTHER_VIEWS.split()):
+        raise InputError(
+            f"{name} is a view that is not known here; if it is the ground's height or a depth "
+            "image, write a contract with the term height_scan or depth_image"
+        )
     for words, what in _UNSENSED.items():
         if any(word in name.lower() for word in words.split()):
             raise InputError(

@@ -112,6 +112,7 @@ class ShieldReplay:
         self._policies, self._loop = policies, ShieldLoop(shield, lambda allowed: 0.0)
         self._settings, self._switched_at = Settings(), -math.inf
         rows = len(shield.faults)
+        shield.sight.waive()  # the recorded modes and commands show what it did
         shield.recovery = _RecordedRecovery(shield.robot, rows)
         self._timing = np.repeat(TIMINGS, rows // len(TIMINGS)) if rows > 1 else np.zeros(1)
         self._expected = [
