@@ -38,6 +38,7 @@ class ClosedLoop:
     """Robots that start lying down and passive. Set `command`, ask `shield`, and call `run`.
 
     `source` is the default policy, and `others` are those to switch to or to get up with.
+    Cameras run if a policy sees. Without `cameras` it is shown level ground instead.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class ClosedLoop:
         tunable: bool = False,
         shield_class: type[Shield] = Shield,
         others: Mapping[str, PolicySource] = NO_POLICIES,
+        cameras: bool = True,
     ) -> None:
         self.simulator = simulator
         robot, count = simulator.robot, simulator.count
@@ -57,6 +59,11 @@ class ClosedLoop:
         contracts = {name: each.contract for name, each in self.policies.items()}
         self.shield = shield_class.with_policies(robot, contracts, count)
         self.switcher = Switcher(self.shield)
+        self.sight = None
+        if any(contract.sees for contract in contracts.values()):
+            from ferris_bridge.sim.sight import SimulatedSight  # SciPy is slow to import
+
+            self.sight = SimulatedSight(simulator, self.policies, self.shield.sight, cameras)
         simulator.on_command = self._on_command
         self._shield_loop = ShieldLoop(self.shield, self._send_targets, simulator.timestep / 2)
         self.command: Array = np.zeros((count, 3))
@@ -97,7 +104,12 @@ class ClosedLoop:
         simulator.reset(np.arange(simulator.count), simulator.robot.stand_pose, yaw)
         self.shield.modes.assume_standing()
         self._next_policy, self._due = simulator.time_s, [simulator.time_s] * len(self._due)
+        if self.sight:
+            self.sight.restart()
         self.run(_SETTLE_S)
+        give_up_s = simulator.time_s + simulator.robot.safety.camera_stop_s
+        while self.sight and not self.sight.ready() and simulator.time_s < give_up_s:
+            self.run(self.policy.io.period_s)
         for index in range(simulator.count):
             if self.shield.walk(index) and (fault := self.shield.walk_blocker(index)):
                 self.shield.trip(Alarm(Response.SIT, fault), index)
@@ -110,6 +122,8 @@ class ClosedLoop:
         """One step of the simulator, with whatever else is due."""
         simulator = self.simulator
         now, sensors, shield_loop = simulator.time_s, self._sense(), self._shield_loop
+        if self.sight:
+            self.sight.tick()
         if now + simulator.timestep / 2 >= self._next_policy:
             self._advance_clocks(now)
             in_use = not set(self._stepping).isdisjoint(self.switcher.wanted().tolist())
@@ -157,12 +171,14 @@ class ClosedLoop:
         """Each policy runs on the whole batch. Where it is not wanted, that is a first step."""
         shield, switcher = self.shield, self.switcher
         wanted, driven = switcher.wanted(), _DRIVEN[shield.modes.mode]
+        if self.sight:
+            sensors = self.sight.before_policies(sensors, self._measured_s())
         for number in self._stepping:
             runner, own = self._runners[number], wanted == number
             policy, previewed = runner.policy, (switcher.candidate == number).any()
             runner.restart(~own)
             if not (own.any() or previewed):
-                if policy.estimator:
+                if policy.estimator and not self.sight:
                     policy.estimator.update(sensors, policy.io.period_s)
                 continue
             truth = privileged(self.simulator) if policy.contract.privileged_input else None
