@@ -53,9 +53,13 @@ PARAMETERS = {
     "packet_loss": Parameter("scalar", 0.0, 1.0, 0.0),
     "noise_scale": Parameter("scalar", 0.0, 100.0, 1.0),
     "foot_softness": Parameter("scalar", 0.0, 1.0, 1.0),
+    "impratio": Parameter("scalar", 0.0, 1000.0, 0.0),
+    "rolling_friction_m": Parameter("scalar", 0.0, 0.5, 0.0),
+    "spinning_friction_m": Parameter("scalar", 0.0, 0.5, 0.0),
 }
-_OWN_STREAM = ("foot_softness",)
-"""Drawn apart from the rest, so that a seed gives those as it did in release 0.1."""
+CONTACT_KEYS = "foot_softness", "impratio", "rolling_friction_m", "spinning_friction_m"
+"""Each one's default keeps the model's own contact. They are drawn apart from the other keys, so
+that a seed gives those as it did in release 0.1."""
 TERRAIN_PARAMETERS = {
     "terrain.height_m": Parameter("scalar", 0.0, 0.5, 0.0),
     "terrain.angle_deg": Parameter("scalar", -45.0, 45.0, 0.0),
@@ -131,11 +135,11 @@ class World:
 
     def draw(self, nominal: Values, rng: np.random.Generator, count: int) -> Values:
         """Values for `count` episodes. Each joint, body and axis is drawn on its own."""
-        values = {}
+        values, own_stream = {}, rng.spawn(1)[0]
         for key, default in nominal.items():
             # Every key takes its share of random numbers, so that setting one moves no other.
             unset = np.full(default.shape[-1], np.nan)
-            stream = rng.spawn(1)[0] if key in _OWN_STREAM else rng
+            stream = own_stream if key in CONTACT_KEYS else rng
             drawn = self.ranges.get(key, Range(unset, unset)).draw(stream, count)
             values[key] = np.where(np.isnan(drawn), default, drawn)
         return values

@@ -61,10 +61,12 @@ class Constraint:
         point = centre - axes[2] * (0.5 * (distance + contact.radius))
         jacobian = axes @ kinematics.jacobian(contact.link, point)
         velocity = jacobian @ kinematics.velocity
-        turning = axes @ kinematics.angular_jacobian(contact.link) * contact.turning_m[:, None]
-        rolling = turning @ kinematics.velocity
-        onset = max(contact.turning_m[0], 1e-3) * _TURNING_RAD_S
-        self.resistance = -(rolling / sqrt(rolling @ rolling + onset**2)) @ turning
+        given = vector(*[world["rolling_friction_m"]] * 2, world["spinning_friction_m"])
+        levers = where_positive(given, given, contact.turning_m)
+        angular = kinematics.angular_jacobian(contact.link)
+        rolling = axes @ (angular @ kinematics.velocity) * levers
+        onset = maximum(levers[0], 1e-3) * _TURNING_RAD_S
+        self.resistance = -(rolling * levers / sqrt(rolling @ rolling + onset**2)) @ axes @ angular
         """The generalised force against rolling and spinning, for each newton of load."""
         self.rows = np.array([mass.inwards(row) for row in jacobian])
         self.response = self.rows * mass.inverse_diagonal
@@ -80,10 +82,14 @@ class Constraint:
         touching = sigmoid(depth / smoothing_m)
         compliance = contact.inverse_mass * (1.0 - share) / (share * touching + 1e-7)
         friction = self._friction = maximum(world["friction"][0], 1e-3)
-        tangential, normal = compliance / mechanism.impratio, compliance
-        if mechanism.pyramidal:  # what its four edges amount to
-            tangential = tangential * (1.0 + friction**2)
-            normal, self._friction = tangential * (0.5 * friction**2), friction * _PYRAMID
+        impratio = world["impratio"][0]
+        tangential = compliance / where_positive(impratio, impratio, mechanism.impratio)
+        normal = compliance
+        if mechanism.pyramidal:  # what its four edges amount to, unless the world makes it elliptic
+            edges = tangential * (1.0 + friction**2)
+            pyramid = vector(edges, edges * (0.5 * friction**2), friction * _PYRAMID)
+            cone = vector(tangential, normal, friction)
+            tangential, normal, self._friction = where_positive(impratio, cone, pyramid)
         self._matrix = self._coupling + np.diag([tangential, tangential, normal])
 
     def solve(self, change: Tensor, impulse: Tensor) -> Tensor:

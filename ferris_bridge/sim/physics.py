@@ -16,6 +16,7 @@ PAYLOAD_GYRATION_M = 0.05  # as of a solid cube with sides of 12 cm
 STIFF_SOLIMP = (0.9, 0.95, 0.001)
 """MuJoCo's default impedance, which a `foot_softness` of 0 stands for."""
 _NO_MASS_KG = 1e-6
+_ELLIPTIC = int(mujoco.mjtCone.mjCONE_ELLIPTIC)
 _UP = np.array([0.0, 0.0, 1.0])
 _FOUND, _FORCE, _STRONGEST = 1, 2, 2  # a contact sensor's data bits, and how it picks a contact
 _NET = 3  # or sums them all, in the world's frame
@@ -152,7 +153,20 @@ class Physics:
         field("geom_friction")[rows, touching, 0] = np.maximum(v["friction"], 1e-3)
         own, softness = model.geom_solimp[touching, :3], v["foot_softness"][..., None]
         field("geom_solimp")[rows, touching, :3] = own + (1 - softness) * (STIFF_SOLIMP - own)
+        self._configure_contact(ids, touching, v)
         self.batch.set_const(ids)
+
+    def _configure_contact(self, ids: Indices, geoms: list[int], v: Values) -> None:
+        """For each of these keys, zero keeps the model's own."""
+        model, field, rows = self.model, self.batch.expand, ids[:, None]
+        ratio = v["impratio"][:, 0]
+        field("opt.impratio")[ids] = np.where(ratio > 0, ratio, model.opt.impratio)
+        field("opt.cone")[ids] = np.where(ratio > 0, _ELLIPTIC, model.opt.cone)
+        given = np.hstack([v["spinning_friction_m"], v["rolling_friction_m"]])[:, None]
+        condim = model.geom_condim[geoms]
+        own = np.where(condim[:, None] >= [4, 6], model.geom_friction[geoms, 1:], 0.0)
+        field("geom_friction")[rows, geoms, 1:] = np.where(given > 0, given, own)
+        field("geom_condim")[rows, geoms] = np.maximum(condim, ((given > 0) * [4, 6]).max(-1))
 
     def place(self, ids: Indices, pose: Array, height: float, yaw: Array) -> None:
         """Puts robots at rest at the origin, square to the slope and just clear of the ground."""

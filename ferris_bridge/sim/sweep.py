@@ -34,6 +34,9 @@ USUAL = {
     "push_mps": (0, 0.5, 1, 1.5, 2, 2.5),
 }
 _ON_REQUEST = {
+    "impratio": (0, 1, 10, 100),
+    "rolling_friction_m": (0, 0.005, 0.01, 0.02),
+    "spinning_friction_m": (0, 0.01, 0.02, 0.04),
     "terrain.tread_m": (0.25, 0.3, 0.35, 0.4),
     "terrain.width_m": (0.05, 0.1, 0.15, 0.2, 0.3),
     "camera_delay_ms": (0, 50, 100, 200, 300),

@@ -97,6 +97,20 @@ def test_a_foot_sinks_as_far_as_in_mujoco(go2_model, softness):
     assert (judge.foot_heights().mean() < -0.008) == (softness == 1)
 
 
+def test_a_world_gives_the_feet_another_model_s_contact_in_both_engines(go2_model):
+    """On a slope the Go2's own feet creep and roll, and these hardly do."""
+
+    def creep(**contact):
+        world = parse_world({"terrain": {"kind": "slope", "angle_deg": 10}, **contact}, parts)
+        held = (
+            hold(simulator, go2_model.robot.stand_pose, 1.0) for simulator in both(go2_model, world)
+        )
+        return np.array([np.linalg.norm(physics.twist[0, :3]) for physics in held])
+
+    parts = go2_model.parts
+    assert (creep(impratio=100, rolling_friction_m=0.01) < creep() / 4).all()
+
+
 def test_a_humanoid_stands_on_flat_feet(g1_model):
     judge, smooth = (hold(s, g1_model.robot.stand_pose, 2.0) for s in both(g1_model, World()))
     assert smooth.base_position == pytest.approx(judge.base_position, abs=0.01)

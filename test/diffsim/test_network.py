@@ -9,6 +9,7 @@ from ferris_bridge.core.policy.network import Network
 from ferris_bridge.diffsim.network import DifferentiableNetwork, NotDifferentiable
 
 RNG = np.random.default_rng(0)
+PIECEWISE = "Elu", "Selu", "Relu", "LeakyRelu", "HardSwish", "Abs"
 node = helper.make_node
 
 
@@ -48,7 +49,7 @@ def check(path):
 
 
 @pytest.mark.parametrize(
-    "op", "Elu Selu Relu LeakyRelu Tanh Sigmoid Softsign Softplus HardSwish Gelu Erf Abs".split()
+    "op", [*PIECEWISE, "Tanh", "Sigmoid", "Softsign", "Softplus", "Gelu", "Erf"]
 )
 def test_activations(op, tmp_path):
     nodes = [node("Gemm", ["x", "w", "b"], ["a"], transB=1), node(op, ["a"], ["y"])]

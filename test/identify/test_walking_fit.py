@@ -67,7 +67,8 @@ def test_a_walk_gives_away_the_world_and_the_intervals_hold_it(logs, ferris_mode
         estimate = fit.parameters[key]
         assert estimate.low <= CHANGED[key] <= estimate.high < 2 * CHANGED[key]
     assert {"friction", "terrain.angle_deg", "foot_softness"} <= set(fit.undetermined)
-    assert "encoder_offset_rad" not in fit.world(ferris_model.parts).ranges
+    found = fit.world(ferris_model.parts).ranges
+    assert not {"encoder_offset_rad", "impratio", "rolling_friction_m"} & set(found)
     before, after = compare_floating(
         ferris_model, logs[WALKING], fit.world(ferris_model.parts)
     ).rmse_rad()
@@ -143,7 +144,11 @@ def test_standing_still_cannot_tell_weight_from_weakness(logs, ferris_model):
 
 def test_a_walk_on_another_contact_model_fits_too(tmp_path, data, go2_model):
     theirs = RobotModel(load_robot(menagerie_go2(tmp_path, data, nominal={"joint_damping": 0.1})))
-    assert_found(fit_floating(go2_model, [record(theirs, CHANGED)[WALKING]]), go2_model)
+    fit = fit_floating(go2_model, [record(theirs, CHANGED)[WALKING]])
+    assert_found(fit, go2_model)
+    found = fit.world(go2_model.parts)
+    assert found.highest("impratio") > 10
+    assert found.highest("rolling_friction_m") == pytest.approx(0.01, abs=0.004)
 
 
 @pytest.mark.parametrize("name", ["acceleration", "orientation", "target", "kp"])

@@ -76,7 +76,10 @@ def test_deploy_switches_and_several_inputs(go2, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"observations": {"height_scan": {"scale": 1}}}, "height_scan is a view that is not known here"),
+        (
+            {"observations": {"height_scan": {"scale": 1}}},
+            "height_scan is a view that is not known here",
+        ),
         ({"observations": {"my_term": {"scale": 1}}}, "unknown term my_term"),
         ({"joint_ids_map": list(range(29))}, "joint_ids_map: .* another robot"),
         ({"stiffness": [20]}, "stiffness: expected 12 values"),

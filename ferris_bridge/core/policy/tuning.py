@@ -120,10 +120,7 @@ class TuningLayout:
     def refusal(self, tuning: Array) -> str | None:
         """Why the robot file does not allow this tuning, if so."""
         if tuning.shape not in ((self.residual.start,), (self.residual.stop,)):
-            return (
-                f"a tuning of this policy has {len(self.neutral)} numbers, not {tuning.size}, "
-                f"and {self.network.size} more with a residual network"
-            )
+            return f"a tuning of this policy has {len(self.neutral)} numbers, not {tuning.size}"
         low, high = self.bounds(tuning)
         outside = ~((tuning >= low - 1e-4) & (tuning <= high + 1e-4))
         names = *_PER_JOINT, "command_gain", "command_bias", "latent_shift", "residual"

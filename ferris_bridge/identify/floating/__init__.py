@@ -6,6 +6,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, InputError, Robot, World
 from ferris_bridge.core.timing.effect import LONGEST_S
+from ferris_bridge.identify.floating.contact import with_contact
 from ferris_bridge.identify.floating.equations import OFFSET, Equations, Unknowns
 from ferris_bridge.identify.floating.estimates import (
     Posterior,
@@ -24,12 +25,8 @@ _BUILT_IN_S = 0.0005
 _RESOLUTION_MS = 1.0
 _MOST_STRETCHES = 12
 _CONTRAST = 0.3  # in the logarithm of the error, between the best delay and a typical one
-_COMPARED_WINDOWS, _FITTED_WINDOWS = 120, 40
-_SOFTNESS, _CLEARLY_BETTER = (0.0, 0.33, 0.67, 1.0), 0.85
+_COMPARED_WINDOWS, _FITTED_WINDOWS = 120, 30
 _MOST_FRICTION = 2.0
-# RMSE on slippery ground over that on firm. True slip gave up to 2.8 when it was recorded on
-# another contact model, since this one slides more; dragged feet gave 4.5 and over.
-_REFUTED = 3.5
 _FAST_ENOUGH_S = 0.003
 _STRETCHES_FOR_DELAY = 6
 _DOUBT_WITHOUT_EFFORTS_MS, _CONTRAST_WITHOUT_EFFORTS = 2.0, 0.1
@@ -155,36 +152,12 @@ def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
     pairs = zip(equations, torques, strict=True)
     forces = [each.foot_forces(torque, solution.values, ground) for each, torque in pairs]
     friction, least = fit_friction(forces, [e.sole_velocity for e in equations], legs.weight_n)
+    _add(fit, model, "friction", None, least, _MOST_FRICTION)
     windows = Windows(model, legs, stretches, _FITTED_WINDOWS)
-    if friction and _slip_refuted(windows, fit, friction):
-        friction = None
-    _add(fit, model, "friction", friction, least, _MOST_FRICTION)
-    if friction is None:
+    fit = with_contact(fit, windows, friction, solution.estimates(unknowns.at["drag"]))
+    if "friction" in fit.undetermined:
         fit.notes.append("The feet did not slip clearly, so the ground's friction is unknown.")
-    _add(fit, model, "foot_softness", _foot_softness(windows, fit), 0.0, 1.0)
     return fit
-
-
-def _rmse_with(windows: Windows, fit: Fit, key: str, value: float) -> float:
-    known = [name for name in fit.undetermined if name != key]
-    tried = Fit(fit.parameters | {key: Estimate(value, value, value)}, known)
-    return windows.rmse_rad(tried.world(windows.model.parts), fit.uphill_rad)
-
-
-def _foot_softness(windows: Windows, fit: Fit) -> Estimate | None:
-    """None unless another than the model's own simulates the walk clearly better."""
-    own = float(windows.model.nominal["foot_softness"][0, 0])
-    tried = {value: _rmse_with(windows, fit, "foot_softness", value) for value in {*_SOFTNESS, own}}
-    best, half = min(tried, key=tried.__getitem__), _SOFTNESS[1]
-    if tried[best] > _CLEARLY_BETTER * tried[own]:
-        return None
-    return Estimate(best, max(best - half, 0.0), min(best + half, 1.0))
-
-
-def _slip_refuted(windows: Windows, fit: Fit, friction: Estimate) -> bool:
-    """An even gait that drags a foot looks like slip too, but simulates far worse with it."""
-    firm = windows.rmse_rad(fit.world(windows.model.parts), fit.uphill_rad)
-    return _rmse_with(windows, fit, "friction", friction.value) > _REFUTED * firm
 
 
 def _add(

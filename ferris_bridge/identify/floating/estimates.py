@@ -47,6 +47,11 @@ class Solution:
     stepping: bool
     """Whether feet left the ground. Only a swinging leg tells weak motors from a heavy trunk."""
 
+    def estimates(self, at: slice) -> list[Estimate]:
+        halves = _DEVIATIONS * np.sqrt(np.diag(self.covariance)[at])
+        pairs = zip(self.values[at].tolist(), halves.tolist(), strict=True)
+        return [Estimate(value, value - half, value + half) for value, half in pairs]
+
 
 class _System:
     """The rows in use, flat. Each is divided by the mass or the strength that it is in units of:
@@ -184,14 +189,12 @@ def add_offsets_and_slope(
     fit: Fit, model: RobotModel, at: dict[str, slice], found: Solution
 ) -> None:
     """Only what stands out from zero counts as determined."""
-    halves = _DEVIATIONS * np.sqrt(np.diag(found.covariance))
-    offsets = found.values[at[OFFSET]].tolist(), halves[at[OFFSET]].tolist(), found.slipped
-    for joint, value, half, slipped in zip(model.robot.joints, *offsets, strict=True):
-        value, half = (value, half) if slipped else (0.0, _SLIPPED_RAD)
-        fit.parameters[f"{OFFSET}.{joint}"] = Estimate(value, value - half, value + half)
+    offsets, unseen = found.estimates(at[OFFSET]), Estimate(0.0, -_SLIPPED_RAD, _SLIPPED_RAD)
+    for joint, offset, slipped in zip(model.robot.joints, offsets, found.slipped, strict=True):
+        fit.parameters[f"{OFFSET}.{joint}"] = offset if slipped else unseen
         fit.undetermined += [f"{OFFSET}.{joint}"] * (not slipped)
     gradient = found.values[at["slope"]]
-    sizes = np.linalg.norm(gradient), halves[at["slope"]].max()
+    sizes = np.linalg.norm(gradient), max(e.high - e.value for e in found.estimates(at["slope"]))
     angle, half = np.degrees(np.arctan(sizes)).tolist()
     if angle > max(_SLOPING_DEG, 2 * half):
         fit.parameters[SLOPE] = Estimate(angle, angle - half, angle + half)
