@@ -23,6 +23,7 @@ from ferris_bridge.runtime.process import PARENT_VARIABLE, Signals
 HOUSEKEEPING_PERIOD_S = 0.05
 REPORT_PERIOD_S = 0.5
 _STILL_S = 10.0  # before simulated time that stands still is worth a warning
+_LAST_MESSAGES_S = 0.1  # a subscriber drops those that it has not read when their publisher ends
 _MODES = {mode.label for mode in Mode}
 
 
@@ -133,6 +134,7 @@ class NodeBase(ABC):
         finally:
             self.clock.close()
             self.close()
+            time.sleep(_LAST_MESSAGES_S)
 
     def _while_time_stands_still(self, still_s: float) -> None:
         self.transport.serve()

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import time
 from array import array
 from typing import Any
 
@@ -28,7 +27,6 @@ from ferris_bridge.runtime.process import Signals
 
 _TIMING_ROWS = 10
 _NEW_DELAY_S = 0.005
-_LAST_REPORT_S = 0.1  # for it to be delivered before the process ends
 _RECORDED = "position", "velocity", "effort", "orientation", "angular_velocity", "acceleration"
 
 
@@ -246,4 +244,3 @@ class ShieldNode(NodeBase):
         self._dump.follow(self._stage.shield.faults[0])
         self._dump.close()
         self.report(self.clock.now())
-        time.sleep(_LAST_REPORT_S)
