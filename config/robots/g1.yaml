@@ -77,3 +77,9 @@ gains:
     kp: {.*: 40, .*_hip_.*: 100, .*_knee_joint: 150, .*_ankle_.*: 60, waist_.*: 200, .*_wrist_.*: 20}
     kd: {.*: 2, .*_hip_.*: 3, .*_knee_joint: 4, waist_.*: 5, .*_wrist_.*: 1}
   damping: {.*: 3, .*_(hip_.*|knee_joint): 8, .*_wrist_.*: 1}
+
+# Unitree's SDK stops at a casing of 85 °C.
+safety: {drive_warm_c: 80, drive_hot_c: 85}
+
+# The network interface has no default: give it here, or with --interface or interface:=.
+hardware: {driver: unitree_hg, mode_machine: 5}

@@ -84,12 +84,17 @@ class Driver(ABC):
         self.imu: Array = np.zeros(10)
         """Orientation (w, x, y, z), gyro and accelerometer, in the base's axes."""
         self.imu_stamp_ns = 0
+        self.second_imu: Array = np.zeros(10)
+        """The same of the robot file's `second_imu`, in its body's axes."""
+        self.second_imu_stamp_ns = 0
         self.problem: str | None = None
         """Why the robot must not be driven now, with the remedy."""
         self.estop_pressed = False
         """Whether that problem is an operator's stop, such as one on the robot's own remote."""
         self.busy: str | None = "starting"
         """The step of the start-up that is under way. None once a command would be obeyed."""
+        self.awaits_hoist = False
+        """Whether the start-up would let the robot drop, and waits for `confirm_hoisted`."""
         self.note: str | None = None
         """For `ferris doctor`: something worth knowing that is no problem."""
         self.gain_limits = GainLimits()
@@ -131,6 +136,9 @@ class Driver(ABC):
 
     def reset(self) -> None:  # noqa: B027
         """The operator has cleared a fault."""
+
+    def confirm_hoisted(self) -> None:  # noqa: B027
+        """The operator says that the robot hangs from its hoist."""
 
     def drives(self) -> list[DriveStatus]:
         return []

@@ -9,7 +9,12 @@ from ferris_bridge.core.robot import EXTERNAL_DRIVER
 from ferris_bridge.hardware.driver import Driver, Section
 
 GROUP = "ferris_bridge.drivers"
-_OURS = {"go2": "Go2Driver", "can": "CanDriver", "ros2_control": "Ros2ControlDriver"}
+_OURS = {
+    "go2": "Go2Driver",
+    "unitree_hg": "HgDriver",
+    "can": "CanDriver",
+    "ros2_control": "Ros2ControlDriver",
+}
 
 
 def driver_class(section: Section) -> type[Driver]:

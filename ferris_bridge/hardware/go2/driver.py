@@ -13,7 +13,7 @@ from ferris_bridge.core import Gains, JointCommand, Robot
 from ferris_bridge.hardware.clock import Clock
 from ferris_bridge.hardware.driver import RIVAL_S, Battery, Driver, DriveStatus, Gamepad, Section
 from ferris_bridge.hardware.go2 import remote
-from ferris_bridge.hardware.go2.frames import LowCmd
+from ferris_bridge.hardware.go2.frames import CommandFrame, LowCmd
 from ferris_bridge.hardware.go2.monitor import StateMonitor
 from ferris_bridge.hardware.go2.settings import (
     LOOPBACK,
@@ -25,7 +25,7 @@ from ferris_bridge.hardware.go2.settings import (
 
 if TYPE_CHECKING:
     from ferris_bridge.hardware.emulator import Emulator
-    from ferris_bridge.hardware.go2.link import Link
+    from ferris_bridge.hardware.go2.link import Link, Messages
     from ferris_bridge.ros.transport import Transport
 
 RATE_HZ = 500.0
@@ -37,6 +37,7 @@ _SETTLE_S = 1.0
 _GONE_S = 10.0
 _REJOIN_S = 0.02  # of listening for that controller, which sends at 500 Hz
 _LYING_SHARE = 0.3  # of the way from the rest pose to the standing one
+_CONFIRMED_S = 10.0  # for so long an operator's word that the robot hangs is acted on
 _JOY_PERIOD_NS = 20_000_000
 _RIVAL = "another controller publishes rt/lowcmd; stop it"
 
@@ -44,12 +45,12 @@ _RIVAL = "another controller publishes rt/lowcmd; stop it"
 class Go2Damper:
     period_s = 1 / RATE_HZ
 
-    def __init__(self, robot: Robot, connection: "Link") -> None:
+    def __init__(self, robot: Robot, connection: "Link", frame: CommandFrame | None = None) -> None:
         from ferris_bridge.hardware.go2.link import COMMANDS
 
         self._connection, self.write = connection, connection.writer(COMMANDS)
-        zero = np.zeros(len(robot.joints))
-        self._frame = LowCmd(motor_slots(robot)).write(zero, zero, zero, zero, robot.damping)
+        zero, frame = np.zeros(len(robot.joints)), frame or LowCmd(motor_slots(robot))
+        self._frame = frame.write(zero, zero, zero, zero, robot.damping)
 
     def damp(self) -> None:
         self.write(self._frame)
@@ -58,20 +59,32 @@ class Go2Damper:
 class Go2Driver(Driver):
     requires = {"cyclonedds": "go2"}
     answer_wait_s = 0.001
+    settings_class, monitor_class = Go2Settings, StateMonitor
+
+    @classmethod
+    def messages(cls) -> "Messages":
+        from ferris_bridge.hardware.go2.link import MESSAGES
+
+        return MESSAGES
+
+    @classmethod
+    def command_frame(cls, robot: Robot, section: Section) -> CommandFrame:
+        return LowCmd(motor_slots(robot))
 
     @classmethod
     def check(cls, robot: Robot, section: Section) -> None:
         from ferris_bridge.hardware.go2.idl import check_hashes
 
-        motor_slots(robot)
-        check_link(Go2Settings.parse(section), os.environ)
-        check_hashes()
+        cls.command_frame(robot, section)
+        check_link(cls.settings_class.parse(section), os.environ)
+        check_hashes(cls.messages().values())
 
     @classmethod
     def damper(cls, robot: Robot, section: Section) -> Go2Damper:
         from ferris_bridge.hardware.go2.link import Link
 
-        return Go2Damper(robot, Link(Go2Settings.parse(section)))
+        connection = Link(cls.settings_class.parse(section), cls.messages())
+        return Go2Damper(robot, connection, cls.command_frame(robot, section))
 
     @classmethod
     def emulated(cls, robot: Robot, section: Section) -> Section:
@@ -95,19 +108,21 @@ class Go2Driver(Driver):
         from ferris_bridge.hardware.go2 import link
 
         super().__init__(robot, section, transport, listen_only)
-        self.rate_hz, self._settings, self._clock = RATE_HZ, Go2Settings.parse(section), clock
+        self.rate_hz, self._clock = RATE_HZ, clock
+        self._settings = self.settings_class.parse(section)
         if connection is None:
             self.check(robot, section)
-            connection = link.Link(self._settings)
-        self._states = connection.reader(link.STATES)
+            connection = link.Link(self._settings, self.messages())
+        self._connection, self._states = connection, connection.reader(link.STATES)
         self._rivals = connection.reader(link.COMMANDS)
         self._switcher = link.Switcher(connection, clock) if self._settings.release else None
-        self._out, self._command = Go2Damper(robot, connection), LowCmd(motor_slots(robot))
+        self._command = self.command_frame(robot, section)
+        self._out = Go2Damper(robot, connection, self._command)
         simulated = self._settings.interface == LOOPBACK
-        self._monitor = StateMonitor(robot, motor_slots(robot), self.silence_s, simulated)
+        self._monitor = self.monitor_class(robot, self._command.slots, self.silence_s, simulated)
         self._now, self._rival_at, self._joy_ns = 0.0, -math.inf, 0
         self._refusal: str | None = None
-        self._may_release = True
+        self._may_release, self._hung_at = True, -math.inf
         self._enter(self._take_over)
 
     def receive(self) -> bool:
@@ -136,9 +151,11 @@ class Go2Driver(Driver):
     def _enter(self, phase: Callable[[], Iterator[None]]) -> None:
         """A phase advances once per tick, while the robot is heard."""
         self._phase, self._steps, self._refusal = phase, phase(), None
+        self.awaits_hoist = False
 
     def _let_go(self, phase: Callable[[], Iterator[None]]) -> None:
         self._may_release = self._may_release and not self.holds_link
+        self._hung_at = -math.inf
         self.busy, self.holds_link = "waiting for the robot", False
         self._enter(phase)
 
@@ -158,6 +175,7 @@ class Go2Driver(Driver):
         """Nothing is sent to the motors until this has ended."""
         began = self._now
         yield from self._release()
+        self.awaits_hoist = False
         self.busy = "listening for other controllers"
         while self._now - began < _DISCOVERY_S or self._hears_rival():
             self._refusal = _RIVAL if self._hears_rival() else None
@@ -211,6 +229,13 @@ class Go2Driver(Driver):
             yield from self._pause(_SETTLE_S)
 
     def _reason_not_to_release(self, name: str) -> str | None:
+        if self.robot.hoist:  # no reading tells whether it hangs
+            self.awaits_hoist = self._now - self._hung_at > _CONFIRMED_S
+            advice = "hang it from the hoist, and then call release"
+            return (
+                f"the built-in controller {name} has the robot; {advice}" * self.awaits_hoist
+                or None
+            )
         if not self._may_release:
             return f"the built-in controller {name} is back; reset releases it"
         if not self._is_lying():
@@ -234,6 +259,9 @@ class Go2Driver(Driver):
 
     def reset(self) -> None:
         self._may_release = True
+
+    def confirm_hoisted(self) -> None:
+        self._hung_at, self.awaits_hoist = self._clock.monotonic(), False
 
     def drives(self) -> list[DriveStatus]:
         return self._monitor.drives()

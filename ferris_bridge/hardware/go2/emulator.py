@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,21 +12,23 @@ from ferris_bridge.hardware.clock import Clock
 from ferris_bridge.hardware.driver import Section
 from ferris_bridge.hardware.emulator import Emulator
 from ferris_bridge.hardware.go2 import frames, idl, link, remote
+from ferris_bridge.hardware.go2.driver import Go2Driver
 from ferris_bridge.hardware.go2.monitor import MOTOR_TIMEOUT
-from ferris_bridge.hardware.go2.settings import LOOPBACK, Go2Settings, motor_slots
+from ferris_bridge.hardware.go2.settings import LOOPBACK
 from ferris_bridge.ros.transport import Transport
 
 _STATE_TICKS, _SLOW_TICKS = 2, 10
 _FIRST_TICK = 2**32 - 5000  # so that every run crosses the wrap
 _NOT_IMPLEMENTED = 3203
 _DISCHARGING = 8
-_UNPLUGGED = "cable", "reboot"
+UNPLUGGED = "cable", "reboot"
 _SLOW_RELEASE_S = 3.0
 _FIRST_STATES_S = 0.05  # a driver cannot know of a reboot before these have reached it
 
 
 class Go2Emulator(Emulator):
-    faults = (
+    driver_class = Go2Driver
+    faults: ClassVar[tuple[str, ...]] = (
         "cable", "silent_motor", "drive_fault", "garbage", "frozen_tick", "rival",
         "hot_motor", "low_battery", "remote_stop", "reboot", "slow_release",
     )  # fmt: skip
@@ -40,10 +42,11 @@ class Go2Emulator(Emulator):
         connection: link.Link | None = None,
     ) -> None:
         super().__init__(robot, section, transport, clock)
-        settings = Go2Settings.parse(section)
+        driver = self.driver_class
+        settings = driver.settings_class.parse(section)
         if settings.interface != LOOPBACK:
             raise InputError(f"an emulator runs on {LOOPBACK} only, not on {settings.interface}")
-        self._link = connection = connection or link.Link(settings)
+        self._link = connection = connection or link.Link(settings, driver.messages())
         self._commands = connection.reader(link.COMMANDS, depth=4)
         self._requests = connection.reader(link.REQUESTS, depth=4)
         self._respond = connection.writer(link.RESPONSES)
@@ -51,18 +54,18 @@ class Go2Emulator(Emulator):
             connection.writer(link.STATES),
             connection.writer(link.COMMANDS),
         )
-        self._slots = motor_slots(robot)
-        self._command, self._state = frames.LowCmd(self._slots), frames.LowState(self._slots)
+        self._command = driver.command_frame(robot, section)
+        self._slots = self._command.slots
+        self._state = driver.monitor_class.frame_class(self._slots)
         self.controller = "mcf" if settings.release else ""
         """The built-in one, until it has been released."""
         self._released_at, self._booted_at = math.inf, -math.inf
         self._first_tick, self._state_due, self._slow_due = _FIRST_TICK, 0, 0
         zero, gains = 0 * robot.damping, robot.stand_gains
-        self.held[:] = self._lying = robot.rest_pose, zero, zero, gains.kp, gains.kd
+        pose = robot.stand_pose if robot.hoist else robot.rest_pose
+        self.held[:] = self._lying = pose, zero, zero, gains.kp, gains.kd
         self._built_in = self._command.write(*self.held)
         self._state.motors["mode"] = frames.WORKING
-        self._state.fields["power_v"] = 30.5
-        self._state.fields["bms_state"]["status"] = _DISCHARGING
         self._show_fault()
 
     def inject(self, text: str) -> None:
@@ -72,21 +75,25 @@ class Go2Emulator(Emulator):
             self.controller, self._released_at, self.held[:] = "mcf", math.inf, self._lying
 
     def _show_fault(self) -> None:
+        self._show_health(self._slots[self.faulty_joint])
+        keys = remote.DAMPING_KEYS if "remote_stop" in self._active else 0
+        self._state.fields["wireless_remote"] = list(remote.LAYOUT.pack(keys, 0, 0, 0, 0, 0))
+
+    def _show_health(self, slot: int) -> None:
+        """`slot` is that of the faulty joint."""
         fields, motors, active = self._state.fields, self._state.motors, self._active
+        fields["power_v"], fields["bms_state"]["status"] = 30.5, _DISCHARGING
         motors["temperature"], motors["reserve"] = 35, (0, 500)
-        slot = self._slots[self.faulty_joint]
         motors["temperature"][slot] = 88 if "hot_motor" in active else 35
         motors["reserve"][slot, 0] = 0x4 if "drive_fault" in active else 0
         fields["bit_flag"] = MOTOR_TIMEOUT if "silent_motor" in active else 0
         fields["bms_state"]["soc"] = 5 if "low_battery" in active else 87
-        keys = remote.DAMPING_KEYS if "remote_stop" in active else 0
-        fields["wireless_remote"] = list(remote.LAYOUT.pack(keys, 0, 0, 0, 0, 0))
 
     def serve(self, seconds: float) -> None:
         self._clock.sleep(seconds)
         booting = self._clock.monotonic() - self._booted_at < _FIRST_STATES_S
         for sample in self._commands.take():
-            if booting or not self._active.isdisjoint(_UNPLUGGED):
+            if booting or not self._active.isdisjoint(UNPLUGGED):
                 continue
             if violation := self._judge(sample.wire):
                 self.violations[violation] += 1
@@ -95,15 +102,13 @@ class Go2Emulator(Emulator):
                 self.commands += 1
 
     def _judge(self, wire: bytes) -> str | None:
-        command, fields = self._command, self._command.fields
+        command = self._command
         if not command.fits(wire):
             return "a LowCmd of the wrong length or encoding"
         if not command.unpack(wire):
             return "a LowCmd with a wrong CRC"
-        if tuple(wire[4:7]) != (*frames.HEAD, frames.LOW_LEVEL):
-            return "a LowCmd with a wrong head or level_flag"
-        if fields["gpio"] or fields["bms_cmd"]["off"]:
-            return "a LowCmd that cuts the power"
+        if violation := self._judge_head():
+            return violation
         if command.motors["mode"].max() > frames.WORKING:
             return "a LowCmd with an unknown mode"
         rows = command.rows()
@@ -111,13 +116,21 @@ class Go2Emulator(Emulator):
             return "a LowCmd with a non-finite value or a negative gain"
         return "a LowCmd while the built-in controller runs" if self.controller else None
 
+    def _judge_head(self) -> str | None:
+        fields = self._command.fields
+        if (*fields["head"], fields["level_flag"]) != (*frames.HEAD, frames.LOW_LEVEL):
+            return "a LowCmd with a wrong head or level_flag"
+        return (
+            "a LowCmd that cuts the power" if fields["gpio"] or fields["bms_cmd"]["off"] else None
+        )
+
     def report(self, tick: int, sensors: Sensors, new_imu: bool) -> None:
         state, active, now = self._state, self._active, self._clock.monotonic()
         if "reboot" in active:
             self._first_tick, self._booted_at = -tick, now
         if now >= self._released_at:
             self.controller, self._released_at, self.held[:] = "", math.inf, 0.0
-        if tick < self._state_due or not active.isdisjoint(_UNPLUGGED):
+        if tick < self._state_due or not active.isdisjoint(UNPLUGGED):
             return
         self._state_due = tick + _STATE_TICKS
         if "frozen_tick" not in active:

@@ -15,10 +15,10 @@ MOTORS = 20
 HEAD = 0xFE, 0xEF
 LOW_LEVEL, WORKING = 0xFF, 0x01
 _UNUSED = 2.146e9, 16000.0  # Unitree's stop values, which are safe only with zero gains
-_XCDR1 = b"\x00\x01\x00\x00"
+XCDR1 = b"\x00\x01\x00\x00"
 
 
-def _struct(name: str, **fields: Any) -> np.dtype[np.void]:
+def struct(name: str, **fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True, metadata={"name": name})
 
 
@@ -26,27 +26,27 @@ _PREAMBLE = {
     "head": ("u1", 2), "level_flag": "u1", "frame_reserve": "u1",
     "sn": ("<u4", 2), "version": ("<u4", 2), "bandwidth": "<u2",
 }  # fmt: skip
-_MOTOR_CMD = _struct(
+_MOTOR_CMD = struct(
     "MotorCmd_", mode="u1", q="<f4", dq="<f4", tau="<f4", kp="<f4", kd="<f4", reserve=("<u4", 3)
 )
-LOW_CMD = _struct(
+LOW_CMD = struct(
     "LowCmd_", **_PREAMBLE, motor_cmd=(_MOTOR_CMD, MOTORS),
-    bms_cmd=_struct("BmsCmd_", off="u1", reserve=("u1", 3)),
+    bms_cmd=struct("BmsCmd_", off="u1", reserve=("u1", 3)),
     wireless_remote=("u1", 40), led=("u1", 12), fan=("u1", 2), gpio="u1", reserve="<u4", crc="<u4",
 )  # fmt: skip
-_IMU_STATE = _struct(
+_IMU_STATE = struct(
     "IMUState_", quaternion=("<f4", 4), gyroscope=("<f4", 3), accelerometer=("<f4", 3),
     rpy=("<f4", 3), temperature="i1",
 )  # fmt: skip
-_MOTOR_STATE = _struct(
+_MOTOR_STATE = struct(
     "MotorState_", mode="u1", q="<f4", dq="<f4", ddq="<f4", tau_est="<f4",
     q_raw="<f4", dq_raw="<f4", ddq_raw="<f4", temperature="i1", lost="<u4", reserve=("<u4", 2),
 )  # fmt: skip
-_BMS_STATE = _struct(
+_BMS_STATE = struct(
     "BmsState_", version_high="u1", version_low="u1", status="u1", soc="u1", current="<i4",
     cycle="<u2", bq_ntc=("i1", 2), mcu_ntc=("i1", 2), cell_vol=("<u2", 15),
 )  # fmt: skip
-LOW_STATE = _struct(
+LOW_STATE = struct(
     "LowState_", **_PREAMBLE, imu_state=_IMU_STATE, motor_state=(_MOTOR_STATE, MOTORS),
     bms_state=_BMS_STATE, foot_force=("<i2", 4), foot_force_est=("<i2", 4), tick="<u4",
     wireless_remote=("u1", 40), bit_flag="u1", adc_reel="<f4", temperature_ntc1="i1",
@@ -86,11 +86,11 @@ class Frame:
     def pack(self) -> bytes:
         data, mode = self._data, self._mode
         self._crc[0] = crc(self._covered)
-        parts = _XCDR1, data[: self._wire_mode], data[mode : mode + 1], self._gap, data[mode + 4 :]
+        parts = XCDR1, data[: self._wire_mode], data[mode : mode + 1], self._gap, data[mode + 4 :]
         return b"".join(parts)
 
     def fits(self, wire: bytes) -> bool:
-        return len(wire) == len(self._data) and wire[:2] == _XCDR1[:2]
+        return len(wire) == len(self._data) and wire[:2] == XCDR1[:2]
 
     def unpack(self, wire: bytes) -> bool:
         """Takes a message that `fits`. Returns whether its CRC is right."""
@@ -100,16 +100,13 @@ class Frame:
         return self._crc[0] == crc(self._covered)
 
 
-class LowCmd(Frame):
-    """`slots` gives each joint's motor. The fields that cut the power stay zero."""
+class CommandFrame(Frame):
+    """`slots` gives each joint's motor."""
 
-    def __init__(self, slots: Indices) -> None:
-        super().__init__(LOW_CMD, "motor_cmd", 22)
-        names = "q", "dq", "tau", "kp", "kd"
+    def __init__(self, layout: np.dtype[np.void], wire_mode_at: int, slots: Indices) -> None:
+        super().__init__(layout, "motor_cmd", wire_mode_at)
+        self.slots, names = slots, ("q", "dq", "tau", "kp", "kd")
         self._places = self.places(*(lambda n=name: self.motors[n][slots] for name in names))
-        self.fields["head"], self.fields["level_flag"] = HEAD, LOW_LEVEL
-        self.motors["mode"] = WORKING
-        self.motors["q"], self.motors["dq"] = _UNUSED  # `write` replaces those of the joints
 
     def write(self, *rows: Array) -> bytes:
         """From position, velocity, torque, kp and kd."""
@@ -120,15 +117,14 @@ class LowCmd(Frame):
         return np.asarray(self.floats[self._places], float).reshape(5, -1)
 
 
-class LowState(Frame):
-    def __init__(self, slots: Indices) -> None:
-        super().__init__(LOW_STATE, "motor_state", 77)
+class StateFrame(Frame):
+    def __init__(self, layout: np.dtype[np.void], wire_mode_at: int, slots: Indices) -> None:
+        super().__init__(layout, "motor_state", wire_mode_at)
         imu = self.fields["imu_state"]
         self._places = self.places(
             *(lambda n=name: self.motors[n][slots] for name in ("q", "dq", "tau_est")),
             *(lambda n=name: imu[n] for name in ("quaternion", "gyroscope", "accelerometer")),
         )
-        self.fields["head"] = HEAD
 
     def readings(self) -> Array:
         """The positions, velocities and efforts, then the IMU's ten numbers."""
@@ -138,3 +134,19 @@ class LowState(Frame):
     def write(self, *readings: Array) -> bytes:
         self.floats[self._places] = np.concatenate(readings)
         return self.pack()
+
+
+class LowCmd(CommandFrame):
+    """The fields that cut the power stay zero."""
+
+    def __init__(self, slots: Indices) -> None:
+        super().__init__(LOW_CMD, 22, slots)
+        self.fields["head"], self.fields["level_flag"] = HEAD, LOW_LEVEL
+        self.motors["mode"] = WORKING
+        self.motors["q"], self.motors["dq"] = _UNUSED  # `write` replaces those of the joints
+
+
+class LowState(StateFrame):
+    def __init__(self, slots: Indices) -> None:
+        super().__init__(LOW_STATE, 77, slots)
+        self.fields["head"] = HEAD

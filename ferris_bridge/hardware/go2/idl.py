@@ -1,5 +1,6 @@
 """The Go2's DDS types, declared so that their hashes are the robot's."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ _PRIMITIVES = {
     "u1": _OCTET, "i1": _OCTET, "u2": types.uint16, "i2": types.int16,
     "u4": types.uint32, "i4": types.int32, "f4": types.float32,
 }  # fmt: skip
-_ROBOTS_HASHES = {
+ROBOTS_HASHES = {
     "LowCmd_": "832876ceec9737d69f6ed62a3f63",
     "LowState_": "853a99e23d0daa1610b65c526b40",
     "Request_": "cba4dc965d393ada76b4de081925",
@@ -28,20 +29,20 @@ def _struct(package: str, name: str, /, **fields: Any) -> Any:
     return annotations.final(annotations.autoid("sequential")(made))
 
 
-def declare(layout: np.dtype[Any]) -> Any:
+def declare(layout: np.dtype[Any], package: str = "unitree_go") -> Any:
     """The type, with cyclonedds' own serialiser, of a layout in `frames`."""
     if layout.subdtype:
         element, (count,) = layout.subdtype
-        return types.array[declare(element), count]  # type: ignore[misc]
+        return types.array[declare(element, package), count]  # type: ignore[misc]
     if layout.names and layout.metadata:
-        members = {name: declare(layout[name]) for name in layout.names}
-        return _struct("unitree_go", layout.metadata["name"], **members)
+        members = {name: declare(layout[name], package) for name in layout.names}
+        return _struct(package, layout.metadata["name"], **members)
     return _PRIMITIVES[layout.str[1:]]
 
 
-def _raw(layout: np.dtype[Any]) -> Any:
+def raw(layout: np.dtype[Any], package: str = "unitree_go") -> Any:
     """The same type, but a sample is its bytes in `wire`."""
-    kind = declare(layout)
+    kind = declare(layout, package)
 
     def hold(wire: bytes, **_: object) -> Any:
         sample = object.__new__(kind)
@@ -53,7 +54,7 @@ def _raw(layout: np.dtype[Any]) -> Any:
     return kind
 
 
-LowCmd, LowState = _raw(frames.LOW_CMD), _raw(frames.LOW_STATE)
+LowCmd, LowState = raw(frames.LOW_CMD), raw(frames.LOW_STATE)
 _API, _OCTETS = "unitree_api", types.sequence[_OCTET]  # type: ignore[misc]
 Identity = _struct(_API, "RequestIdentity_", id=types.int64, api_id=types.int64)
 _Lease = _struct(_API, "RequestLease_", id=types.int64)
@@ -78,11 +79,11 @@ def type_hash(kind: Any) -> str:
     return bytes(identifier.equivalence_hash).hex()
 
 
-def check_hashes() -> None:
-    """Call it before joining the robot's domain."""
-    for kind in LowCmd, LowState, Request, Response:
-        found, wanted = type_hash(kind), _ROBOTS_HASHES[kind.__name__]
-        if found != wanted:
+def check_hashes(messages: Iterable[tuple[Any, str]] = ()) -> None:
+    """Of the Go2's types, and of `messages`. Call it before joining the robot's domain."""
+    own = [(kind, ROBOTS_HASHES[kind.__name__]) for kind in (LowCmd, LowState, Request, Response)]
+    for kind, wanted in [*own, *messages]:
+        if (found := type_hash(kind)) != wanted:
             raise InputError(
                 f"this cyclonedds gives {kind.__name__} the type hash {found}, not the robot's "
                 f"{wanted}, which could crash the robot; install cyclonedds 0.10.2 or 11.0.1"

@@ -1,7 +1,7 @@
 """A participant in the Go2's DDS domain, and the client that releases its built-in controller."""
 
 import json
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -28,11 +28,11 @@ from ferris_bridge.hardware.go2.settings import LOOPBACK, Go2Settings
 
 COMMANDS, STATES = "rt/lowcmd", "rt/lowstate"
 REQUESTS, RESPONSES = "rt/api/motion_switcher/request", "rt/api/motion_switcher/response"
-_TYPES = {
-    COMMANDS: idl.LowCmd,
-    STATES: idl.LowState,
-    REQUESTS: idl.Request,
-    RESPONSES: idl.Response,
+Messages = Mapping[str, tuple[Any, str]]
+"""For each topic, its type and the hash that the robot has for it."""
+MESSAGES: Messages = {
+    COMMANDS: (idl.LowCmd, idl.ROBOTS_HASHES["LowCmd_"]),
+    STATES: (idl.LowState, idl.ROBOTS_HASHES["LowState_"]),
 }
 # Versions 0.10 and 11 do not find each other on loopback with the default discovery.
 _UNICAST = (
@@ -73,8 +73,10 @@ class Reader:
 class Link:
     """A DDS participant on the robot's network."""
 
-    def __init__(self, settings: Go2Settings) -> None:
-        idl.check_hashes()
+    def __init__(self, settings: Go2Settings, messages: Messages = MESSAGES) -> None:
+        idl.check_hashes(messages.values())
+        self._types = {name: kind for name, (kind, _) in messages.items()}
+        self._types |= {REQUESTS: idl.Request, RESPONSES: idl.Response}
         interface = quoteattr(settings.interface or "")
         config = (
             f'<CycloneDDS><Domain Id="any"><General><Interfaces>'
@@ -94,16 +96,16 @@ class Link:
 
     def _topic(self, name: str) -> Any:
         if name not in self._topics:
-            self._topics[name] = Topic(self._participant, name, _TYPES[name])
+            self._topics[name] = Topic(self._participant, name, self._types[name])
         return self._topics[name]
 
     def reader(self, name: str, depth: int = 1) -> Reader:
         return Reader(self._participant, self._topic(name), depth)
 
     def writer(self, name: str) -> Callable[[Any], None]:
-        """Reliable, so that it matches any reader. It takes bytes for LowCmd and LowState."""
+        """Reliable, so that it matches any reader. It takes bytes, except for the switcher."""
         qos = Qos(Policy.Reliability.Reliable(1_000_000), Policy.History.KeepLast(1))
-        writer, kind = DataWriter(self._participant, self._topic(name), qos), _TYPES[name]
+        writer, kind = DataWriter(self._participant, self._topic(name), qos), self._types[name]
 
         def write(message: Any) -> None:
             with suppress(DDSException):  # a lost frame; the silence that follows is the fault

@@ -1,13 +1,14 @@
 """What a Go2's stream of LowState says about the robot and about the link."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from ferris_bridge.core import Array, Indices, Robot
 from ferris_bridge.hardware.driver import Battery, DriveStatus
 from ferris_bridge.hardware.go2 import remote
-from ferris_bridge.hardware.go2.frames import LowState
+from ferris_bridge.hardware.go2.frames import LowState, StateFrame
 
 MOTOR_TIMEOUT, REMOTE_TIMEOUT, CURRENT_FAULT = 0x80, 0x20, 0x02
 _BATTERY_ALARMS = 11, 12
@@ -23,6 +24,8 @@ class StateMonitor:
     Where it is `simulated`, a `tick` that has always been 0 is taken for one that is not set.
     """
 
+    frame_class: Callable[[Indices], StateFrame] = LowState
+
     def __init__(
         self, robot: Robot, slots: Indices, silence_s: float, simulated: bool = False
     ) -> None:
@@ -30,7 +33,7 @@ class StateMonitor:
         self._tickless = simulated
         self.reboots = 0
         """How often the robot has come back from a silence with its `tick` started anew."""
-        self._incoming, self._frame = LowState(slots), LowState(slots)
+        self._incoming, self._frame = self.frame_class(slots), self.frame_class(slots)
         self._right_crcs, self._tick = 0, -1
         self.heard_at = self._whole_at = self._advanced_at = -math.inf
         self._lost_before = np.zeros(len(slots), np.uint32)
@@ -61,13 +64,23 @@ class StateMonitor:
             self.reboots += self._has_rebooted(tick, now - self._advanced_at)
         self._incoming, self._frame = self._frame, frame
         self._tick, self._advanced_at, self.readings = tick, now, readings
-        self._flags = int(fields["bit_flag"])
-        self._erring = bool(np.count_nonzero(frame.motors["reserve"][self._slots, 0]))
-        if not self._flags & MOTOR_TIMEOUT:
-            self._lost_before = frame.motors["lost"][self._slots]
+        self._erring = bool(np.count_nonzero(self._errors()))
+        self._read_flags(frame)
         sticks = fields["wireless_remote"].tobytes()
         self.remote = sticks if any(sticks) and not self._flags & REMOTE_TIMEOUT else None
         return True
+
+    def _read_flags(self, frame: StateFrame) -> None:
+        self._flags = int(frame.fields["bit_flag"])
+        if not self._flags & MOTOR_TIMEOUT:
+            self._lost_before = frame.motors["lost"][self._slots]
+
+    def _errors(self) -> np.ndarray:
+        """Each joint's error flags."""
+        return np.asarray(self._frame.motors["reserve"][self._slots, 0])
+
+    def _temperatures_c(self) -> np.ndarray:
+        return np.asarray(self._frame.motors["temperature"][self._slots])
 
     def _has_rebooted(self, tick: int, gap_s: float) -> bool:
         """`tick` counts milliseconds since the robot's start, and wraps."""
@@ -103,11 +116,10 @@ class StateMonitor:
     def drives(self) -> list[DriveStatus]:
         if self._tick < 0:
             return []
-        motors = self._frame.motors[self._slots]
         return [
             DriveStatus(joint, float(heat), f"the error flags {flags:#x}" if flags else None)
             for joint, heat, flags in zip(
-                self._joints, motors["temperature"], motors["reserve"][:, 0].tolist(), strict=True
+                self._joints, self._temperatures_c().tolist(), self._errors().tolist(), strict=True
             )
         ]
 

@@ -1,0 +1,1 @@
+"""Unitree's humanoids, which speak `unitree_hg`. All but the messages is the Go2's code."""
