@@ -14,7 +14,7 @@ from ferris_bridge.core.config.files import read_text, write_atomically
 from ferris_bridge.core.config.schema import Section
 from ferris_bridge.core.config.yaml_files import MAX_YAML_BYTES
 from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
-from ferris_bridge.core.policy.contract import CONTRACT_FILE, write_contract
+from ferris_bridge.core.policy.contract import CONTRACT_FILE, read_contract, write_contract
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
@@ -149,9 +149,10 @@ def contract_difference(samples: Samples, io: PolicyIO, robot: Robot) -> str | N
 def first_difference(samples: Samples, source: PolicySource, robot: Robot) -> str | None:
     """Replays the samples, and names the first term, target or output that differs."""
     count = len(samples.steps[0].command)
-    if found := contract_difference(samples, PolicyIO(source.contract, robot, count), robot):
-        return found
     policy, order = Policy(source, robot, count), [samples.joints.index(j) for j in robot.joints]
+    io = PolicyIO(source.contract, robot, count, policy.clip)
+    if found := contract_difference(samples, io, robot):
+        return found
     for index, step in enumerate(samples.steps):
         policy.step(_sensors(step, order), np.array(step.command))
         policy.io.last_action = policy.io.clip(np.array(step.output))  # keeps rounding from growing
@@ -191,5 +192,5 @@ def approve(model: RobotModel, source: PolicySource, delay_ms: float) -> None:
     elif _KEY not in text and re.search(r"(?m)^(rate_hz)(?=:)", text):
         write_atomically(path, re.sub(r"(?m)^(?=rate_hz:)", line + end, text).encode())
     else:
-        write_contract(path, source.contract.model_copy(update={_KEY: delay_ms}))
+        write_contract(path, read_contract(path).model_copy(update={_KEY: delay_ms}))
     record_samples(path.parent, model)

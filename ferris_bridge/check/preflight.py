@@ -135,10 +135,10 @@ def _replay(model: RobotModel, source: PolicySource, report: Report) -> None:
     if difference is None:
         return
     message = f"{path.name}: {difference}"
-    count = len(samples.steps[0].command)
-    if golden.contract_difference(samples, PolicyIO(source.contract, robot, count), robot):
+    batch = len(samples.steps[0].command), Policy(source, robot).clip
+    if golden.contract_difference(samples, PolicyIO(source.contract, robot, *batch), robot):
         for fix, fixed in candidates(model, source.contract):
-            if golden.contract_difference(samples, PolicyIO(fixed, robot, count), robot) is None:
+            if golden.contract_difference(samples, PolicyIO(fixed, robot, *batch), robot) is None:
                 changes = describe_changes(fix, source)
                 message += f"; the samples match if {fix.condition}"
                 report.findings.append(Finding("error", "golden", message, fix.kind, changes))

@@ -61,11 +61,6 @@ def screen(
 
     fell, velocities = np.zeros(count, bool), []
     kp, kd = (np.repeat([getattr(io.gains, k) for io in ios], each, 0) for k in ("kp", "kd"))
-    # At this step a strong kd would shake a light joint, such as a wrist, apart.
-    least = np.maximum(kd, robot.stand_gains.kd) * simulator.timestep / 2
-    simulator.change(
-        np.arange(count), {"armature": np.maximum(simulator.values["armature"], least)}
-    )
     for _ in range(round(_SETTLE_S / period_s)):
         hold(robot.stand_gains.kp, robot.stand_gains.kd)
     for _ in range(round(duration_s / period_s)):

@@ -16,6 +16,7 @@ from ferris_bridge.core.policy.contract import (
     read_contract,
     write_contract,
 )
+from ferris_bridge.importers.clips import with_clip_inside
 from ferris_bridge.importers.export import Export
 from ferris_bridge.importers.provenance_file import read_provenance, write_provenance
 from ferris_bridge.importers.source import read_source
@@ -41,7 +42,9 @@ def open_policy(
     own = location / CONTRACT_FILE, location / NETWORK_FILE
     if all(file.is_file() for file in own) and not (preset or network or settings):
         contract, (provenance, notes) = read_contract(own[0]), read_provenance(location)
-        source = PolicySource(contract, own[1], own[0], legs, notes=notes, provenance=provenance)
+        with schema.in_file(own[0]):
+            contract, whole = with_clip_inside(contract, own[1], location, robot)
+        source = PolicySource(contract, whole, own[0], legs, notes=notes, provenance=provenance)
     else:
         export = Export(ExportFiles(location, network), robot, dict(settings or {}))
         source = read_source(export, preset, legs)

@@ -45,6 +45,8 @@ class Export:
     """The observation groups that the actor was fed, if agent.yaml names them."""
     imus: list[tuple[str, str]] = field(default_factory=list)
     """The scene's sensors that a LEAPP bundle reads, each with our term."""
+    indices: list[str] = field(default_factory=list)
+    """The network's inputs that take the index of a clip's frame."""
     assumed: set[str] = field(default_factory=set)
     """Patterns for the keys of `provenance.facts` that the file being read does not state."""
     _missing: dict[str, str] = field(default_factory=dict)
@@ -158,7 +160,7 @@ class Export:
 
     def only_input(self) -> tuple[str, int]:
         """The name and size of the network's one observation."""
-        names = [name for name in self.network.inputs if name not in self.state]
+        names = [name for name in self.network.inputs if name not in (*self.state, *self.indices)]
         if len(names) != 1:
             raise InputError(
                 f"describes one input, but {self.network.path.name} takes {', '.join(names)}; "

@@ -5,6 +5,7 @@ from typing import Any
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config import schema
+from ferris_bridge.importers import tracking
 from ferris_bridge.importers.completion import STILL_BELOW
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export
 from ferris_bridge.importers.joints import ByJoint, in_order, own_names
@@ -61,10 +62,24 @@ def read(path: Path, export: Export) -> Draft:
         "action": {"scale": per_joint("action_scale")},
         "inputs": {ONLY_INPUT: _observation(file, by_name=not has_env)},
     }
+    if tracking.has_clip_inside(export):
+        draft["motion"] = _motion(file, export)
+        for term in draft["inputs"][ONLY_INPUT]["terms"]:
+            if kind := (tracking.TERMS | {"command": "motion_joints"}).get(term["name"]):
+                term["term"] = kind
     drives_all = any(shape[-1:] == (len(joints),) for shape in export.network.outputs.values())
     if not described or (drives_all and not export.companion("isaaclab")):
         draft["joints"] = joints  # an action may drive fewer, and in Isaac Lab in its own order
     return draft
+
+
+def _motion(file: Keys, export: Export) -> Draft:
+    """As BeyondMimic and mjlab export it, with every tracked body's quaternion in one output."""
+    torso, bodies = str((file.need("anchor_body_name") or [""])[0]), file.need("body_names") or []
+    if torso not in bodies:
+        raise file.error("anchor_body_name", f"{torso!r} is not among body_names")
+    orientation = {"orientation": "body_quat_w", "order": "wxyz", "body": bodies.index(torso)}
+    return tracking.inside(export, orientation, torso)
 
 
 def _joints(file: Keys, export: Export) -> list[str]:

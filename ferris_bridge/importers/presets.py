@@ -1,6 +1,10 @@
 """Contracts for trainers that export a network and nothing else."""
 
+from collections.abc import Collection
+
 from ferris_bridge.core import InputError, suggest
+from ferris_bridge.core.config import schema, shipped
+from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.joints import own_names
 
@@ -15,6 +19,16 @@ _LEGGED_GYM_SCALES = {
 }
 _LEGGED_GYM_CLIP = [-100.0, 100.0]
 _GO1_IMU_SITE_M = [-0.01592, -0.06659, -0.00617]
+
+
+def stock_settings(trainer: str, joints: Collection[str]) -> Draft | None:
+    """Those of `config/presets` that the trainer has for a robot with these joints."""
+    known = {name.removesuffix("_joint") for name in joints}
+    for path in sorted((shipped.CONFIG / "presets").glob(f"{trainer}_*.yaml")):
+        settings = read_yaml(path)
+        if {name.removesuffix("_joint") for name in settings["joints"]} == known:
+            return settings
+    return None
 
 
 def _unitree_joints(export: Export, legs: str) -> list[str]:
@@ -73,6 +87,13 @@ def _legged_gym_go2(export: Export) -> Draft:
 
 
 def _playground(export: Export) -> Draft:
+    if stock := stock_settings("playground", export.robot.joints):
+        export.note("the preset holds the pose, gains and scale of Playground's joystick task")
+        for key in "default_pose", "kp", "kd":
+            stock[key] = schema.per_joint(stock[key], stock["joints"]).tolist()
+        stock["joints"] = own_names(export.robot, stock["joints"])
+        stock["inputs"] = {export.only_input()[0]: {"terms": stock.pop("terms")}}
+        return stock
     rest = (
         "angular_velocity",
         "gravity",

@@ -12,7 +12,7 @@ from typing import Any
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config import schema
-from ferris_bridge.importers import rl_sar_joints
+from ferris_bridge.importers import rl_sar_joints, tracking
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
 from ferris_bridge.importers.joints import ByJoint, in_order, pick
 from ferris_bridge.importers.keys import (
@@ -39,7 +39,8 @@ _TERMS = {
     "dof_pos": "joint_offset",
     "dof_vel": "joint_velocity",
     "actions": "last_action",
-}
+    "RoboMimic_Deploy/phase": "motion_progress",
+} | {f"whole_body_tracking/{name}": term for name, term in tracking.TERMS.items()}
 _SCALES = {
     "linear_velocity": "lin_vel_scale",
     "angular_velocity": "ang_vel_scale",
@@ -71,8 +72,8 @@ def _body(path: Path, export: Export) -> Keys:
 
 def read(path: Path, export: Export) -> Draft:
     file = _body(path, export)
-    base = Keys({})
-    if bases := export.tree.around("rl_sar_base") or export.tree.files_of("rl_sar_base"):
+    base, depth = Keys({}), max(file.dotted().count("/"), 1)  # the top key is its folder
+    if bases := export.tree.around("rl_sar_base", depth) or export.tree.files_of("rl_sar_base"):
         base = _body(bases[0], export)
     for keys in (file, base):
         keys.harmless(_HARMLESS)
@@ -115,6 +116,11 @@ def read(path: Path, export: Export) -> Draft:
         "target_clip": limits("joint_pos_limit"),
     }
     draft["inputs"] = {ONLY_INPUT: _observation(file, layout, export)}
+    kinds = {term["term"] for term in draft["inputs"][ONLY_INPUT]["terms"]}
+    if kinds & set(tracking.TERMS.values()):
+        draft["motion"] = _motion(file, draft.get("rate_hz"), export)
+    elif "motion_progress" in kinds:
+        draft["motion"] = tracking.timed(export, draft.get("rate_hz"))
     export.keys |= {
         "default_pose": (*file.path, "default_dof_pos"),
         "action.scale": (*file.path, "action_scale"),
@@ -123,6 +129,21 @@ def read(path: Path, export: Export) -> Draft:
         "history.layout": (*file.path, "observations_history_priority"),
     }
     return draft
+
+
+def _motion(file: Keys, rate_hz: float | None, export: Export) -> Draft:
+    if "motion.rate_hz" not in export.answers:
+        export.note(
+            "as in rl_sar, the clip plays one frame for each step of the policy; "
+            "--set motion.rate_hz gives the rate that it was recorded at"
+        )
+    motion = tracking.beside(export, Path(file.need("motion_file", text)).name, rate_hz)
+    waist = file.get("waist_joint_indices", lambda ids: pick(export.motors, ids))
+    if waist is not None and waist != (ours := [link["joint"] for link in motion["waist"]]):
+        raise file.error(
+            "waist_joint_indices", f"gives {waist}, but the torso is beyond {ours}; use --set torso"
+        )
+    return motion
 
 
 def _check_same_pose(own: ByJoint, controllers: ByJoint, export: Export) -> None:

@@ -13,14 +13,17 @@ from ferris_bridge.core.policy.contract import FORMAT, NETWORK_FILE
 from ferris_bridge.core.policy.provenance import Provenance, facts
 from ferris_bridge.importers import (
     agent,
+    holosoma,
     io_descriptors,
     isaaclab,
     mjlab,
     mjlab_metadata,
     presets,
+    rl_gym,
     rl_sar,
     unitree,
 )
+from ferris_bridge.importers.clips import with_clip_inside
 from ferris_bridge.importers.completion import complete
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.joints import answered_order
@@ -42,6 +45,9 @@ _READERS: dict[str, Callable[[Path, Export], Draft]] = {
     "leapp_env": lambda path, export: _leapp().read_env(path, export),
     "unitree": unitree.read,
     "rl_sar": rl_sar.read,
+    "rl_gym": rl_gym.read,
+    "rl_gym_mujoco": rl_gym.read,
+    "holosoma": holosoma.read,
     "isaaclab": isaaclab.read,
     "io_descriptors": io_descriptors.read,
     "mjlab": mjlab_metadata.read,
@@ -65,8 +71,8 @@ def _reading(kind: str, path: Path, export: Export) -> Reading:
     export.assumed = set()
     with _about(path):
         draft = _READERS[kind](path, export)
-    name = f"the metadata of {path.name}" if kind == "mjlab" else path.name
-    return Reading(name, draft, kind not in ("rl_sar", "unitree"), export.assumed)
+    name = f"the metadata of {path.name}" if kind in ("mjlab", "holosoma") else path.name
+    return Reading(name, draft, not kind.startswith(("rl_", "unitree")), export.assumed)
 
 
 def _readings(kind: str, origin: Path, export: Export) -> list[Reading]:
@@ -75,6 +81,9 @@ def _readings(kind: str, origin: Path, export: Export) -> list[Reading]:
         bundle = _reading(kind, origin, export)
         env = export.companion("isaaclab")
         return [bundle, *([_reading("leapp_env", env, export)] if env else [])]
+    if kind == "holosoma" or kind.startswith("rl_gym"):
+        other = export.companion("rl_gym_mujoco") if kind == "rl_gym" else None
+        return [_reading(kind, file, export) for file in (origin, other) if file]
     found = {kind: origin}
     for other in ("agent", "unitree", "io_descriptors", "isaaclab", "mjlab_env"):
         if other not in found and (path := export.companion(other)):
@@ -115,7 +124,8 @@ def _draft(kind: str, origin: Path, export: Export) -> tuple[Draft, Provenance]:
         draft["state"], draft["action"]["output"] = export.state, export.output()
     export.require_answers()
     export.account_for_metadata()
-    if "commands" not in draft and not any(key.startswith("commands") for key in export.answers):
+    answered_ranges = any(key.startswith("commands") for key in export.answers)
+    if not (draft.keys() & {"commands", "motion"} or answered_ranges):
         export.note(
             "the export has no command ranges, so commands are limited to "
             "±1 m/s, ±0.5 m/s and ±1 rad/s; `commands` in the contract changes that"
@@ -141,7 +151,9 @@ def read_source(export: Export, preset: str | None, legs: Callable[[], Legs]) ->
             if export.network.path == origin.with_name(NETWORK_FILE):
                 provenance = read_provenance(origin.parent)[0]
         else:
-            if kind == "mjlab" and not recognises(export):
+            if kind == "mjlab" and holosoma.recognises(export):
+                kind = "holosoma"
+            elif kind == "mjlab" and not recognises(export):
                 if not (env := export.companion("mjlab_env")):
                     raise presets.refuse_bare_network(export)
                 kind, origin = "mjlab_env", env
@@ -155,13 +167,15 @@ def read_source(export: Export, preset: str | None, legs: Callable[[], Legs]) ->
                 export.note(f"--set joints replaces {stated.file}'s order, {stated.value}")
         for key, value in export.answers.items():
             set_key(draft, key, value)
-        contract, network = Contract.parse(draft), export.network.path
+        contract, network = with_clip_inside(
+            Contract.parse(draft), export.network.path, origin.parent, export.robot
+        )
     return PolicySource(
         contract,
         network,
         origin,
         legs,
-        kind.removesuffix("_env"),
+        kind.removesuffix("_env").removesuffix("_mujoco"),
         tuple(export.notes),
         export.keys,
         export.motors,

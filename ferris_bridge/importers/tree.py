@@ -26,6 +26,8 @@ _MARKERS = {
     "leapp": ("models", "pipeline", "feedback_flow|data_flow"),
     "unitree": ("joint_ids_map|step_dt",),
     "rl_sar": ("model_name|rl_kp", "observations|num_observations"),
+    "rl_gym": ("leg_joint2motor_idx", "kps", "default_angles"),
+    "rl_gym_mujoco": ("control_decimation", "kps", "default_angles"),
     "mjlab_env": ("decimation", "entities", "mujoco"),
     "isaaclab": ("decimation", "sim", "scene"),
     "io_descriptors": ("articulations", "observations"),
@@ -123,8 +125,8 @@ class ExportFiles:
                 read_export(self.path)
                 raise InputError(
                     f"{self.path}: not a policy's description; expected contract.yaml, "
-                    "deploy.yaml, rl_sar's config.yaml, Isaac Lab's env.yaml, IO descriptors or "
-                    f"LEAPP's YAML. For another format, {WRITE_A_CONTRACT}"
+                    "deploy.yaml, rl_sar's config.yaml, Isaac Lab's env.yaml, IO descriptors, or "
+                    f"LEAPP's or unitree_rl_gym's YAML. For another format, {WRITE_A_CONTRACT}"
                 )
             if kind not in _COMPANIONS:
                 return kind, self.path
@@ -158,14 +160,25 @@ class ExportFiles:
             return self._nearest(near or files, "descriptions")
         return None
 
-    def around(self, kind: str) -> list[Path]:
-        """The files of that format beside the description or, failing that, one folder up."""
+    def with_suffix(self, suffixes: tuple[str, ...]) -> list[Path]:
+        """Those in the description's run folder or, failing that, all."""
+        files, run = (
+            [f for f in self._files if f.suffix.lower() in suffixes],
+            _run_folder(self._anchor),
+        )
+        return [file for file in files if _run_folder(file.parent) == run] or files
+
+    def around(self, kind: str, levels: int = 1) -> list[Path]:
+        """The files of that format beside the description or, failing that, the nearest above."""
         if beside := [file for file in self.files_of(kind) if file.parent == self._anchor]:
             return beside
-        found = []
-        for file in sorted(self._anchor.parent.glob("*.yaml"))[:MAX_YAML_FILES]:
-            with suppress(*[InputError] * (file.stem != "base")):  # it may be anyone's file
-                found += [file] * (_format_of(file) == kind)
+        found: list[Path] = []
+        for folder in list(self._anchor.parents)[:levels]:
+            for file in sorted(folder.glob("*.yaml"))[:MAX_YAML_FILES]:
+                with suppress(*[InputError] * (file.stem != "base")):  # it may be anyone's file
+                    found += [file] * (_format_of(file) == kind)
+            if found:
+                break
         return found
 
     def network(self, name: str | None = None) -> Path:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config import schema
+from ferris_bridge.importers import tracking
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
 from ferris_bridge.importers.joints import ByJoint, by_number, in_order, matching, pick
 from ferris_bridge.importers.keys import UNBOUNDED, Keys, bounds, flag, list_of, names, text, whole
@@ -12,6 +13,7 @@ from ferris_bridge.importers.terms import FUNCTIONS, command_ranges, processing,
 from ferris_bridge.importers.tree import WRITE_A_CONTRACT
 
 _TERMS = FUNCTIONS | {"velocity_commands": "command", "keyboard_velocity_commands": "command"}
+_TERMS |= tracking.TERMS
 _TERM_KEYS = {"params", "clip", "scale", "history_length"}
 
 
@@ -45,15 +47,20 @@ def read(path: Path, export: Export) -> Draft:
         "history.layout": ("observations", "use_gym_history"),
     }
     observed: set[str] = set()
-    return {
+    draft: Draft = {
         "rate_hz": round(1.0 / file.need("step_dt", schema.positive), 6),
         "default_pose": file.need("default_joint_pos", in_order(native)),
         **_gains(file, robot.motor_order, max(numbers)),
         **_action(file.section("actions", required=True), native, export),
         "inputs": _inputs(file.section("observations", required=True), native, observed, export),
-        # The runtime takes base_velocity's ranges, whatever name a term gives.
-        **command_ranges(file.section("commands"), observed & set(file.section("commands").data)),
     }
+    kinds = {term["term"] for spec in draft["inputs"].values() for term in spec["terms"]}
+    if kinds & set(tracking.TERMS.values()):
+        file.harmless("commands")
+        return draft | {"motion": tracking.beside(export)}
+    # The runtime takes base_velocity's ranges, whatever name a term gives.
+    commands = file.section("commands")
+    return draft | command_ranges(commands, observed & set(commands.data))
 
 
 def _gains(file: Keys, motors: tuple[str, ...], last: int) -> Draft:
@@ -123,6 +130,8 @@ def _term(name: str, term: Keys, native: list[str], observed: set[str]) -> Draft
     given, params = term.section("params"), dict[str, Any]()
     if kind in ("command", "gait_clock") and "command_name" in given:
         observed.add(given.need("command_name", text))
+    if name in tracking.TERMS:
+        given.harmless("command_name")  # there is only one clip
     asset = given.section("asset_cfg")
     asset.harmless("name *_names *_ids preserve_order")  # the exporter resolves them to joint_ids
     given.harmless("action_name")  # there is only one

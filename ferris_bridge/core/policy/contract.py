@@ -6,7 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from ferris_bridge.core.config import schema
-from ferris_bridge.core.config.schema import Interval, NonNegative, Number, Positive, Section
+from ferris_bridge.core.config.schema import (
+    Interval,
+    NonNegative,
+    Number,
+    Positive,
+    Section,
+    Vector,
+)
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 
 FORMAT = 1
@@ -114,6 +121,41 @@ class Latent(Section):
     elements: list[Annotated[int, Field(ge=0)]] = Field(min_length=1, max_length=64)
 
 
+class ClipOutputs(Section):
+    """The outputs that give the clip's frame, in a network that holds its clip."""
+
+    joint_position: str
+    joint_velocity: str
+    orientation: str
+    order: Literal["wxyz", "xyzw"]
+    body: int = Field(default=0, ge=0)
+    """Which of the quaternions in `orientation` is the torso's."""
+
+
+class WaistJoint(Section):
+    joint: str
+    axis: Vector
+    """In the base's frame, with every joint at zero."""
+
+
+class Motion(Section):
+    """For a policy that tracks a clip, and so has an end."""
+
+    frames: int | None = Field(default=None, ge=1)
+    """How many steps of the policy it lasts; a `file` tells it."""
+    frame_input: str | None = None
+    """The network's input for the frame's index."""
+    outputs: ClipOutputs | None = None
+    file: str | None = None
+    """In place of `outputs`, a clip beside the network."""
+    rate_hz: Positive | None = None
+    """Of that file's frames."""
+    waist: list[WaistJoint] = []
+    """The joints from the base to the torso, whose attitude the clip gives."""
+    lag_steps: int = Field(default=0, ge=0, le=100)
+    """By how many the terms' frame is behind `frame_input`."""
+
+
 _Triple = tuple[Number, Number, Number]
 
 
@@ -154,6 +196,7 @@ class Contract(Section):
     state: dict[str, str] = {}
     """Recurrent state: each input's name, and the output that feeds it at the next step."""
     encoder: EncoderSection | None = None
+    motion: Motion | None = None
     action: Action
     privileged_input: str | None = None
     """Set for a teacher, which reads the simulator's truth and so can only be scored."""

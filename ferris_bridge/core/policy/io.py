@@ -11,6 +11,7 @@ from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.channels import Channels
 from ferris_bridge.core.policy.contract import Contract, History, Input, Term
+from ferris_bridge.core.policy.motion import Clip, Playback
 from ferris_bridge.core.policy.residual import Activations
 from ferris_bridge.core.policy.terms import TermInputs, find_term
 from ferris_bridge.core.policy.tuning import AS_TRAINED, COMMAND_REACH, Scales, TuningLayout
@@ -20,6 +21,7 @@ from ferris_bridge.core.signals import Sensors
 
 _NO_HISTORY = History(length=1, layout="by_frame", order="oldest_first", fill="zeros")
 _UNBOUNDED = (-np.inf, np.inf)
+_ZERO_COMMAND = 0.01  # a speed and a yaw rate under this are none
 
 
 class _BoundTerm:
@@ -114,9 +116,12 @@ class PolicyIO:
     """Everything around the network, for a batch of robots. Training uses it too.
 
     Joints that the contract leaves out hold a pose: as in standing, unless `held` says otherwise.
+    `clip` is for a contract with a `motion`.
     """
 
-    def __init__(self, contract: Contract, robot: Robot, count: int = 1) -> None:
+    def __init__(
+        self, contract: Contract, robot: Robot, count: int = 1, clip: Clip | None = None
+    ) -> None:
         if contract.robot != robot.name:
             raise InputError(
                 f"robot: this policy was made for {contract.robot}, not {robot.name}; "
@@ -174,6 +179,10 @@ class PolicyIO:
         self.period_s = 1.0 / contract.rate_hz
 
         self.steps = np.zeros(count, dtype=int)
+        self._moved_at = np.zeros(count, dtype=int)
+        self.playback = contract.motion and Playback(
+            contract.motion, robot, self.default_pose, count, clip
+        )
         self.last_action = np.zeros((count, len(self.order)))
         level, zero = np.tile([1.0, 0.0, 0.0, 0.0], (count, 1)), np.zeros((count, 3))
         example = Sensors(self._hold, 0 * self._hold, 0 * self._hold, level, zero, zero, zero)
@@ -194,11 +203,13 @@ class PolicyIO:
 
     def reset(self, which: Mask | Indices | slice = slice(None)) -> None:
         """Forgets history, clocks and the last action, as at each hand-over."""
-        self.steps[which] = 0
+        self.steps[which] = self._moved_at[which] = 0
         self.last_action[which] = 0.0
 
     def observe(self, sensors: Sensors, command: Array) -> dict[str, Array]:
         """The network's inputs. Call it once per step, before `targets`."""
+        speed = np.maximum(np.hypot(command[..., 0], command[..., 1]), np.abs(command[..., 2]))
+        self._moved_at = np.where(speed < _ZERO_COMMAND, self.steps + 1, self._moved_at)
         inputs, first = self.term_inputs(sensors, command), self.steps == 0
         if self.tunings is not None:
             inputs = self._tuned(inputs, self.tunings)
@@ -253,6 +264,8 @@ class PolicyIO:
             self._robot_joints,
             self.channels.values,
             self.views,
+            self.playback.reference(self.steps, sensors) if self.playback else None,
+            (self.steps - self._moved_at)[:, None] * self.period_s,
         )
 
 

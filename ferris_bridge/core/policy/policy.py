@@ -16,6 +16,7 @@ from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.policy.contract import ENCODER_FILE, Contract
 from ferris_bridge.core.policy.encoder import Encoder
 from ferris_bridge.core.policy.io import PolicyIO
+from ferris_bridge.core.policy.motion import network_clip
 from ferris_bridge.core.policy.network import SHIFT_INPUT, Network
 from ferris_bridge.core.policy.provenance import Provenance
 from ferris_bridge.core.policy.views import Encoding, View
@@ -67,7 +68,8 @@ class Policy:
             source.network, count > 1, self._latent.output if self._latent else None
         )
         with schema.in_file(source.origin):
-            self.io = PolicyIO(self.contract, robot, count)
+            self.clip = network_clip(self.contract, self.network)
+            self.io = PolicyIO(self.contract, robot, count, self.clip)
             self._check_against_network()
             self.encoder: Encoder | None = None
             """A replay removes it, and shows the policy its recorded output."""
@@ -127,6 +129,8 @@ class Policy:
         self.inputs = self.io.observe(sensors, command) | self._state
         if self.contract.privileged_input and privileged is not None:
             self.inputs[self.contract.privileged_input] = privileged
+        if self.io.playback and (index := self.io.playback.frame_input):
+            self.inputs[index] = self.io.playback.frame(self.io.steps)[:, None].astype(np.float32)
         self.outputs = self.network.run(self.inputs | self._latent_shift())
         self._state = {name: self.outputs[fed].copy() for name, fed in self.contract.state.items()}
         return self.io.targets(self.outputs[self.contract.action.output].astype(float))
@@ -143,6 +147,8 @@ class Policy:
         contract, network, file = self.contract, self.network, self.network.path.name
 
         sizes = {name: observation.size for name, observation in self.io.observations.items()}
+        if contract.motion and contract.motion.frame_input:
+            sizes[contract.motion.frame_input] = 1
         network.check(sizes, contract.state, (contract.privileged_input, SHIFT_INPUT))
         if latent := contract.latent:
             width = network.size_of("latent.output", latent.output, "outputs")

@@ -12,6 +12,7 @@ from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.config.schema import NonNegative, Number, Positive, Section, Vector
 from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.policy.motion import Reference
 from ferris_bridge.core.policy.views import DepthImage, Encoding, HeightScan, View, Views
 from ferris_bridge.core.signals import Sensors
 
@@ -35,6 +36,10 @@ class TermInputs:
     channels: Mapping[str, Array] = field(default_factory=dict)
     """The contract's, by name, each (robots, width)."""
     views: Views = field(default_factory=dict)
+    reference: Reference | None = None
+    """From the clip, if the contract has a `motion`."""
+    moving_s: Array | None = None
+    """Since the first step after the command was last zero; negative while it is."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,8 @@ class GaitClock(Clock):
     """The clock reads zeros while the command's norm is under this."""
     offsets: list[Number] = Field(default=[0.0], min_length=1)
     cosine_first: bool = False
+    standing_phase: Number | None = None
+    """Every foot's while the command is zero. After that the clock starts anew."""
 
 
 class LegPhase(Clock):
@@ -100,7 +107,13 @@ def _cycles(inputs: TermInputs, params: GaitClock | LegPhase) -> Array:
 
 
 def _gait_clock(inputs: TermInputs, params: GaitClock) -> Array:
-    angle = 2 * np.pi * _cycles(inputs, params)
+    cycles, moving_s = _cycles(inputs, params), inputs.moving_s
+    if params.standing_phase is not None and moving_s is not None:
+        cycles = np.where(
+            moving_s < inputs.time_s, moving_s / params.period_s + params.offsets, cycles
+        )
+        cycles = np.where(moving_s < 0, params.standing_phase, cycles)
+    angle = 2 * np.pi * cycles
     waves = [np.sin(angle), np.cos(angle)][:: -1 if params.cosine_first else 1]
     return np.concatenate(waves, -1) * _moving(inputs, params.zero_below)
 
@@ -162,6 +175,12 @@ def _view(inputs: TermInputs, params: View) -> Array:
     return inputs.views[params]
 
 
+def _reference(inputs: TermInputs) -> Reference:
+    if inputs.reference is None:
+        raise InputError("this term reads a clip, so the contract needs `motion`")
+    return inputs.reference
+
+
 TERMS = {
     "linear_velocity": TermKind(_linear_velocity, Point, needs_linear_velocity=True),
     "angular_velocity": TermKind(lambda x, _: x.sensors.angular_velocity),
@@ -177,6 +196,9 @@ TERMS = {
     "leg_phase": TermKind(_leg_phase, LegPhase),
     "constant": TermKind(lambda x, p: np.tile(p.value, (len(x.command), 1)), Constant),
     "topic": TermKind(_topic, Named),
+    "motion_joints": TermKind(lambda x, _: _reference(x).joints),
+    "motion_attitude": TermKind(lambda x, _: _reference(x).attitude[..., :2].reshape(-1, 6)),
+    "motion_progress": TermKind(lambda x, _: _reference(x).progress),
     "height_scan": TermKind(_view, HeightScan),
     "depth_image": TermKind(_view, DepthImage),
     "encoder": TermKind(_view, Encoding),
@@ -185,7 +207,7 @@ TERMS = {
 _OTHER_VIEWS = "height_scan height_measure heightmap height_map depth image camera lidar"
 _UNSENSED = {
     "contact air_time wrench": "contact forces",
-    "base_pos root_pos base_height foot_height": "its place in the world",
+    "base_pos root_pos anchor_pos ref_pos base_height foot_height": "its place in the world",
 }
 
 

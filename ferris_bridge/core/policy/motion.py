@@ -1,0 +1,112 @@
+"""Motion tracking: the frame of a clip that a policy is to follow, in the robot's own heading."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.arrays import Array, Indices
+from ferris_bridge.core.config import schema
+from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.policy.contract import Contract, Motion
+from ferris_bridge.core.policy.network import Network
+from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.signals import Sensors
+
+Clip = Callable[[Indices], Array]
+"""For each frame's index, a row: the joints' positions, their velocities, and a quaternion."""
+
+_LEVEL = np.array([1.0, 0.0, 0.0, 0.0])
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What the clip asks for in one step, with a row for each robot."""
+
+    joints: Array
+    """Positions and then velocities, in the policy's order."""
+    attitude: Array
+    """Of the clip's torso in the frame of the robot's, as a matrix."""
+    progress: Array
+    """From 0 at the first frame towards 1."""
+
+
+def torso_orientation(base: Array, angles: Array, axes: Array) -> Array:
+    """From the base's, through the joints between the two. `angles` has a row for each."""
+    for angle, axis in zip(angles.T, axes, strict=True):
+        base = rotations.multiply(base, rotations.from_rotation_vector(angle[:, None] * axis))
+    return base
+
+
+def network_clip(contract: Contract, network: Network) -> Clip | None:
+    """The clip that a network holds: some of its outputs depend on the frame's index alone."""
+    motion, joints = contract.motion, len(contract.joints)
+    if motion is None or (outputs := motion.outputs) is None:
+        terms = {term.term for spec in contract.inputs.values() for term in spec.terms}
+        if motion and not motion.file and (reading := terms & {"motion_joints", "motion_attitude"}):
+            raise InputError(f"motion: {min(reading)} reads a clip; give `outputs` or a `file`")
+        return None
+    index = motion.frame_input or ""
+    if network.size_of("motion.frame_input", index, "inputs") != 1:
+        raise InputError(f"motion.frame_input: {index} must take one value")
+    first = 4 * outputs.body
+    for key in "joint_position", "joint_velocity", "orientation":
+        name, of_body = getattr(outputs, key), key == "orientation"
+        size = network.size_of(f"motion.outputs.{key}", name, "outputs")
+        if size < first + 4 if of_body else size != joints:
+            wanted = f"no quaternion number {outputs.body}" if of_body else f"not {joints}"
+            raise InputError(f"motion.outputs.{key}: {name} has {size} values, {wanted}")
+    order = [first + outputs.order.index(part) for part in "wxyz"]
+
+    def clip(frames: Indices) -> Array:
+        unique, rows = np.unique(frames, return_inverse=True)
+        feed = {n: np.zeros((len(unique), prod(s)), np.float32) for n, s in network.inputs.items()}
+        feed[index][:, 0] = unique
+        found = network.run(feed)
+        quaternion = found[outputs.orientation][:, order].astype(float)
+        quaternion /= np.linalg.norm(quaternion, axis=-1, keepdims=True)
+        parts = found[outputs.joint_position], found[outputs.joint_velocity], quaternion
+        return np.concatenate(parts, -1)[rows]
+
+    return clip
+
+
+class Playback:
+    """Plays a clip from the hand-over on, and then holds its last frame.
+
+    The clip's heading and the robot's are both taken off at the first step, so the motion begins
+    in whatever direction the robot faces. Without `clip` it gives the default pose.
+    """
+
+    def __init__(
+        self, motion: Motion, robot: Robot, pose: Array, count: int, clip: Clip | None
+    ) -> None:
+        if motion.file or not motion.frames:
+            raise InputError("motion: needs `frames`, or a `file` that `open_policy` has read")
+        self.frames, self._lag = motion.frames, motion.lag_steps
+        self.frame_input = motion.frame_input
+        still = np.concatenate([pose, 0 * pose, _LEVEL])
+        self.clip: Clip = clip or (lambda frames: np.tile(still, (len(frames), 1)))
+        with schema.under("motion", "waist"):
+            self._waist = robot.indices([link.joint for link in motion.waist])
+            axes = np.array([link.axis for link in motion.waist]).reshape(-1, 3)
+            if not np.allclose(np.linalg.norm(axes, axis=-1), 1.0, atol=1e-3):
+                raise InputError("each axis must have a length of 1")
+        self._axes = axes
+        self._turn = np.tile(_LEVEL, (count, 1))  # from the clip's world to the IMU's
+
+    def frame(self, steps: Indices) -> Indices:
+        return np.clip(steps, 0, self.frames - 1)
+
+    def reference(self, steps: Indices, sensors: Sensors) -> Reference:
+        """`steps` counts from the hand-over."""
+        rows = self.clip(self.frame(steps - self._lag))
+        torso = torso_orientation(sensors.orientation, sensors.position[:, self._waist], self._axes)
+        if (first := steps == 0).any():
+            clips = rotations.inverse(rotations.heading(rows[:, -4:]))
+            self._turn[first] = rotations.multiply(rotations.heading(torso), clips)[first]
+        wanted = rotations.multiply(self._turn, rows[:, -4:])
+        attitude = rotations.matrix(rotations.multiply(rotations.inverse(torso), wanted))
+        return Reference(rows[:, :-4], attitude, np.minimum(steps / self.frames, 1.0)[:, None])
