@@ -20,7 +20,9 @@ pytest.importorskip("ray")
 
 
 @pytest.mark.live
-def test_a_sweep_is_the_same_on_a_host_without_the_files_and_when_that_is_lost(tmp_path):
+def test_a_sweep_is_the_same_on_a_host_without_the_files_and_when_that_is_lost(
+    tmp_path, monkeypatch
+):
     if not can_make_hosts():
         pytest.skip(NEEDS)
     policy = shutil.copytree(MODELS / "ferris", tmp_path / "policy")
@@ -28,6 +30,8 @@ def test_a_sweep_is_the_same_on_a_host_without_the_files_and_when_that_is_lost(t
     sweep += "--episodes", 3, "--duration", 2.5, "--sweep", "kp=20,30"
     local = result_of(sweep, False)
     assert len({row["lin_error"] for row in local["sweeps"]}) == 2
+    # Ray gives a host up after five failed checks, by default 3 s apart.
+    monkeypatch.setenv("RAY_health_check_period_ms", "500")
     with two_hosts(tmp_path) as far:
         assert result_of(sweep, True) == local
         assert result_of(sweep, True, far) == local
