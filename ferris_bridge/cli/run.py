@@ -62,6 +62,9 @@ def run(
     params_file: Annotated[
         str | None, typer.Option(metavar="FILE", help="ROS 2 parameters, such as safety limits.")
     ] = None,
+    elevation_map: Annotated[
+        bool, typer.Option("--map", help="Run the elevation map, even if no policy reads it.")
+    ] = False,
 ) -> None:
     """Run the ROS 2 graph. Ctrl-C sits the robot down; a second one damps at once.
 
@@ -83,7 +86,7 @@ def run(
     if lockstep and backend != "sim":
         raise InputError("--lockstep: needs the backend sim")
     more = ui, ui_address, ",".join(others or ()), lockstep, real_time_factor, params_file
-    graph = describe(Options(*chosen, *more), operated=True)
+    graph = describe(Options(*chosen, *more, elevation_map=elevation_map), operated=True)
     common.require("rclpy", "ros")
     for note in graph.notes:
         common.err.print(f"note: {note}", soft_wrap=True)

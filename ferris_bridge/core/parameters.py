@@ -29,7 +29,8 @@ class Parameter(NamedTuple):
 _SIMULATORS, _BACKENDS = ("sim", "emulator"), ("sim", "hardware")
 _ADAPTING = "policy", "shield", "performance_monitor"
 _WITH_POLICY = *_ADAPTING, "recorder", "adapter", "dashboard"
-_FRAMED = "policy", *_BACKENDS, "emulator"
+_FRAMED = "policy", "elevation_map", *_BACKENDS, "emulator"
+_WITH_CAMERAS = *_SIMULATORS, "recorder", "delay_monitor", "dashboard"
 _SCALE = Parameter(1.0, "A factor for the selected policy", ("shield",))
 PARAMETERS = {
     "robot": Parameter("ferris", "A shipped robot or a robot file"),
@@ -46,7 +47,11 @@ PARAMETERS = {
     "kp_scale": _SCALE,
     "kd_scale": _SCALE,
     "action_scale": _SCALE,
-    "hardware": Parameter("", "The robot file's `hardware`, as JSON", ("hardware", "emulator")),
+    "hardware": Parameter(
+        "", "The robot file's `hardware`, as JSON", ("hardware", "emulator", "elevation_map")
+    ),
+    "cameras": Parameter("", "Those that the graph uses, with commas between", _WITH_CAMERAS),
+    "map_size_m": Parameter(3.2, "The side of the elevation map", ("elevation_map",)),
     "interface": Parameter("", "The network interface that a Go2 is wired to", ("hardware",)),
     "fault": Parameter("", "A fault to bring about", ("emulator",)),
     "fault_at_ms": Parameter(0, "When, from the start of walking", ("emulator",)),

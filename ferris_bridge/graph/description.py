@@ -3,15 +3,16 @@
 import json
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ferris_bridge.core import InputError, Robot, load_robot, suggest
 from ferris_bridge.core.config import schema, shipped
 from ferris_bridge.core.config.policies import DEFAULT, format_named, parse_named
 from ferris_bridge.core.frames import Frames
-from ferris_bridge.core.parameters import PARAMETERS, unknown, with_safety
+from ferris_bridge.core.parameters import PARAMETERS, is_read_by, unknown, with_safety
 from ferris_bridge.core.policy.tuning import Scales, scales_refusal
 from ferris_bridge.core.robot import EXTERNAL_DRIVER
 from ferris_bridge.core.timing.lockstep import NEEDS_REAL_TIME, OPERATOR, SERVER
@@ -21,6 +22,9 @@ from ferris_bridge.hardware.driver import Section
 from ferris_bridge.hardware.registry import checked_section
 from ferris_bridge.logs import location
 from ferris_bridge.runtime import discovery, http_endpoint
+
+if TYPE_CHECKING:
+    from ferris_bridge.core.policy import Policy
 
 BACKENDS = ("sim", "hardware")
 Parameters = dict[str, str | float | bool]
@@ -70,8 +74,8 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
             name: _absolute(path) for name, path in parse_named([options.policies or ""]).items()
         }
     policies = open_policies(robot, options.policy, added)
+    built = {name: Policy(each, robot, tunable=options.adapt) for name, each in policies.items()}
     for source in policies.values():
-        Policy(source, robot, tunable=options.adapt)
         with schema.in_file(source.origin):
             for name, channel in source.contract.channels.items():
                 ChannelMessages(name, channel)
@@ -101,6 +105,8 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
         with http_endpoint.listen(address) as listener:
             http_endpoint.token_for(listener)  # the node finds it again, so no file carries it
         nodes.append(NodeSpec("dashboard", {**with_policy, "address": address}))
+    if options.elevation_map or any(each.contract.sees for each in built.values()):
+        nodes = _with_sight(nodes, robot, built, options)
     notes = tuple(
         note if name == DEFAULT else f"{name}: {note}"
         for name, source in policies.items()
@@ -111,6 +117,30 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
         logging.getLogger(__name__).warning(f"warning: {warning}")
     lockstep = operated and options.use_sim_time and options.backend == "sim"
     return Graph(robot, _with_time(nodes, options, operated), namespace, notes, lockstep, frames)
+
+
+def _with_sight(
+    nodes: list[NodeSpec], robot: Robot, policies: Mapping[str, "Policy"], options: Options
+) -> list[NodeSpec]:
+    """Tells the nodes which cameras run, and adds the elevation map if it is needed."""
+    from ferris_bridge.perception.body import RobotBody
+    from ferris_bridge.perception.sight import Needs
+    from ferris_bridge.sim.model import RobotModel
+
+    needs, model = Needs(robot, policies, options.elevation_map), RobotModel(robot)
+    needs.check(RobotBody(robot, model.model, model.base))
+    mapping: Parameters = {"robot": str(robot.path), "map_size_m": needs.map_size_m}
+    for name in needs.mapped:
+        if robot.cameras[name].kind == "go2_height_map" and options.backend == "hardware":
+            if (robot.hardware or {}).get("driver") != "go2":
+                raise InputError(f"{robot.path}: cameras.{name}.kind: needs the driver go2")
+            mapping["hardware"] = nodes[0].parameters["hardware"]
+    used: Parameters = {"cameras": ",".join(needs.cameras)}
+    nodes = [
+        NodeSpec(spec.name, spec.parameters | used) if is_read_by("cameras", spec.name) else spec
+        for spec in nodes
+    ]
+    return nodes + [NodeSpec("elevation_map", mapping)] * needs.mapping
 
 
 def _with_time(nodes: list[NodeSpec], options: Options, operated: bool) -> list[NodeSpec]:
@@ -144,10 +174,12 @@ def backend_nodes(options: Options, robot: Robot) -> list[NodeSpec]:
 def simulator_parameters(options: Options, robot: Robot) -> Parameters:
     """Checks the world against the robot."""
     from ferris_bridge.core import load_world
+    from ferris_bridge.sim.cameras import check_mounts
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.simulator import Simulator
 
     model = RobotModel(robot)
+    check_mounts(model)
     Simulator(model, load_world(options.world, model.parts))
     world = str(shipped.find(options.world, "world").absolute()) if options.world else ""
     return {"robot": str(robot.path), "world": world, "seed": options.seed}

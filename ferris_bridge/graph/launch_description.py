@@ -43,6 +43,7 @@ _HELP = {
     "real_time_factor": "The most that it may then run at; 0 is as fast as it can",
     "params_file": "A ROS 2 params file, such as for safety limits and frames",
     "exit_on_failure": "When a control node dies, sit down and end with status 1",
+    "elevation_map": "Run the cameras and the elevation map, even if no policy reads a scan",
 }
 _CONTROL_NODES = "sim", "hardware", "emulator", "pd_controller", "shield", "policy"
 _BOOLEANS = {"true": True, "false": False}
@@ -148,8 +149,9 @@ def _state_publisher(graph: Graph, common: dict[str, Any]) -> Any:
 
     frames = graph.frames
     assert frames
+    simulated = any(spec.name in ("sim", "emulator") for spec in graph.nodes)
     values = {
-        "robot_description": description_with_frames(graph.robot, frames),
+        "robot_description": description_with_frames(graph.robot, frames, simulated),
         "frame_prefix": frames.frame_prefix,
         "use_sim_time": graph.nodes[0].parameters.get("use_sim_time", False),
     }

@@ -27,6 +27,8 @@ class Options:
     real_time_factor: float = 0.0
     params_file: str | None = None
     exit_on_failure: bool = False
+    elevation_map: bool = False
+    """Whether it runs even if no policy reads it."""
 
 
 def checked_namespace(namespace: str) -> str:

@@ -77,8 +77,8 @@ class BagSetup:
             entry = robot.policies.get(name, PolicyEntry(Path(), {}))
             self._data.setdefault("policies", {})[name] = entry.as_data(f"{_OTHER_POLICIES}/{name}")
         self.facts["whole_model"] = True
-        networks = (each.network.stat().st_size for each in self._sources.values())
-        self.size = sum(networks) + len(self._model[1])
+        files = (path for each in self._sources.values() for path in (each.network, each.encoder))
+        self.size = sum(path.stat().st_size for path in filter(None, files)) + len(self._model[1])
         """Roughly, in bytes."""
 
     def write(self, bag: Path) -> None:

@@ -1,12 +1,16 @@
 """The delay monitor. It only listens."""
 
+from collections.abc import Callable
+
 import numpy as np
 from rclpy.node import Node
 
 from ferris_bridge.core.control.modes import POWERED_MODES
 from ferris_bridge.core.timing.delay import DelayMeter
 from ferris_bridge.ros import topics
+from ferris_bridge.ros.cameras import SIGHT_TIMING
 from ferris_bridge.ros.node_base import NodeBase, Status
+from ferris_bridge.ros.transport import Inbox
 from ferris_bridge.runtime.process import Signals
 
 _PERIOD_S = 0.1
@@ -19,12 +23,14 @@ class DelayMonitorNode(NodeBase):
     def __init__(self, node: Node, signals: Signals) -> None:
         super().__init__(node, signals)
         inbox = self.transport.inbox
-        self._reports = (
+        self._reports: list[tuple[Inbox, Callable[..., None], list[bool]]] = [
             (inbox(topics.POLICY_TIMING), DelayMeter.inferred, [True, False, True, True]),
             (inbox(topics.SHIELD_TIMING), DelayMeter.shielded, [True, True, True, False]),
             (inbox(topics.PD_TIMING), DelayMeter.applied, [True, True]),
             (inbox(topics.STATE_TIMING), DelayMeter.state, [True]),
-        )
+        ]
+        if self.parameter("cameras"):
+            self._reports.append((inbox(SIGHT_TIMING), DelayMeter.sighted, [True] * 3))
         self._sleep = self.clock.waiter()
         self._meter = DelayMeter()
         self._epoch_s, self._skip_until = self.clock.stamp_s() - self.clock.now(), 0.0

@@ -26,7 +26,8 @@ class EmulatorNode(NodeBase):
         super().__init__(node, signals)
         given = self.parameter("hardware")
         section = json.loads(given) if given else checked_section(self.robot, emulate=True)
-        self._paced, self._faults = PacedSimulator(self), self.transport.inbox(FAULT)
+        self._paced = PacedSimulator(self, section=json.dumps(section))
+        self._faults = self.transport.inbox(FAULT)
         self._planned = self.parameter("fault")
         self._planned_s = self.parameter("fault_at_ms") * 1e-3
         self._rate = Rate(time.monotonic())
@@ -37,8 +38,9 @@ class EmulatorNode(NodeBase):
         emulator.serve(self._paced.pause_s())
         position, velocity, torque, kp, kd = emulator.held
         simulator.send(JointCommand(torque, position, velocity), kp, kd)
-        self._paced.step()
+        stamp_ns = self._paced.step()
         emulator.report(simulator.tick, simulator.sensors, bool(simulator.new_imu[0]))
+        self._paced.cameras.step(stamp_ns)
         if simulator.tick % _NOTE_TICKS == 0:
             emulator.note_damping()
         return time.monotonic()

@@ -19,6 +19,7 @@ NODES = {
     "pd_controller": "pd_controller:PdControllerNode",
     "shield": "shield.node:ShieldNode",
     "policy": "policy:PolicyNode",
+    "elevation_map": "elevation_map:ElevationMapNode",
     "delay_monitor": "delay_monitor:DelayMonitorNode",
     "performance_monitor": "performance_monitor:PerformanceMonitorNode",
     "recorder": "recorder:RecorderNode",

@@ -49,8 +49,14 @@ class PolicyNode(NodeBase):
             for name, source in sources.items()
         }
         frames, with_transform = Frames.read(self.parameter), self.parameter("publish_odom_tf")
+        self._sight = None
+        if any(source.contract.sees for source in sources.values()):
+            from ferris_bridge.ros.sight import SightSubscriber
+
+            self._sight = SightSubscriber(transport, self.clock, robot, policies)
+        shared = self._sight.sight.odometry if self._sight else None
         self._odometry = (
-            OdometryPublisher(transport, robot, policies.values(), frames, with_transform)
+            OdometryPublisher(transport, robot, policies.values(), frames, with_transform, shared)
             if robot.feet
             else None
         )
@@ -75,6 +81,8 @@ class PolicyNode(NodeBase):
         self._channels.poll(now)
         subscriber.poll(now)
         taken_s, sensors, stamp_ns = self.clock.stamp_s(), subscriber.sensors, subscriber.stamp_ns
+        if self._sight and stage.is_fresh(subscriber.age_s(now)):
+            sensors = self._sight.before_step(sensors, stamp_ns)
         if (targets := stage.step(now, sensors, subscriber.age_s(now))) is not None:
             self._timing += stamp_ns * 1e-9, subscriber.released_s, taken_s, self.clock.stamp_s()
             self._publish(self._pack(stage.name, targets, stamp_ns))
@@ -86,6 +94,8 @@ class PolicyNode(NodeBase):
                 self._publish_preview(self._pack(*preview, stamp_ns))
             if self._odometry:
                 self._odometry.publish(sensors, stamp_ns, stage.policy.io.period_s)
+            if self._sight:
+                self._sight.after_step(now, stage.name, stage.steps, stamp_ns)
         return now
 
     def _pack(self, name: str, targets: Array, stamp_ns: int) -> bytes:
@@ -112,15 +122,19 @@ class PolicyNode(NodeBase):
 
     def housekeeping(self, now: float) -> None:
         self._operators.follow_type()
+        if self._sight:
+            self._sight.housekeeping()
         if len(self._timing) >= 4 * _TIMING_ROWS:
             self._publish_timing(Float64MultiArray(data=self._timing))
             self._timing = []
 
     def status(self, now: float) -> Status:
         fed = self._stage.is_fresh(self._sensors.age_s(now))
+        seeing = {"view_age_ms": self._sight.ages_ms()} if self._sight else {}
+        problem = self._sensors.problem or self._channels.problem or self._operators.problem
         return Status(
             message="running" if fed else "waiting for joint_states and imu/data",
-            warning=self._sensors.problem or self._channels.problem or self._operators.problem,
+            warning=problem or (self._sight.problem if self._sight else None),
             ready=fed,
             values={
                 "rate_hz": self._rate.hertz(now),
@@ -129,5 +143,10 @@ class PolicyNode(NodeBase):
                 "policy": self._stage.name,
                 "channels": self._channels.summary(),
                 "command": self._stage.command(now).tolist(),
+                **seeing,
             },
         )
+
+    def close(self) -> None:
+        if self._sight:
+            self._sight.close()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from sensor_msgs.msg import Image, PointCloud2
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.policies import DEFAULT
@@ -16,6 +17,7 @@ from ferris_bridge.logs.simulated_time import SimulatedTimes
 from ferris_bridge.logs.write_queue import SequenceGapCounter, WriteQueue
 from ferris_bridge.logs.writer import BagWriter, Received, offered_qos
 from ferris_bridge.ros import topics
+from ferris_bridge.ros.cameras import named_cameras, recorded_topics
 from ferris_bridge.ros.clock import CLOCK
 from ferris_bridge.ros.node_base import NodeBase, Status
 from ferris_bridge.ros.policy_parameters import PolicyParameters
@@ -24,6 +26,7 @@ from ferris_bridge.runtime import wire
 from ferris_bridge.runtime.process import Signals
 
 _DEPTH = 4000  # at 1 kHz, what the reader may stall for without a loss
+_FRAMES_DEPTH = 60  # each may be a megabyte
 _SETTLE_NS = 4_000_000
 _PERIOD_S = 0.05
 _PUBLIC_PERIOD_S = 0.005  # the public executor takes few messages at a time
@@ -39,7 +42,8 @@ class _Subscription:
 
     def __init__(self, node: Node, transport: Transport, topic: topics.Topic) -> None:
         usual = topic.requested
-        deep = QoSProfile(depth=_DEPTH, reliability=usual.reliability, durability=usual.durability)
+        depth = _FRAMES_DEPTH if topic.type in (Image, PointCloud2) else _DEPTH
+        deep = QoSProfile(depth=depth, reliability=usual.reliability, durability=usual.durability)
         # The public executor cannot keep up with 1 kHz, and would only fall ever further behind.
         requested = deep if transport.private else usual
         self.inbox = transport.inbox(topic._replace(requested=requested), raw=True)
@@ -124,7 +128,9 @@ class RecorderNode(NodeBase):
         self._digest, namespace = policies_digest(self.robot, sources), node.get_namespace()
         setup = BagSetup(self.robot, sources.pop(DEFAULT), namespace, sources)
         writer = BagWriter(location.find_location(record, namespace), setup)
-        self._subscriptions = BagSubscriptions(self, topics.every_topic(), WriteQueue(writer))
+        of_cameras = recorded_topics(named_cameras(self.robot, self.parameter("cameras")))
+        wanted = [*topics.every_topic(), *of_cameras]
+        self._subscriptions = BagSubscriptions(self, wanted, WriteQueue(writer))
         self._sleep = self.clock.waiter()
         self._warning: str | None = None
         self._closed = False

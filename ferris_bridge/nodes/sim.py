@@ -17,6 +17,7 @@ from ferris_bridge.core.control.modes import POWERED_MODES
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.world import Event
 from ferris_bridge.logs.sim_events import event_text
+from ferris_bridge.nodes.sim_cameras import LiveCameras
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.clock import Clock
 from ferris_bridge.ros.lockstep import LockstepServer
@@ -51,9 +52,10 @@ class PacedSimulator:
     """A simulator that is paced by the wall clock.
 
     It reads the node's parameters `world` and `seed`. At a `speed` of infinity it never pauses.
+    `section` is an emulator's `hardware`. Call `cameras.step` once a step's readings are out.
     """
 
-    def __init__(self, owner: NodeBase, speed: float = 1.0) -> None:
+    def __init__(self, owner: NodeBase, speed: float = 1.0, section: str = "") -> None:
         self._speed, self._clock = speed, owner.clock
         model = RobotModel(owner.robot)
         world = load_world(owner.parameter("world") or None, model.parts)
@@ -70,6 +72,7 @@ class PacedSimulator:
         self._logger = owner.node.get_logger()
         self._publish_truth = owner.transport.raw_publisher(topics.GROUND_TRUTH)
         self._truth = wire.OdometryWriter("world", Frames.read(owner.parameter).base(model.base))
+        self.cameras = LiveCameras(owner, self.simulator, section)
         self._due: float | None = None
         self.walked_at: float | None = None
         self._lost_s = 0.0
@@ -106,6 +109,7 @@ class PacedSimulator:
 
     def housekeeping(self) -> None:
         self._take_event()
+        self.cameras.housekeeping()
         if self._command:
             self._publish_command(self._command)
         for call in self._resets.drain():
@@ -197,6 +201,7 @@ class SimNode(BackendNode[BackendStage]):
             self.publish_joints(
                 measured, sensors.position[0], sensors.velocity[0], sensors.effort[0]
             )
+        self._paced.cameras.step(stamp)
         if server:
             server.run_members()
         return now

@@ -7,12 +7,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ferris_bridge.core import Array, Code, Fault, Mask
+from ferris_bridge.core import Array, Code, Fault, Mask, rotations
 from ferris_bridge.core.config.cameras import Camera
 from ferris_bridge.core.config.safety import Safety
+from ferris_bridge.perception.grid import HeightGrid
 
 _MOVED = 0.02  # in metres or radians
 _AHEAD_S, _BEHIND_S = 0.25, 5.0
+_GRID_REACH_M = 1.7
+_QUARTERS = np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]]) / 4
 _FULL_CLOUD = 500  # points; a LiDAR leaves out those without a return
 
 
@@ -58,12 +61,28 @@ class Cloud:
     stamp_s: float
     points: Array
     """(points, 3), all finite."""
-    frame: Literal["link", "optical", "base", "odom"] = "link"
-    """The first two are the sensor's, with x or with z forward."""
+    frame: Literal["link", "optical", "base", "heading", "odom"] = "link"
+    """The first two are the sensor's, with x or z forward. `heading` is the base's, levelled."""
 
     @property
     def data(self) -> Array:
         return self.points
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridCloud(Cloud):
+    """From another program's height map."""
+
+    grid: HeightGrid
+
+    @staticmethod
+    def around(stamp_s: float, grid: HeightGrid, position: Array, quaternion: Array) -> "GridCloud":
+        """The base's pose is in the grid's frame. Each cell gives four points, to leave no gaps."""
+        centres = grid.points() - position
+        centres = centres[np.abs(centres[:, :2]).max(-1) < _GRID_REACH_M]
+        points = (centres[:, None] + _QUARTERS * grid.cell_m).reshape(-1, 3)
+        level = points @ rotations.matrix(rotations.heading(quaternion))
+        return GridCloud(stamp_s, level.astype(np.float32), "heading", grid=grid)
 
 
 Frame = DepthFrame | Cloud
@@ -75,7 +94,7 @@ def in_range(values: Array, camera: Camera) -> Mask:
 
 def usable_points(cloud: Cloud, camera: Camera) -> Array:
     """Only a cloud around its sensor tells each point's range."""
-    if cloud.frame in ("base", "odom"):
+    if cloud.frame not in ("link", "optical"):
         return cloud.points
     return cloud.points[in_range(np.linalg.norm(cloud.points, axis=-1), camera)]
 

@@ -12,7 +12,7 @@ from ferris_bridge.core.config.cameras import OPTICAL_AXES, Camera
 from ferris_bridge.core.height_anchor import PLANTED_LOAD
 from ferris_bridge.perception.body import RobotBody
 from ferris_bridge.perception.elevation import ElevationMap
-from ferris_bridge.perception.frames import DepthFrame, Frame, FrameCheck, usable_points
+from ferris_bridge.perception.frames import Cloud, DepthFrame, Frame, FrameCheck, usable_points
 from ferris_bridge.perception.grid import SIZE_M, MapReport
 from ferris_bridge.perception.images import image_points
 
@@ -51,7 +51,7 @@ class History:
 
 
 def points_in_base(frame: Frame, camera: Camera, body: RobotBody) -> Array:
-    """For `body` as it is posed. A cloud in the frame `odom` is not for this."""
+    """For `body` as it is posed. A cloud in the frame `heading` or `odom` is not for this."""
     if isinstance(frame, DepthFrame):
         points, optical = image_points(frame, camera), True
     else:
@@ -160,8 +160,10 @@ class Mapper:
         position, turn = pose[:3], rotations.matrix(pose[3:] / np.linalg.norm(pose[3:]))
         angles = self._angles.at(frame.stamp_s)
         self._body.pose(self._robot.stand_pose if angles is None else angles)
-        if getattr(frame, "frame", None) == "odom":
-            points = (frame.data - position) @ turn
+        if isinstance(frame, Cloud) and frame.frame == "odom":
+            points = (frame.points - position) @ turn
+        elif isinstance(frame, Cloud) and frame.frame == "heading":
+            points = frame.points @ (rotations.matrix(rotations.heading(pose[3:])).T @ turn)
         else:
             points = points_in_base(frame, camera, self._body)
         level = points @ turn.T

@@ -1,9 +1,8 @@
 """Shows policies their views, from the elevation map and from depth images."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,12 +21,10 @@ from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.policy.views import DepthImage, HeightScan
 from ferris_bridge.core.shield.checks.sight import Sighting
+from ferris_bridge.perception.body import RobotBody
 from ferris_bridge.perception.frames import DepthFrame, FrameCheck
 from ferris_bridge.perception.grid import GRID_TOPIC, SIZE_M, MapReport
 from ferris_bridge.perception.images import ImageHistory
-
-if TYPE_CHECKING:
-    from ferris_bridge.perception.body import RobotBody
 
 _LONGEST_STEP_S = 0.1
 _MAP_SILENT_S = 0.3
@@ -53,7 +50,7 @@ class Needs:
         reach = max((np.linalg.norm(scan.grid(), axis=-1).max() for scan in self.scans), default=0)
         self.map_size_m = max(2 * (float(reach) + _SCAN_MARGIN_M), SIZE_M)
 
-    def check(self, body: "RobotBody") -> None:
+    def check(self, body: RobotBody) -> None:
         """Raises `InputError` unless the robot has them."""
         robot, file = self._robot, f"{self._robot.path}: cameras"
         if self.mapping and not self.mapped:
@@ -84,13 +81,12 @@ class Sight:
         robot: Robot,
         needs: Needs,
         legs: Legs,
-        body: Callable[[], "RobotBody"],
+        body: RobotBody,
         count: int = 1,
     ) -> None:
-        """`body` is called only for a scan from another link than the base."""
         self.odometry = StateEstimator(legs, count)
         """The map must be built on this one."""
-        self._body = body() if any(scan.link for scan in needs.scans) else None
+        self._body = body
         self.maps = [MapReport(None, _NO_MAP)] * count
         """Put each robot's newest here."""
         self.checks = {
@@ -132,12 +128,17 @@ class Sight:
                 [self._oldest(policy, index)[0] for index in range(len(self.maps))]
             )
 
-    def sighting(self, policy: Policy, index: int = 0) -> Sighting:
+    def seen(self, policy: Policy, index: int = 0) -> tuple[float, Fault]:
+        """When the oldest of what the policy is shown was taken, and why there is nothing newer."""
         seen_s, cause = self._oldest(policy, index)
         if policy.encoder and policy.encoder.seen_s[index] < seen_s:
             if self._now_s - seen_s < _MAP_SILENT_S:  # so the camera is not to blame
                 cause = Fault(Code.VIEW_STALE, topic=policy.encoder.network.path.name)
             seen_s = policy.encoder.seen_s[index]
+        return float(seen_s), cause
+
+    def sighting(self, policy: Policy, index: int = 0) -> Sighting:
+        seen_s, cause = self.seen(policy, index)
         return Sighting(float(self._now_s - seen_s) if seen_s > -math.inf else math.inf, cause)
 
     def _oldest(self, policy: Policy, index: int) -> tuple[float, Fault]:
@@ -156,7 +157,7 @@ class Sight:
         assert self._sensors
         base, quaternion = self.odometry.position, self._sensors.orientation
         position = base
-        if self._body and scan.link:
+        if scan.link:
             links = []
             for angles in np.nan_to_num(self._sensors.position):
                 self._body.pose(angles)

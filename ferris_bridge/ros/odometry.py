@@ -49,9 +49,11 @@ class OdometryPublisher:
         policies: Iterable[Policy],
         frames: Frames,
         with_transform: bool,
+        shared: StateEstimator | None = None,
     ) -> None:
+        """`shared` is an estimator that is updated before each step anyway."""
         legs = robot_legs(robot)
-        shared = next((policy.estimator for policy in policies if policy.estimator), None)
+        shared = shared or next((each.estimator for each in policies if each.estimator), None)
         self._estimator, self._updated_by_policy = shared or StateEstimator(legs), bool(shared)
         self._publish = transport.raw_publisher(topics.ODOM)
         base = frames.base(legs.base)

@@ -251,6 +251,15 @@ class OdometryWriter(_Writer):
         return self.pack(stamp)
 
 
+def read_pose(data: bytes) -> tuple[Array, Array]:
+    """An Odometry's position, and its quaternion as w, x, y, z."""
+    cursor = _Cursor(data)
+    cursor.text()
+    cursor.text()
+    pose = np.frombuffer(data, cursor.order + "f8", 7, cursor.doubles(_ODOMETRY_DOUBLES))
+    return pose[:3].astype(float), pose[_POSE_FIELDS[3:]].astype(float)
+
+
 def read_planar_velocity(data: bytes) -> Array:
     """An Odometry's vx, vy and wz."""
     cursor = _Cursor(data)

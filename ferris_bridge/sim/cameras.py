@@ -11,19 +11,29 @@ from typing import Protocol
 import mujoco
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, rotations
+from ferris_bridge.core import Array, InputError, rotations, suggest
 from ferris_bridge.core.config.cameras import OPTICAL_AXES, Camera, axes_of
-from ferris_bridge.perception.frames import Cloud, DepthFrame, Frame, Intrinsics
+from ferris_bridge.perception.frames import Cloud, DepthFrame, Frame, GridCloud, Intrinsics
+from ferris_bridge.perception.grid import HeightGrid
 from ferris_bridge.sim.depth_faults import corrupt
+from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import Physics
 from ferris_bridge.sim.simulator import Simulator
 
-HEIGHT_MAP_CELL_M, HEIGHT_MAP_CELLS = 0.06, 56
-"""Of a Go2's own map, as far as it is simulated."""
+_HEIGHT_MAP_CELL_M, _HEIGHT_MAP_CELLS = 0.06, 56  # of a Go2's own, the part that a map can use
 _SEEN, _HIDDEN = 0, 1
 _GROUPS = np.eye(mujoco.mjNGROUP, dtype=np.uint8)[_SEEN]
 _HOUSING_M = 0.01
 _LIDAR_NOISE_M, _LIDAR_HOLES, _LIDAR_STRAYS = 0.01, 0.05, 0.002
+
+
+def check_mounts(model: RobotModel) -> None:
+    for name, camera in model.robot.cameras.items():
+        if camera.link and camera.link not in model.bodies:
+            raise InputError(
+                f"{model.robot.path}: cameras.{name}.link: the robot has no body {camera.link}; "
+                + suggest(camera.link, model.bodies)
+            )
 
 
 class Renderer(Protocol):
@@ -138,13 +148,13 @@ class SimulatedCameras:
             depth = corrupt(truth, camera, intrinsics, rng, *flaws)
             depth[:, : round(covered * intrinsics.width)] = 0.0
             frame = DepthFrame(stamp_s, depth, intrinsics)
+        elif camera.kind == "points":
+            points = self._lidar(camera, position, axes, *flaws)
+            frame = Cloud(stamp_s, points[round(covered * len(points)) :].astype(np.float32))
         else:
-            if camera.kind == "points":
-                points = self._lidar(camera, position, axes, *flaws)
-            else:
-                points = self._height_map(index, *flaws[:2])
-            kept = points[round(covered * len(points)) :].astype(np.float32)
-            frame = Cloud(stamp_s, kept, "link" if camera.kind == "points" else "base")
+            grid, physics = self._height_map(index, flaws[0], flaws[1], covered), simulator.physics
+            pose = physics.base_position[index], physics.orientation[index]
+            frame = GridCloud.around(stamp_s, grid, *pose)
         self._last[name, index] = frame
         return frame
 
@@ -168,20 +178,15 @@ class SimulatedCameras:
         kept = (ranges < camera.range_m[1]) & (chance >= holes * _LIDAR_HOLES)
         return rays[kept] * ranges[kept, None]
 
-    def _height_map(self, index: int, noise: float, holes: float) -> Array:
-        """The centres of cells along the world's axes, in the base's frame."""
-        physics, rng, cells = self._simulator.physics, self._rng, HEIGHT_MAP_CELLS
-        base = physics.base_position[index]
-        corner = np.floor(base[:2] / HEIGHT_MAP_CELL_M) - cells // 2
-        points = np.zeros((cells * cells, 3))
-        points[:, :2] = (
-            np.indices((cells, cells)).reshape(2, -1).T + corner + 0.5
-        ) * HEIGHT_MAP_CELL_M
-        points[:, 2] = base[2]
-        down = np.array([0.0, 0.0, -1.0])
-        slope = rotations.matrix(physics.terrain.orientation[index])[2, 2]
-        everyone = np.broadcast_to(points, (self._simulator.count, *points.shape))
-        points += down * (physics.terrain.clearance(everyone)[index] / slope)[:, None]
-        points[:, 2] += noise * _LIDAR_NOISE_M * rng.standard_normal(len(points))
-        kept = rng.random(len(points)) >= holes * _LIDAR_HOLES
-        return rotations.unrotate(physics.orientation[index], points[kept] - base)
+    def _height_map(self, index: int, noise: float, holes: float, covered: float) -> HeightGrid:
+        """The truth with noise and holes: how a Go2 makes it is not known."""
+        physics, rng = self._simulator.physics, self._rng
+        cells, cell_m, base = _HEIGHT_MAP_CELLS, _HEIGHT_MAP_CELL_M, physics.base_position[index]
+        corner = (np.floor(base[:2] / cell_m) - cells // 2) * cell_m
+        points = np.zeros((self._simulator.count, cells * cells, 3))
+        points[..., :2] = corner + (np.indices((cells, cells)).reshape(2, -1).T + 0.5) * cell_m
+        upright = rotations.matrix(physics.terrain.orientation[index])[2, 2]
+        heights = -physics.terrain.clearance(points)[index].reshape(cells, cells) / upright
+        heights += noise * _LIDAR_NOISE_M * rng.standard_normal(heights.shape)
+        measured = rng.random(heights.shape) >= max(holes * _LIDAR_HOLES, covered)
+        return HeightGrid(heights, measured, (corner[0], corner[1]), cell_m)

@@ -7,13 +7,17 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ferris_bridge.core import InputError, Robot
+from ferris_bridge.core.config.cameras import OPTICAL_AXES
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.urdf import add_joint, add_origin, robot_description
 
 
-def description_with_frames(robot: Robot, frames: Frames) -> str:
-    """It hangs from the frame that `odom` moves, and has a link for the IMU."""
+def description_with_frames(robot: Robot, frames: Frames, with_cameras: bool = False) -> str:
+    """It hangs from the frame that `odom` moves, and has a link for the IMU.
+
+    A real camera's driver publishes its frames itself, so `with_cameras` is for simulated ones.
+    """
     root, trunk = ElementTree.fromstring(robot_description(robot)), RobotModel(robot).base
     links = {link.get("name", ""): link for link in root.findall("link")}
     if (world := links.pop("world", None)) is not None:
@@ -35,6 +39,13 @@ def description_with_frames(robot: Robot, frames: Frames) -> str:
         SubElement(root, "link", name=frames.imu_frame)
         mount = add_joint(root, f"{frames.imu_frame}_mount", "fixed", mounted_on, frames.imu_frame)
         add_origin(mount, robot.imu_position)
+    for name, camera in robot.cameras.items() if with_cameras else ():
+        carrier, frame = camera.link or mounted_on, camera.frame(name)
+        if frame not in links and carrier in links and camera.kind != "go2_height_map":
+            SubElement(root, "link", name=frame)
+            axes = camera.axes @ OPTICAL_AXES if camera.kind == "depth" else camera.axes
+            mount = add_joint(root, f"{frame}_mount", "fixed", carrier, frame)
+            add_origin(mount, np.array(camera.position_m), Rotation.from_matrix(axes))
     return ElementTree.tostring(root, "unicode")
 
 

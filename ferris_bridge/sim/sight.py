@@ -41,7 +41,7 @@ class SimulatedSight:
             ]
         else:
             check.waive()
-        self.sight = Sight(robot, needs, read_legs(simulator.model), lambda: body, count)
+        self.sight = Sight(robot, needs, read_legs(simulator.model), body, count)
 
     def restart(self) -> None:
         """The robots have been put somewhere else."""

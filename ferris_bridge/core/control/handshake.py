@@ -114,7 +114,8 @@ def robot_digest(robot: Robot) -> str:
 def policy_digest(robot: Robot, source: PolicySource, name: str = DEFAULT) -> str:
     """Of the robot and the named policy. It is the `frame_id` of `policy/targets`."""
     text = robot_digest(robot) + name + source.contract.model_dump_json()
-    return _POLICY_PREFIX + _digest(text.encode() + source.network.read_bytes())
+    networks = (path.read_bytes() for path in filter(None, (source.network, source.encoder)))
+    return _POLICY_PREFIX + _digest(text.encode() + b"".join(networks))
 
 
 def policies_digest(robot: Robot, sources: Mapping[str, PolicySource]) -> str:

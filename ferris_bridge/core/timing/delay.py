@@ -9,6 +9,7 @@ from ferris_bridge.core.timing.statistics import Durations, Gaps
 
 SEGMENTS = ("sensor", "inference", "action", "total")
 PARTS = ("sensor_processing", "sensor_transmission", "action_transmission", "effect")
+CAMERA_SEGMENTS = ("camera", "camera_processing", "camera_total")
 _PATIENCE_S = 2.0  # reports come in batches
 _MOST_PENDING = 4000
 
@@ -21,6 +22,7 @@ class DelayMeter:
 
     def __init__(self) -> None:
         self._spans = {name: Durations() for name in (*SEGMENTS, *PARTS, "stamped")}
+        self._camera_spans, self._frames = {name: Durations() for name in CAMERA_SEGMENTS}, Gaps()
         self._pending: dict[float, dict[str, tuple[float, ...]]] = {}
         self._clock = ClockOffset()
         self._states, self._steps = Gaps(), Gaps()
@@ -45,11 +47,19 @@ class DelayMeter:
         """The first command towards those targets went out `at`."""
         self._note(stamp, "pd", at)
 
+    def sighted(self, taken: float, received: float, used: float) -> None:
+        """A camera's frame has reached the graph, and then a step of the policy."""
+        self._frames.add(taken)
+        spans = received - taken, used - received, used - taken
+        for durations, span in zip(self._camera_spans.values(), spans, strict=True):
+            durations.add(max(span, 0.0))
+
     def interrupt(self) -> None:
         """Reports are left out on purpose, so what is missing next is no loss."""
         self._pending, self._first_stamp = {}, math.inf
         self._states.interrupt()
         self._steps.interrupt()
+        self._frames.interrupt()
 
     @property
     def estimated(self) -> bool:
@@ -81,6 +91,10 @@ class DelayMeter:
             summary[name] = spans[name].summary_ms() | {"loss": loss and round(loss, 4)}
         for name in ("action", "total", "effect"):
             summary[name]["effect"] = "estimated" if self.estimated else "unestimated"
+        for name, durations in self._camera_spans.items():
+            if durations.count:
+                loss = self._frames.loss() if name == "camera_total" else None
+                summary[name] = durations.summary_ms() | {"loss": loss and round(loss, 4)}
         return summary
 
     def _note(self, stamp: float, stage: str, *times: float) -> None:

@@ -24,7 +24,7 @@ ROBOTS_HASHES = {
 }
 
 
-def _struct(package: str, name: str, /, **fields: Any) -> Any:
+def declare_struct(package: str, name: str, /, **fields: Any) -> Any:
     made = make_idl_struct(name, f"{package}.msg.dds_.{name}", fields)
     return annotations.final(annotations.autoid("sequential")(made))
 
@@ -36,14 +36,16 @@ def declare(layout: np.dtype[Any], package: str = "unitree_go") -> Any:
         return types.array[declare(element, package), count]  # type: ignore[misc]
     if layout.names and layout.metadata:
         members = {name: declare(layout[name], package) for name in layout.names}
-        return _struct(package, layout.metadata["name"], **members)
+        return declare_struct(package, layout.metadata["name"], **members)
     return _PRIMITIVES[layout.str[1:]]
 
 
 def raw(layout: np.dtype[Any], package: str = "unitree_go") -> Any:
     """The same type, but a sample is its bytes in `wire`."""
-    kind = declare(layout, package)
+    return as_bytes(declare(layout, package))
 
+
+def as_bytes(kind: Any) -> Any:
     def hold(wire: bytes, **_: object) -> Any:
         sample = object.__new__(kind)
         sample.wire = wire
@@ -56,14 +58,16 @@ def raw(layout: np.dtype[Any], package: str = "unitree_go") -> Any:
 
 LowCmd, LowState = raw(frames.LOW_CMD), raw(frames.LOW_STATE)
 _API, _OCTETS = "unitree_api", types.sequence[_OCTET]  # type: ignore[misc]
-Identity = _struct(_API, "RequestIdentity_", id=types.int64, api_id=types.int64)
-_Lease = _struct(_API, "RequestLease_", id=types.int64)
-_Policy = _struct(_API, "RequestPolicy_", priority=types.int32, noreply=bool)
-_RequestHeader = _struct(_API, "RequestHeader_", identity=Identity, lease=_Lease, policy=_Policy)
-Request = _struct(_API, "Request_", header=_RequestHeader, parameter=str, binary=_OCTETS)
-_Status = _struct(_API, "ResponseStatus_", code=types.int32)
-_ResponseHeader = _struct(_API, "ResponseHeader_", identity=Identity, status=_Status)
-Response = _struct(_API, "Response_", header=_ResponseHeader, data=str, binary=_OCTETS)
+Identity = declare_struct(_API, "RequestIdentity_", id=types.int64, api_id=types.int64)
+_Lease = declare_struct(_API, "RequestLease_", id=types.int64)
+_Policy = declare_struct(_API, "RequestPolicy_", priority=types.int32, noreply=bool)
+_RequestHeader = declare_struct(
+    _API, "RequestHeader_", identity=Identity, lease=_Lease, policy=_Policy
+)
+Request = declare_struct(_API, "Request_", header=_RequestHeader, parameter=str, binary=_OCTETS)
+_Status = declare_struct(_API, "ResponseStatus_", code=types.int32)
+_ResponseHeader = declare_struct(_API, "ResponseHeader_", identity=Identity, status=_Status)
+Response = declare_struct(_API, "Response_", header=_ResponseHeader, data=str, binary=_OCTETS)
 
 
 def request(identity: Any) -> Any:

@@ -11,7 +11,7 @@ from ferris_bridge.core import Array, Gains, InputError, Mask, Robot
 from ferris_bridge.core.config.policies import DEFAULT
 from ferris_bridge.core.control.modes import DRIVEN_MODES
 from ferris_bridge.core.metrics import was_limited
-from ferris_bridge.core.policy import Policy, PolicySource
+from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.runner import PolicyRunner
 from ferris_bridge.core.signals import SHIELD_PERIOD_S
 from ferris_bridge.importers import open_policy
@@ -31,6 +31,7 @@ from ferris_bridge.logs.replay.inputs import (
 )
 from ferris_bridge.logs.replay.shield import TIMINGS, ReplayShield, ShieldReplay
 from ferris_bridge.logs.settings import Settings
+from ferris_bridge.logs.views import RecordedViews
 
 TOLERANCE_RAD = 1e-6
 
@@ -40,6 +41,7 @@ def replay_policy(
     policies: Mapping[str, Policy],
     robot: Robot,
     advance: Callable[[float], None],
+    views: RecordedViews | None = None,
 ) -> tuple[Array, Mask]:
     """The targets, and the steps at which the policy's memory can be what it was.
 
@@ -60,6 +62,9 @@ def replay_policy(
             runner.policy.reset()
         elif given.exact:
             known[row] = row and known[row - 1] and steps.number[row] == steps.number[row - 1] + 1
+        if views:
+            step = int(steps.number[row]), int(steps.stamp_ns[row])
+            known[row] &= views.show(settings.policy, runner.policy, *step)
         driven, command = np.array([steps.mode[row] in DRIVEN_MODES]), steps.command[row, None]
         targets[row] = runner.step(now, driven, steps.sensors_at(row), command)[0]
         advance(1 / len(targets))
@@ -73,6 +78,7 @@ def replay(
     policies: Mapping[str, Policy],
     advance: Callable[[float], None] = lambda share: None,
     shield_steps: Iterable[ShieldStep] | None = None,
+    views: RecordedViews | None = None,
 ) -> dict[str, Any]:
     """Without `policies`, the shield alone runs, on the recorded targets and gains.
 
@@ -81,7 +87,9 @@ def replay(
     of_policy, wanted = None, given.wanted
     rows = 1 if shield_steps is None else CANDIDATES * len(TIMINGS)
     if policies:
-        wanted, known = replay_policy(given, policies, robot, lambda share: advance(share / 2))
+        wanted, known = replay_policy(
+            given, policies, robot, lambda share: advance(share / 2), views
+        )
         compared = known & np.isfinite(given.wanted).all(-1)
         of_policy = _differences(
             given.time[compared], np.abs(wanted - given.wanted)[compared], robot
@@ -200,7 +208,16 @@ def replay_file(
         raise InputError(f"{path}: the policy {min(missing)!r} ran, and the bag lacks its files")
     tuned = {each.policy for each in given.settings if each.tuning is not None}
     policies = {name: Policy(each, robot, tunable=name in tuned) for name, each in sources.items()}
-    return replay(given, log, robot, policies, advance, shield_steps)
+    views = None
+    if any(policy.io.views for policy in policies.values()):
+        ran = recording.policies if recording and given.exact else {}
+        contracts = {name: open_policy(each, robot).contract for name, each in ran.items()}
+        shown = {name: list(PolicyIO(each, robot).views) for name, each in contracts.items()}
+        home = reader.roles["policy/steps"].removesuffix("/policy/steps") if ran else ""
+        views = RecordedViews(Bag(path) if ran else None, home, shown)
+        for name in {DEFAULT, *(each.policy for each in given.settings)}:
+            views.take_over(name, policies[name])
+    return replay(given, log, robot, policies, advance, shield_steps, views)
 
 
 def _at_rate(given: ReplayInput, period_s: float) -> bool:

@@ -18,7 +18,9 @@ from ferris_bridge.core.control.requests import Request
 from ferris_bridge.core.control.shield_stage import SERVICES, ShieldStage
 from ferris_bridge.core.control.tuning_server import TuningRequest
 from ferris_bridge.core.shield.checks.publishers import GUARDED_TOPICS, Publisher
+from ferris_bridge.core.shield.checks.sight import decode_sightings
 from ferris_bridge.ros import topics
+from ferris_bridge.ros.cameras import SIGHT
 from ferris_bridge.ros.clock import Clock
 from ferris_bridge.ros.subscribers import OperatorSubscriber
 from ferris_bridge.ros.transport import Call, Inbox, Transport
@@ -68,6 +70,7 @@ class ShieldInputs:
         self._clock = clock
         self._fault_texts = inbox(topics.STAGE_FAULTS)
         self._tunings = inbox(topics.TUNING_REQUESTS) if adapting else None
+        self._sight = inbox(SIGHT) if any(each.sees for each in stage.shield.controllers) else None
         self._diagnostics = inbox(topics.DIAGNOSTICS) if stage.awaits_recorder else None
         names = *SERVICES, *(SWITCH + name for name in stage.policies.switcher.walkers)
         self._services = {name: transport.service_inbox(Trigger, name) for name in names}
@@ -111,6 +114,8 @@ class ShieldInputs:
         self._read_stage_reports(now)
         if self._diagnostics:
             self._read_recorder(self._diagnostics)
+        if self._sight and (report := self._sight.take()) is not None:
+            stage.on_sightings(now, decode_sightings(report.data))
         for message in self._drives.drain():
             for status in message.status:
                 self._read_drive(now, status)
