@@ -1,6 +1,6 @@
 """How much delay, payload, slipperiness and push a policy tolerates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from ferris_bridge.check import trial
 from ferris_bridge.core import World
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.simulator import Simulator
 
-LEVELS = {
+LEVELS: dict[str, Sequence[float]] = {
     "delay_ms": (5, 10, 15, 20, 25, 30, 40, 50, 60, 80),
     "payload_kg": (0.1, 0.2, 0.35, 0.5, 0.75, 1.0),  # as shares of the robot's mass
     "friction": (0.6, 0.4, 0.3, 0.2, 0.1),
@@ -28,6 +29,8 @@ def measure_margins(
     world: World | None = None,
     seed: int = 0,
     threads: int = 0,
+    levels: Mapping[str, Sequence[float]] = LEVELS,
+    engine: type[Simulator] = Simulator,
 ) -> dict[str, float | None]:
     """For each key, the harshest level that passes with all milder ones; None if none does.
 
@@ -36,7 +39,7 @@ def measure_margins(
     points = [("", 0.0)] + [
         (key, round(level * model.mass, 1) if key == "payload_kg" else float(level))
         for key in keys
-        for level in LEVELS[key]
+        for level in levels[key]
     ]
     commands = trial.trial_commands(source.contract, *_COMMANDS)
 
@@ -56,6 +59,7 @@ def measure_margins(
         pushes=np.nan_to_num(column("push_mps")) * sides,
         seed=seed,
         threads=threads,
+        engine=engine,
     )
     fell, error = (values.reshape(len(points), -1) for values in (walks.fell, walks.error))
     astray = error > error[0] + EXTRA_ERROR_MPS

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from ferris_bridge.core import Array
 from ferris_bridge.core.robot import Gains
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.kernel import Call, Kernel, Program, padded, zeros
+
+
+# Tracing takes seconds, so a rollout may be made ahead of the one that has to be quick.
+_step_kernel = lru_cache(maxsize=4)(Engine.target_kernel)
+
+
+@lru_cache(maxsize=4)
+def _adjoint_of(kernel: Kernel, parameters: tuple[str, ...]) -> Kernel:
+    return kernel.adjoint(["next_state", "effort"], ["state", "targets", *parameters])
 
 
 class Rollout:
@@ -41,7 +50,7 @@ class Rollout:
         if not math.isclose(substeps * engine.timestep, period_s):
             raise ValueError(f"{period_s} s is not a whole number of steps of {engine.timestep} s")
         self._earlier = math.ceil(longest_delay_s / period_s - 1e-9)
-        self._kernel = engine.target_kernel(period_s, self._earlier + 1)
+        self._kernel = _step_kernel(engine, period_s, self._earlier + 1)
 
         def pair(*shape: int) -> Array:
             return zeros(2, *shape, self.count, dtype=engine.dtype)
@@ -87,13 +96,8 @@ class Rollout:
         return [self._kernel.bind(**arrays) for arrays in self._arrays(step)]
 
     def backward_calls(self, step: int) -> list[Call]:
-        return [self._adjoint.bind(**arrays) for arrays in self._arrays(step)[::-1]]
-
-    @cached_property
-    def _adjoint(self) -> Kernel:
-        return self._kernel.adjoint(
-            ["next_state", "effort"], ["state", "targets", *self._parameters]
-        )
+        adjoint = _adjoint_of(self._kernel, tuple(self._parameters))
+        return [adjoint.bind(**arrays) for arrays in self._arrays(step)[::-1]]
 
     @cached_property
     def _forward(self) -> Program:

@@ -24,7 +24,7 @@ class Worker:
     def __init__(self, function: str, *arguments: object, idle: bool = False) -> None:
         self._process = process = subprocess.Popen(
             [sys.executable, "-m", __name__, function, *map(str, arguments)],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {PARENT_VARIABLE: str(os.getpid())},
         )
@@ -35,6 +35,11 @@ class Worker:
             os.setpriority(os.PRIO_PROCESS, process.pid, 19)
             if idle:
                 os.sched_setscheduler(process.pid, os.SCHED_IDLE, os.sched_param(0))
+
+    def release(self) -> None:
+        """Ends the worker's `wait_for_release`."""
+        assert self._process.stdin
+        self._process.stdin.close()
 
     def messages(self) -> list[dict[str, Any]]:
         """Those since the last call. It does not wait."""
@@ -53,6 +58,7 @@ class Worker:
     def stop(self) -> None:
         """Does not wait: on a busy machine, even dying takes such a process long."""
         self._process.kill()
+        self.release()
         self._output.close()
         threading.Thread(target=self._process.wait, daemon=True).start()
 
@@ -60,6 +66,11 @@ class Worker:
 def post(**message: Any) -> None:
     """From within a worker, to its parent."""
     print(json.dumps(message), flush=True)
+
+
+def wait_for_release() -> None:
+    """From within a worker that got ready ahead of its input."""
+    sys.stdin.read()
 
 
 def _main(function: str, *arguments: str) -> None:

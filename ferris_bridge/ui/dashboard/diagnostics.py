@@ -78,6 +78,7 @@ class DiagnosticsModel:
             "delay_now_ms": finite(self._value("shield", "total_delay_ms", now)),
             "tracking_error": finite(self._value("performance_monitor", "tracking_error", now)),
             "adapter": self._adapter(now),
+            "adapter_progress": self._adapter_progress(now),
             "simulated": any(worlds),
             "world": next(filter(None, worlds), None),
             "modes": [[round(now - at, 1), mode] for at, mode in self._modes],
@@ -91,6 +92,13 @@ class DiagnosticsModel:
         silent_s = now - report.at
         note = f" (last heard {silent_s:.0f} s ago)" * (silent_s > SILENT_S)
         return [report.values.get("state", ""), report.message + note]
+
+    def _adapter_progress(self, now: float) -> list[Any] | None:
+        """The share that is done, the seconds left, and what the operator is asked to do."""
+        progress = self._value("adapter", "progress", now)
+        share, left_s = (finite(_within(progress, key)) for key in ("share", "left_s"))
+        request = str(_within(progress, "request") or "")
+        return None if share is None or left_s is None else [share, round(left_s), request]
 
     def _notices(self, now: float) -> list[list[str]]:
         """The shield's fault comes first, since the later stages' follow from it."""

@@ -153,7 +153,7 @@ function showDelay(budget, { delay_ms, delay_now_ms, effect_estimated, mode }) {
   write($("delay-hint"), partial ? "Up to the PD controller; the rest is not estimated yet." : "");
 }
 
-function showHistory({ modes, events, adapter, tracking_error }) {
+function showHistory({ modes, events, adapter, adapter_progress, tracking_error }) {
   const span = Math.max(60, modes[0]?.[0] ?? 0, events.at(-1)?.[0] ?? 0);
   const at = (age) => 1 - age / span;
   const bands = modes.map(([age, mode], i) => {
@@ -169,4 +169,9 @@ function showHistory({ modes, events, adapter, tracking_error }) {
   write($("tracking"), tracking_error === null ? "" : `tracking error ${figure(tracking_error, 2)}`);
   const [doing, detail] = adapter ?? ["not running", "start the robot with --adapt"];
   write($("adapter"), `Adapter ${doing}${detail && detail !== doing ? `: ${detail}` : ""}`);
+  const [share, left_s, request] = adapter_progress ?? [];
+  $("adapting").hidden = !adapter_progress;
+  $("adapting-share").value = share ?? 0;
+  $("adapting-left").className = request ? "request" : "";
+  write($("adapting-left"), request || `about ${left_s} s left`);
 }
