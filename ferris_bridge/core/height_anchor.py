@@ -8,7 +8,7 @@ from ferris_bridge.core.arrays import Array
 
 PLANTED_LOAD = 0.15
 """The share of the robot's weight from which a foot counts as standing on the ground."""
-_LEVEL_M = 0.012  # planted feet that lie within this of one height are on level ground
+_LEVEL_M = 0.004  # the planted feet's mean distance from one height; a slope of 1° gives less
 _LEVEL_MEMORY_S = 0.3
 _STEP_M = 0.03
 _PULL_S = 0.25
@@ -22,9 +22,14 @@ class Footing(NamedTuple):
     load: Array
     """(robots, feet), as shares of the weight."""
 
+    def weights(self) -> Array:
+        """They sum to 1. A swinging leg's own weight looks like a small load, and hardly counts."""
+        weights = np.maximum(self.load - PLANTED_LOAD, 1e-3 * self.load) + 1e-12
+        return weights / weights.sum(-1, keepdims=True)
+
     def ground(self) -> Array:
         """The mean height of the planted feet, from the base."""
-        return (self.soles[..., 2] * self.load).sum(-1) / self.load.sum(-1)
+        return (self.soles[..., 2] * self.weights()).sum(-1)
 
 
 class HeightAnchor:
@@ -40,11 +45,11 @@ class HeightAnchor:
 
     def correction(self, height: Array, footing: Footing, period_s: float) -> Array:
         """What to add to the base's `height`. The readings must be finite."""
-        load, ground = footing.load, footing.ground()
-        spread = (np.abs(footing.soles[..., 2] - ground[:, None]) * load).sum(-1) / load.sum(-1)
-        planted = load.max(-1) > PLANTED_LOAD
+        soles, weights = footing.soles[..., 2], footing.weights()
+        ground, planted = (soles * weights).sum(-1), footing.load.max(-1) > PLANTED_LOAD
+        spread = (np.abs(soles - ground[:, None]) * weights).sum(-1)
         self._uneven += planted * min(period_s / _LEVEL_MEMORY_S, 1.0) * (spread - self._uneven)
         error = self._floor - (height + ground)
-        level = (self._uneven < _LEVEL_M / 2) & (np.abs(error) < _STEP_M)
+        level = (self._uneven < _LEVEL_M) & (np.abs(error) < _STEP_M)
         self._floor = np.where(level | ~planted, self._floor, height + ground)
         return np.where(level & planted, error, 0.0) * min(period_s / _PULL_S, 1.0)
