@@ -11,23 +11,25 @@ from typing import Any
 
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.robot import load_robot
-from fixtures.simulated_graph.history import BACKENDS, Cast, History
+from fixtures.simulated_graph.history import BACKENDS, HUMANOID_BACKENDS, Cast, History
 from fixtures.simulated_graph.invariants import ViolationError
 
 _BATCH = 100
 
 
 @cache
-def _cast(folder: str) -> Cast:
-    return Cast(load_robot("go2"), Path(tempfile.mkdtemp(dir=folder)))
+def _cast(folder: str, robot: str) -> Cast:
+    return Cast(load_robot(robot), Path(tempfile.mkdtemp(dir=folder)))
 
 
-def _run(job: tuple[str, range]) -> tuple[Counter[str], dict[str, float], list[str]]:
-    folder, seeds = job
+def _run(job: tuple[str, str, range]) -> tuple[Counter[str], dict[str, float], list[str]]:
+    folder, robot, seeds = job
+    cast = _cast(folder, robot)
+    backends = HUMANOID_BACKENDS if cast.robot.hoist else BACKENDS
     counts, worst, violations = Counter[str](), dict[str, float](), []
     for seed in seeds:
-        backend = BACKENDS[seed % len(BACKENDS)]
-        history = History(_cast(folder), backend, seed)
+        backend = backends[seed % len(backends)]
+        history = History(cast, backend, seed)
         try:
             history.run()
         except ViolationError as error:
@@ -40,6 +42,7 @@ def _run(job: tuple[str, range]) -> tuple[Counter[str], dict[str, float], list[s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--robot", choices=("go2", "g1"), default="go2")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--histories", type=int, default=1_000_000)
     parser.add_argument("--processes", type=int)
@@ -51,7 +54,7 @@ def main() -> None:
     seeds = range(options.first + state["done"], options.first + options.histories)
     with tempfile.TemporaryDirectory() as folder, Pool(options.processes) as pool:
         batches = [seeds[start : start + _BATCH] for start in range(0, len(seeds), _BATCH)]
-        results = pool.imap(_run, [(folder, batch) for batch in batches])
+        results = pool.imap(_run, [(folder, options.robot, batch) for batch in batches])
         for batch, (counts, worst, violations) in zip(batches, results, strict=True):
             state["done"] += len(batch)
             state["counts"] = counts + Counter(state["counts"])

@@ -112,3 +112,17 @@ def go2_model(go2):
     from ferris_bridge.sim.model import RobotModel
 
     return RobotModel(go2)
+
+
+@pytest.fixture(scope="session")
+def g1():
+    from ferris_bridge.core.robot import load_robot
+
+    return load_robot("g1")
+
+
+@pytest.fixture(scope="session")
+def g1_model(g1):
+    from ferris_bridge.sim.model import RobotModel
+
+    return RobotModel(g1)

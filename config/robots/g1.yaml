@@ -2,6 +2,7 @@ format: 1
 name: g1
 model: g1.xml
 urdf: g1.urdf
+policy: ../../models/g1
 
 joints: &joints
   [left_hip_pitch_joint, left_hip_roll_joint, left_hip_yaw_joint, left_knee_joint,

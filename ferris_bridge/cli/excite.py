@@ -66,6 +66,8 @@ def excite(
     if base not in _PREPARE:
         raise InputError(f"--base: no such base {base!r}; {suggest(base, _PREPARE)}")
     model, real = RobotModel(load_robot(robot)), backend == "hardware" and not emulate
+    if base == "floating" and model.robot.hoist:
+        raise InputError("--base: a robot with a hoist stands only under a policy; give fixed")
     excitation = design(model, base, duration, amplitude, top_hz)
     with tempfile.TemporaryDirectory(prefix="ferris-") as scratch:
         policy, bag = Path(scratch, "excitation"), str(output.expanduser().absolute())

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ferris_bridge.graph.observer import Observer
     from ferris_bridge.graph.supervisor import Supervisor
 
+_AWAITS_HOIST = "waiting for the hoist: once the robot hangs, press H or call {}"
+
 
 def run(
     robot: common.RobotOption = "ferris",
@@ -68,7 +70,8 @@ def run(
 ) -> None:
     """Run the ROS 2 graph. Ctrl-C sits the robot down; a second one damps at once.
 
-    In a terminal the space bar is an emergency stop.
+    In a terminal the space bar is an emergency stop. After Ctrl-C a biped goes on balancing until
+    it hangs from its hoist and you press H.
 
     With --cmd a simulated robot stands up and walks. Without, it waits for the services
     stand and walk, and follows cmd_vel.
@@ -108,19 +111,23 @@ def supervised(
     from ferris_bridge.graph.supervisor import Supervisor
     from ferris_bridge.runtime.output import unblocked_output
     from ferris_bridge.runtime.process import Signals
-    from ferris_bridge.ui.keyboard import Keyboard
+    from ferris_bridge.ui.keyboard import HOISTED_KEY, Keyboard
 
     signals, line = Signals(terminate_is_urgent=False), common.StatusLine(log_period_s=5.0)
 
     def show(supervisor: Supervisor) -> None:
         stopping = "emergency stop, not answered yet; " * supervisor.stop.pending
-        key = f"{stopping}{supervisor.observer.mode} {supervisor.ready_s}"
-        line.show(time.monotonic(), key, stopping + status(supervisor))
+        typed, awaited = keyboard.typed(), observer.awaits_hoist()
+        if awaited and HOISTED_KEY in typed.lower():
+            observer.call(awaited, timeout_s=1.0)
+        key = f"{stopping}{observer.mode} {supervisor.ready_s} {awaited}"
+        text = _AWAITS_HOIST.format(awaited) if awaited else status(supervisor)
+        line.show(time.monotonic(), key, stopping + text)
 
     launcher = Launcher(graph)  # first, so that the observer hears nothing of a killed run's nodes
     with Observer(graph.namespace, lockstep=graph.lockstep) as observer:
         # In this order the nodes inherit the real output, which outlives this process.
-        with launcher, unblocked_output(), Keyboard(observer.clients.stop.press):
+        with launcher, unblocked_output(), Keyboard(observer.clients.stop.press) as keyboard:
             yield Supervisor(graph, launcher, observer, signals, command, show)
             line.clear()
         observer.poll()  # for the recorder's last report
@@ -169,6 +176,8 @@ def _status(supervisor: "Supervisor") -> str:
     parts = [f"{observer.mode:7} {supervisor.walked_s:5.1f} s"]
     if observer.mode == "walk" and (name := observer.value("shield", "policy")) != DEFAULT:
         parts.append(str(name))
+    if observer.mode == "walk" and observer.robot_is_tethered():
+        parts.append("on the hoist until sim/release")
     if observer.true_velocities:
         vx, vy, wz = sum(observer.true_velocities) / len(observer.true_velocities)  # type: ignore[misc]
         parts.append(f"v {vx:+.2f} {vy:+.2f} {wz:+.2f}")

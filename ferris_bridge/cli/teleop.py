@@ -10,6 +10,7 @@ from ferris_bridge.cli import common
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.policies import GET_UP, SWITCH
 from ferris_bridge.core.control.operators import TURNS
+from ferris_bridge.core.control.requests import HARDWARE_HOISTED, HOISTED, SIM_HOIST, SIM_RELEASE
 
 if TYPE_CHECKING:
     from ferris_bridge.graph.observer import Observer
@@ -82,7 +83,9 @@ def _drive(observer: "Observer", keyboard: "Keyboard", signals: "Signals", speed
         now = time.monotonic()
         # The keyboard's own thread has sent any stop.
         service, switches = keys.on_typed(now, typed), _switches(observer)
-        observer.clients.add("get_up", *switches)
+        observer.clients.add("get_up", HOISTED, HARDWARE_HOISTED, SIM_HOIST, SIM_RELEASE, *switches)
+        if service in (HOISTED, SIM_RELEASE):
+            service = _at_the_hoist(observer, service)
         if service in TURNS and switches:
             observer.clients.call_async(switches[TURNS[service] % len(switches)], now)
         elif service and service not in ("estop", *TURNS):
@@ -101,6 +104,15 @@ def _drive(observer: "Observer", keyboard: "Keyboard", signals: "Signals", speed
         line.show(now, observer.mode + refusal, text)
         typed = keyboard.typed(_PERIOD_S)
     line.clear()
+
+
+def _at_the_hoist(observer: "Observer", asked: str) -> str | None:
+    """A simulated robot that stands free has to be hung up first."""
+    simulated = SIM_HOIST in observer.clients.offered()
+    if asked == SIM_RELEASE:
+        return asked if simulated else None
+    hangs = observer.robot_is_tethered() or not simulated
+    return (observer.awaits_hoist() if hangs else None) or (SIM_HOIST if simulated else None)
 
 
 def _switches(observer: "Observer") -> list[str]:

@@ -17,6 +17,8 @@ _NEWEST_SHARE = 0.55  # of the two accelerations at the ends of a step
 _FOOT_NOISE_MPS = 0.1  # of a foot that bears the robot's whole weight
 _SLIP_MPS = 0.35  # a foot that disagrees with the prediction by this much counts half
 _FULL_LOAD = 0.35  # as a share of the weight; more makes a foot no surer
+_FLAT_FOOT_NOISE_MPS = 0.04  # a sole neither sinks nor creeps
+_SECOND_IMU_SHARE = 0.5
 _LOWEST_BAND_M = 0.01
 _CREEP_MEMORY_S, _CREEP_PRIOR, _MOST_CREEP_MPS = 2.0, 0.02, 0.5
 _MOST_VARIANCE = 1.0
@@ -35,6 +37,9 @@ class StateEstimator:
         self._imu_velocity = np.zeros((count, 3))  # in the world's frame
         self._acceleration = np.zeros((count, 3))
         self._creep_sums = np.zeros((2, count))
+        self._foot_noise = _FOOT_NOISE_MPS if legs.soles is None else _FLAT_FOOT_NOISE_MPS
+        self._most_creep = _MOST_CREEP_MPS if legs.soles is None else 0.0
+        self._second = np.full((2, count, 3), np.nan)  # its acceleration, and relative velocity
         self.variance: Array = np.full((count, 1), _MOST_VARIANCE)
         """Of each component of the velocity."""
         self.velocity: Array = np.zeros((count, 3))
@@ -60,17 +65,20 @@ class StateEstimator:
         mean = _NEWEST_SHARE * acceleration + (1.0 - _NEWEST_SHARE) * self._acceleration
         predicted = self._imu_velocity + mean * period_s
         jolt = ((acceleration - self._acceleration) ** 2).sum(-1, keepdims=True)
+        if self._legs.second_imu and sensors.second_imu is not None:
+            apart = self._by_second_imu(sensors, sensors.second_imu, period_s) - mean * period_s
+            predicted += _SECOND_IMU_SHARE * np.where(np.abs(apart) < _SLIP_MPS, apart, 0.0)
         noise = (_ACCELERATION_NOISE**2 + _JOLT_SHARE**2 * jolt) * period_s**2
         variance = np.minimum(self.variance + noise, _MOST_VARIANCE)
 
         measured, load, shear, soles = self._from_feet(sensors)
         product, square = self._creep_sums
-        creep = np.clip(product / (square + _CREEP_PRIOR), 0.0, _MOST_CREEP_MPS)
+        creep = np.clip(product / (square + _CREEP_PRIOR), 0.0, self._most_creep)
         innovation = measured - creep[:, None, None] * shear - predicted[:, None]
         slip = (innovation**2).sum(-1) / (_SLIP_MPS**2 + variance)
         weight = (load / (1.0 + slip))[..., None]
-        variance = 1.0 / (1.0 / variance + weight.sum(1) / _FOOT_NOISE_MPS**2)
-        velocity = predicted + variance * (weight * innovation).sum(1) / _FOOT_NOISE_MPS**2
+        variance = 1.0 / (1.0 / variance + weight.sum(1) / self._foot_noise**2)
+        velocity = predicted + variance * (weight * innovation).sum(1) / self._foot_noise**2
 
         # The feet share one base, so what they disagree on shows how far shear makes them creep.
         uneven = shear - (weight * shear).sum(1, keepdims=True) / weight.sum(1, keepdims=True)
@@ -88,24 +96,35 @@ class StateEstimator:
         self.position[:, 2] += self._anchor.correction(self.position[:, 2], self.footing, period_s)
         return self.velocity
 
+    def _by_second_imu(self, sensors: Sensors, reading: Array, period_s: float) -> Array:
+        """The change of the first IMU's velocity, from the second's and the joints between them.
+
+        The joints soften an impact, so that less of it falls between two readings. NaN if unknown.
+        """
+        legs = self._legs
+        turned, place, velocity, _ = legs.second_imu_motion(sensors.position, sensors.velocity)
+        velocity += rotations.cross(sensors.angular_velocity, place - legs.imu_position)
+        force = rotations.rotate(turned, reading[:, 7:])
+        now = rotations.rotate(sensors.orientation, np.stack([force, velocity]))
+        before, self._second = self._second, now
+        mean = _NEWEST_SHARE * now[0] + (1.0 - _NEWEST_SHARE) * before[0] + _GRAVITY
+        return mean * period_s - (now[1] - before[1])
+
     def _from_feet(self, sensors: Sensors) -> tuple[Array, Array, Array, Array]:
         """For each foot, in the world's frame: the IMU's velocity if the foot were planted,
         its share of the weight, the ground's push along the ground over its push upwards, and
         its lowest point.
         """
         legs, gyro = self._legs, sensors.angular_velocity[:, None]
-        feet, linear_jacobian, angular_jacobian = legs.solve(sensors.position)
-        rates = sensors.velocity[:, legs.joints, None]
         up = rotations.unrotate(sensors.orientation, _UP)[:, None]
+        feet, linear_jacobian, angular_jacobian = legs.solve(sensors.position, up)
+        rates = sensors.velocity[:, legs.joints, None]
         rolling = rotations.cross(
             gyro + (angular_jacobian * rates).sum(2), up * legs.foot_radius[:, None]
         )
         swing = (linear_jacobian * rates).sum(2) + rotations.cross(gyro, feet - legs.imu_position)
 
-        # Least squares for the force that balances the efforts, damped for a straight leg.
-        across = linear_jacobian.swapaxes(-1, -2)
-        normal = np.nan_to_num(across @ linear_jacobian) + 1e-4 * np.eye(3)
-        force = np.linalg.solve(normal, across @ sensors.effort[:, legs.joints, None])[..., 0]
+        force = legs.forces(sensors.effort, linear_jacobian, angular_jacobian)
         in_base = rolling - swing, -force / legs.weight_n, feet - up * legs.foot_radius[:, None]
         measured, push, soles = rotations.rotate(sensors.orientation[:, None], np.stack(in_base))
         load = np.clip(push[..., 2], 0.0, _FULL_LOAD)

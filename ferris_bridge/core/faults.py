@@ -65,6 +65,7 @@ class Code(Enum):
     MOTOR_WARM = "{joint} is warm: a sustained {value:.1f} N m, limit {limit:.1f}"
     MOTOR_OVERLOADED = "{joint} is overloaded: a sustained {value:.1f} N m, limit {limit:.1f}"
 
+    AWAITS_HOIST = "it stays up until it hangs: take up the hoist's rope, and then call hoisted"
     # The policy
     TARGET_NOT_FINITE = "{joint} has a target from the policy that is not finite"
     TARGET_RUNAWAY = (

@@ -7,6 +7,9 @@ import numpy as np
 from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array, Indices
 
+_LEVEL_M = 0.003  # balls of a sole whose heights differ by less share the load
+_LEVER_M = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Legs:
@@ -26,17 +29,59 @@ class Legs:
     foot_radius: Array
     weight_n: float
     imu_position: Array
+    soles: Array | None = None
+    """For flat feet, the centres of the balls that each stands on, from the one in `feet`."""
+    second_imu: "Legs | None" = None
+    """The joints that lead to it, as one leg whose foot it is."""
+    second_imu_axes: Array | None = None
+    """Its orientation with every angle at zero."""
 
     def chains(self) -> list[list[int]]:
         """Each leg's joints, without the padding."""
         real = np.abs(self.hinge_axes + self.slide_axes).any(-1)
         return [joints[used].tolist() for joints, used in zip(self.joints, real, strict=True)]
 
-    def solve(self, position: Array) -> tuple[Array, Array, Array]:
+    def solve(self, position: Array, up: Array | None = None) -> tuple[Array, Array, Array]:
         """The feet (robots, legs, 3), and how fast each joint moves and turns its foot.
 
-        Those two Jacobians are (robots, legs, depth, 3).
+        Those two Jacobians are (robots, legs, depth, 3). Given `up` (robots, 1, 3), a flat foot is
+        its lowest ball: the heel, toe or edge that it would be rolling on.
         """
+        quaternions, shifts = self._moved(position)
+        feet = shifts[:, :, -1] + rotations.rotate(quaternions[:, :, -1], self.feet)
+        if self.soles is not None and up is not None:
+            balls = rotations.rotate(quaternions[:, :, -1:], self.soles)
+            heights = (balls * up[:, None]).sum(-1, keepdims=True)
+            shares = np.exp((heights.min(2, keepdims=True) - heights) / _LEVEL_M)
+            feet = feet + (balls * shares).sum(2) / shares.sum(2)
+        fixed = np.stack([self.hinge_axes, self.slide_axes, self.anchors])[:, None]
+        axes, slides, anchors = rotations.rotate(quaternions, fixed)
+        return feet, rotations.cross(axes, feet[:, :, None] - anchors - shifts) + slides, axes
+
+    def forces(self, effort: Array, linear_jacobian: Array, angular_jacobian: Array) -> Array:
+        """With which the feet push, by least squares on the efforts, damped for a straight leg.
+
+        A flat foot passes on a moment too.
+        """
+        jacobian = linear_jacobian
+        if self.soles is not None:
+            jacobian = np.concatenate([jacobian, _LEVER_M * angular_jacobian], -1)
+        across = jacobian.swapaxes(-1, -2)
+        normal = np.nan_to_num(across @ jacobian) + 1e-4 * np.eye(jacobian.shape[-1])
+        return np.linalg.solve(normal, across @ effort[:, self.joints, None])[..., :3, 0]
+
+    def second_imu_motion(self, position: Array, velocity: Array) -> tuple[Array, ...]:
+        """Against the base and in its frame: orientation, place, velocity and angular velocity."""
+        chain = self.second_imu
+        assert chain
+        assert self.second_imu_axes is not None
+        places, *jacobians = chain.solve(position)
+        turned = rotations.multiply(chain._moved(position)[0][:, 0, -1], self.second_imu_axes)
+        rates = velocity[:, chain.joints, None]
+        return turned, places[:, 0], *((each * rates).sum(2)[:, 0] for each in jacobians)
+
+    def _moved(self, position: Array) -> tuple[Array, Array]:
+        """For each joint, the rotation and the shift of all that lies beyond it."""
         angle = position[:, self.joints, None]
         quaternions = rotations.from_rotation_vector(angle * self.hinge_axes)
         shifts = (
@@ -49,7 +94,4 @@ class Legs:
                 before, shifts[:, :, link]
             )
             quaternions[:, :, link] = rotations.multiply(before, quaternions[:, :, link])
-        feet = shifts[:, :, -1] + rotations.rotate(quaternions[:, :, -1], self.feet)
-        fixed = np.stack([self.hinge_axes, self.slide_axes, self.anchors])[:, None]
-        axes, slides, anchors = rotations.rotate(quaternions, fixed)
-        return feet, rotations.cross(axes, feet[:, :, None] - anchors - shifts) + slides, axes
+        return quaternions, shifts

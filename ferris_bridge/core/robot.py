@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from ferris_bridge.core.arrays import Array, Indices
+from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.config import schema, shipped
 from ferris_bridge.core.config.cameras import Camera
 from ferris_bridge.core.config.policies import PoliciesSection, PolicyEntry, resolve_policies
@@ -196,6 +196,20 @@ def write_robot(robot: Robot, path: Path, comment: str = "", /, **changes: objec
     write_yaml(path, data | changes, comment)
 
 
+def joints_matching(pattern: str, joints: tuple[str, ...]) -> Mask:
+    """None for an empty pattern. Any other must match a joint."""
+    return np.array(schema.by_name({pattern: True} if pattern else {}, joints, bool), bool)
+
+
+def _with_biped_defaults(safety: Safety, joints: tuple[str, ...]) -> Safety:
+    """A biped's first step is large, and cannot wait: nothing else keeps it up."""
+    usual: dict[str, Any] = {"handover_rad": 1.6, "blend_s": 0.1, "switch_s": 0.1}
+    if any("ankle" in joint.lower() for joint in joints):
+        usual["leaning_joints"] = "(?i).*ankle.*"
+    unset = {key: value for key, value in usual.items() if key not in safety.model_fields_set}
+    return safety.model_copy(update=unset)
+
+
 def _resolve(file: _RobotFile, path: Path) -> Robot:
     joints = tuple(file.joints)
     with schema.under("joints"):
@@ -241,6 +255,12 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
             )
         return angles
 
+    envelopes = {
+        f"policies.{name}.safety": each.safety for name, each in (file.policies or {}).items()
+    }
+    for key, envelope in ({"safety": file.safety.model_dump()} | envelopes).items():
+        with schema.under(key, "leaning_joints"):
+            joints_matching(str(envelope.get("leaning_joints") or ""), joints)
     hoist = file.hoist
     if "hoist" not in file.model_fields_set and len(file.feet) == 2:
         hoist = Hoist()
@@ -266,7 +286,7 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
         stand_gains=gains("stand", file.gains.stand),
         walk_gains=gains("walk", file.gains.walk or file.gains.stand),
         damping=values("gains.damping", file.gains.damping, schema.positive),
-        safety=file.safety,
+        safety=_with_biped_defaults(file.safety, joints) if hoist else file.safety,
         nominal=file.nominal,
         hardware=file.hardware,
         policies=resolve_policies(file.policies or {}, path.parent),

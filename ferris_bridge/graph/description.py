@@ -203,7 +203,11 @@ def hardware_nodes(options: Options, robot: Robot, listen_only: bool = False) ->
         return []
     parameters = {"robot": str(robot.path), "hardware": json.dumps(section), **_SHIELDED}
     driver = NodeSpec("hardware", parameters)
-    return [driver, emulator_node(options, robot, section)] if options.emulate else [driver]
+    if not options.emulate:
+        return [driver]
+    emulator = emulator_node(options, robot, section)
+    emulator.parameters["attended"] = True
+    return [driver, emulator]
 
 
 def emulator_node(options: Options, robot: Robot, section: Section) -> NodeSpec:

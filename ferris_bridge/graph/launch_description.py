@@ -17,7 +17,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from ferris_bridge.core import InputError
-from ferris_bridge.core.control.modes import sit_down_time_s
+from ferris_bridge.core.control.modes import longest_exit_s
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.parameters import SAFETY
 from ferris_bridge.graph.claim import claim
@@ -26,7 +26,7 @@ from ferris_bridge.graph.options import Options
 from ferris_bridge.runtime.process import PARENT_VARIABLE, RELAYED_VARIABLE, graph_environment
 
 _HELP = {
-    "robot": "A shipped robot (ferris, go2) or a robot file",
+    "robot": "A shipped robot (ferris, go2, g1) or a robot file",
     "backend": "sim or hardware",
     "policy": "A policy folder or a trainer's export; by default the robot's own",
     "world": "A world file for the simulator",
@@ -35,7 +35,7 @@ _HELP = {
     "record": "A folder for a bag",
     "adapt": "Adapt the policy when its performance drops",
     "emulate": "With the backend hardware, drive an emulator instead of a robot",
-    "interface": "The network interface that the robot is wired to, for the driver go2",
+    "interface": "The network interface that the robot is wired to, for Unitree's drivers",
     "ui": "Serve the dashboard",
     "ui_address": "HOST:PORT for the dashboard, in place of loopback",
     "policies": "NAME=PATH,… for policies to switch to, besides the robot file's",
@@ -109,7 +109,7 @@ def _actions(context: LaunchContext) -> list[Any]:
             # The interpreter that has just loaded the package. It replaces any `launch-prefix`,
             # so the node is launch's own child.
             prefix=shlex.quote(sys.executable),
-            sigterm_timeout=str(sit_down_time_s(graph.robot) + 1.0),
+            sigterm_timeout=str(longest_exit_s(graph.robot) + 1.0),
             on_exit=partial(_fail, spec.name) if spec.name in watched else None,
             **common,
         )

@@ -12,6 +12,7 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from ferris_bridge.core import Array
+from ferris_bridge.core.control.requests import HARDWARE_HOISTED, HOISTED, SIM_HOIST, SIM_RELEASE
 from ferris_bridge.core.timing.lockstep import OPERATOR
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.clients import TriggerClients
@@ -24,7 +25,11 @@ from ferris_bridge.runtime.process import NO_LOG_FILES, graph_environment, realt
 
 SERVICES = ("stand", "walk", "sit", "estop", "reset")
 _HOSTS = {"adapt": "the performance monitor", "take_over": "the adapter", "rollback": "the shield"}
-_OTHER_HOSTS = {"tuning/save": "the performance monitor", "sim/reset": "the simulator"}
+_OTHER_HOSTS = {
+    "tuning/save": "the performance monitor",
+    HARDWARE_HOISTED: "the driver",
+    **dict.fromkeys(("sim/reset", SIM_HOIST, SIM_RELEASE), "the simulator"),
+}
 _TRUTH = topics.Topic(
     topics.GROUND_TRUTH.name, topics.GROUND_TRUTH.type, topics.QUEUED, topics.QUEUED
 )
@@ -119,6 +124,15 @@ class Observer:
 
     def value(self, node: str, key: str) -> Any:
         return self.reports[node].values.get(key) if node in self.reports else None
+
+    def awaits_hoist(self) -> str | None:
+        """The service by which the graph waits to be told that the robot hangs."""
+        nodes = {"hardware": HARDWARE_HOISTED, "shield": HOISTED}
+        return next((name for n, name in nodes.items() if self.value(n, "awaits_hoist")), None)
+
+    def robot_is_tethered(self) -> bool:
+        """Only a simulator can tell."""
+        return bool(self.value("sim", "hangs") or self.value("emulator", "hangs"))
 
     def can_call(self) -> bool:
         return set(SERVICES) <= set(self.clients.offered())

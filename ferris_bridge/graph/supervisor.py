@@ -8,6 +8,7 @@ import numpy as np
 
 from ferris_bridge.core import Code, Fault
 from ferris_bridge.core.control.modes import POWERED_MODES, sit_down_time_s
+from ferris_bridge.core.control.requests import SIM_HOIST, SIM_RELEASE
 from ferris_bridge.core.timing.delay import SEGMENTS
 from ferris_bridge.core.timing.lockstep import SERVER
 from ferris_bridge.graph.description import Graph
@@ -21,6 +22,7 @@ READY_TIMEOUT_S = 60.0
 SCORED_FROM_S = 2.0
 _DISPENSABLE = "performance_monitor", "adapter", "dashboard", "elevation_map"
 _HAND_OVER_S = 10.0  # beyond the time to stand up
+_BALANCING_S, _SLACKENING_S = 0.2, 0.4
 _SIMULATED_START_S = 1.0  # all are ready by then, so a walk begins alike whichever nodes listen
 _COUNTERS = {"policy": "steps", "shield": "steps", "pd_controller": "commands"}
 _CLOCK_STEP_S = 2 * POLL_S
@@ -50,7 +52,8 @@ class MeanRate:
 class Supervisor:
     """Runs the graph from ready to sitting, and sums the run up.
 
-    With `command` it stands the robot up and walks it; without, an operator does.
+    With `command` it stands the robot up and walks it; without, an operator does. A simulated
+    robot's hoist is worked from here.
     """
 
     def __init__(
@@ -70,7 +73,8 @@ class Supervisor:
         self.stop = observer.clients.stop
         """Once it has been pressed, this run does not move the robot by itself."""
         observer.pids = {name: process.pid for name, process in launcher.processes.items()}
-        self._stopping = False
+        self._stopping, self._tethered = False, graph.robot.hoist is not None
+        self._simulated = not {SERVER, "emulator"}.isdisjoint(launcher.processes)
         self.ready_s: float | None = None
         self.fault: str | None = None
         """The first fault of the run, even if it has been reset since."""
@@ -131,6 +135,18 @@ class Supervisor:
             self._poll()
         return True
 
+    def _wait_on_operator(self, done: Callable[[], object], timeout_s: float) -> bool:
+        """Like `wait`, but the time starts again for as long as a person is at the hoist."""
+
+        def at_hoist() -> object:
+            hoisting = self.observer.awaits_hoist() and not self._simulated
+            return hoisting and "shield" not in self._launcher.ended()
+
+        while self.wait(lambda: done() or at_hoist(), timeout_s):
+            if done() or not self.wait(lambda: done() or not at_hoist()):
+                break
+        return bool(done())
+
     def wait_until_ready(self) -> bool:
         observer = self.observer
 
@@ -147,7 +163,7 @@ class Supervisor:
             early = self._clock.simulated and self._clock.now() < _SIMULATED_START_S
             return not (early or unready()) and observer.can_call()
 
-        settled = self.wait(lambda: broken() or ready(), READY_TIMEOUT_S)
+        settled = self._wait_on_operator(lambda: broken() or ready(), READY_TIMEOUT_S)
         if settled and not broken():
             self.ready_s = time.monotonic() - self._launched_at
             self.warnings.clear()  # of a link that was still coming up
@@ -176,6 +192,11 @@ class Supervisor:
             and self._signals.asked_at is None
         ):
             self._note(f"the robot did not start to walk within {limit_s:g} s")
+        if self._tethered and self._simulated and self.observer.mode == "walk":
+            self.wait(lambda: self.fault, _BALANCING_S)
+            if not self.fault and self.request(SIM_RELEASE):
+                self.wait(lambda: self.fault, _SLACKENING_S)
+        self._tethered = False
 
     def sit_down(self) -> None:
         observer = self.observer
@@ -190,7 +211,9 @@ class Supervisor:
             observer.call("sit", timeout_s=0.5)
             observer.sleep(POLL_S)
             self._poll()
-        self.wait(down, sit_down_time_s(self.graph.robot))
+        if self.graph.robot.hoist and self._simulated and not down():
+            observer.call(SIM_HOIST, timeout_s=1.0)
+        self._wait_on_operator(down, sit_down_time_s(self.graph.robot))
         if not down():
             observer.call("estop", timeout_s=0.2)  # the nodes' end damps too, so do not wait
             self._note("damped before the robot had sat down")
@@ -230,7 +253,7 @@ class Supervisor:
                 self._velocity_sum += np.sum(observer.true_velocities, axis=0)
                 self._velocity_count += len(observer.true_velocities)
         if self.command is not None and not self._stopping:
-            observer.send_command(self.command)
+            observer.send_command((0.0, 0.0, 0.0) if self._tethered else self.command)
         if self._on_poll:
             self._on_poll(self)
 

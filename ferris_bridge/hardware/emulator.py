@@ -30,6 +30,8 @@ class Emulator(ABC):
         self.held: Array = np.zeros((5, len(robot.joints)))
         """What the drives obey: position, velocity, torque, kp and kd."""
         self.commands = 0
+        self.controller = ""
+        """The robot's built-in one, until it has been released."""
         self.violations: Counter[str] = Counter()
         """What a driver did that a real robot might not forgive."""
         self.fault, self.faulty_joint = NO_FAULT, 0

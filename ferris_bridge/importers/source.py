@@ -82,8 +82,8 @@ def _readings(kind: str, origin: Path, export: Export) -> list[Reading]:
         env = export.companion("isaaclab")
         return [bundle, *([_reading("leapp_env", env, export)] if env else [])]
     if kind == "holosoma" or kind.startswith("rl_gym"):
-        other = export.companion("rl_gym_mujoco") if kind == "rl_gym" else None
-        return [_reading(kind, file, export) for file in (origin, other) if file]
+        second = export.companion("rl_gym_mujoco") if kind == "rl_gym" else None
+        return [_reading(kind, file, export) for file in (origin, second) if file]
     found = {kind: origin}
     for other in ("agent", "unitree", "io_descriptors", "isaaclab", "mjlab_env"):
         if other not in found and (path := export.companion(other)):

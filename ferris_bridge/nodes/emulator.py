@@ -49,7 +49,7 @@ class EmulatorNode(NodeBase):
         self._paced.on_mode(before)
 
     def housekeeping(self, now: float) -> None:
-        self._paced.housekeeping()
+        self._paced.housekeeping(built_in_runs=bool(self._emulator.controller))
         wanted = [message.data for message in self._faults.drain()]
         if self._planned and now - (self._paced.walked_at or math.inf) >= self._planned_s:
             wanted, self._planned = [*wanted, self._planned], ""

@@ -9,9 +9,11 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from sensor_msgs.msg import BatteryState, Joy
+from std_srvs.srv import Trigger
 
 from ferris_bridge.core import Fault
 from ferris_bridge.core.control.backend_stage import DriverStage
+from ferris_bridge.core.control.requests import HARDWARE_HOISTED
 from ferris_bridge.hardware.driver import Driver, DriveStatus
 from ferris_bridge.hardware.guard import Guard
 from ferris_bridge.hardware.registry import checked_section, driver_class
@@ -108,7 +110,9 @@ class HardwareNode(BackendNode[DriverStage]):
             self._driver = kind(self.robot, section, self.transport)
         self._reports = HardwareReports(self.transport, self._driver)
         self._wait_for_answer = self.transport.waiter([self.commands])
-        self._imu_stamp_ns = 0
+        self._imu_stamp_ns = self._second_imu_stamp_ns = 0
+        if self.robot.hoist:
+            self.transport.service(Trigger, HARDWARE_HOISTED, self._on_hoisted)
         self._started_at = time.monotonic()
         self._guard = Guard(self.robot, self._driver.section)
         self.stage = DriverStage(
@@ -129,8 +133,20 @@ class HardwareNode(BackendNode[DriverStage]):
         if driver.imu_stamp_ns != self._imu_stamp_ns:
             self._imu_stamp_ns = driver.imu_stamp_ns
             self.publish_imu(driver.imu_stamp_ns, driver.imu)
+        if driver.second_imu_stamp_ns != self._second_imu_stamp_ns:
+            self._second_imu_stamp_ns = driver.second_imu_stamp_ns
+            self.publish_second_imu(driver.second_imu_stamp_ns, driver.second_imu)
         self._reports.forward_gamepad()
         return now
+
+    def _on_hoisted(self, request: Any, response: Any) -> Any:
+        """A word that comes too early is not kept: the robot may be on its feet again by then."""
+        response.success = self._driver.awaits_hoist
+        if response.success:
+            self._driver.confirm_hoisted()
+        else:
+            response.message = "the driver is not waiting for a hoist"
+        return response
 
     def housekeeping(self, now: float) -> None:
         super().housekeeping(now)
@@ -143,6 +159,8 @@ class HardwareNode(BackendNode[DriverStage]):
         if stage.problem and now - self._started_at > _START_UP_S:
             status.warning = str(stage.problem)
         status.values |= self._reports.values() | {"guard_pid": self._guard.process.pid}
+        if self.robot.hoist:
+            status.values["awaits_hoist"] = self._driver.awaits_hoist
         return status
 
     def close(self) -> None:

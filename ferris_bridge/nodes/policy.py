@@ -20,7 +20,7 @@ from ferris_bridge.ros.channel_subscriber import ChannelSubscriber
 from ferris_bridge.ros.node_base import NodeBase, Rate, Status
 from ferris_bridge.ros.odometry import OdometryPublisher
 from ferris_bridge.ros.policy_parameters import PolicyParameters
-from ferris_bridge.ros.subscribers import OperatorSubscriber, SensorSubscriber
+from ferris_bridge.ros.subscribers import OperatorSubscriber, SecondImuSubscriber, SensorSubscriber
 from ferris_bridge.runtime import wire
 from ferris_bridge.runtime.process import Signals
 
@@ -37,6 +37,7 @@ class PolicyNode(NodeBase):
         self._tunings = transport.inbox(topics.TUNING) if adapting else None
         self._publish_tuning = transport.publisher(topics.POLICY_TUNINGS) if adapting else None
         self._sensors = SensorSubscriber(transport, robot, self.clock)
+        self._second_imu = SecondImuSubscriber(transport, robot, self._sensors.sensors)
         self._scales = transport.inbox(topics.SPEED_SCALE)
         self._publish = transport.raw_publisher(topics.POLICY_TARGETS)
         self._publish_timing = transport.publisher(topics.POLICY_TIMING)
@@ -80,6 +81,7 @@ class PolicyNode(NodeBase):
         self._read_tuning()
         self._channels.poll(now)
         subscriber.poll(now)
+        self._second_imu.poll(now)
         taken_s, sensors, stamp_ns = self.clock.stamp_s(), subscriber.sensors, subscriber.stamp_ns
         if self._sight and stage.is_fresh(subscriber.age_s(now)):
             sensors = self._sight.before_step(sensors, stamp_ns)
@@ -88,7 +90,7 @@ class PolicyNode(NodeBase):
             self._publish(self._pack(stage.name, targets, stamp_ns))
             self._announce_settings()
             self._rate.count, command = stage.steps, stage.command(now)[None]
-            row = pack_step(stage.steps, stamp_ns, now, stage.mode, command, stage.policy)
+            row = pack_step(stage.steps, stamp_ns, now, stage.driving_mode, command, stage.policy)
             self._publish_step(Float64MultiArray(data=array("d", row.tobytes())))
             if preview := stage.look_ahead(now, sensors):
                 self._publish_preview(self._pack(*preview, stamp_ns))
@@ -132,6 +134,7 @@ class PolicyNode(NodeBase):
         fed = self._stage.is_fresh(self._sensors.age_s(now))
         seeing = {"view_age_ms": self._sight.ages_ms()} if self._sight else {}
         problem = self._sensors.problem or self._channels.problem or self._operators.problem
+        problem = problem or (self._second_imu.problem(now) if fed else None)
         return Status(
             message="running" if fed else "waiting for joint_states and imu/data",
             warning=problem or (self._sight.problem if self._sight else None),

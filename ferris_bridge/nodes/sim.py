@@ -17,6 +17,7 @@ from ferris_bridge.core.control.modes import POWERED_MODES
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.world import Event
 from ferris_bridge.logs.sim_events import event_text
+from ferris_bridge.nodes.hoist import HoistServices
 from ferris_bridge.nodes.sim_cameras import LiveCameras
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.clock import Clock
@@ -66,6 +67,8 @@ class PacedSimulator:
         self.simulator.announce = owner.transport.publisher(topics.FIRED_EVENTS)
         self._events, self._fired = owner.transport.inbox(EVENT), 0
         self._owner, self._resets = owner, owner.transport.service_inbox(Trigger, RESET)
+        attended = not section or owner.parameter("attended")
+        self._hoist = HoistServices(owner, self.simulator, attended) if owner.robot.hoist else None
         self._publish_command = owner.transport.publisher(topics.SCRIPT)
         self._command: Twist | None = None
         self.simulator.on_command = self._on_command
@@ -107,8 +110,10 @@ class PacedSimulator:
         vx, vy, wz = commands[0].tolist()
         self._command = Twist(linear=Vector3(x=vx, y=vy), angular=Vector3(z=wz))
 
-    def housekeeping(self) -> None:
+    def housekeeping(self, built_in_runs: bool = False) -> None:
         self._take_event()
+        if self._hoist:
+            self._hoist.housekeeping(built_in_runs)
         self.cameras.housekeeping()
         if self._command:
             self._publish_command(self._command)
@@ -134,6 +139,8 @@ class PacedSimulator:
     def on_mode(self, before: str) -> None:
         """An event's command ends with the walk, so that the next one does not begin with it."""
         mode = self._owner.mode
+        if self._hoist:
+            self._hoist.attendant.on_mode(mode)
         if before == "walk" != mode:
             self._command = None
         if mode == "walk" and self.walked_at is None:
@@ -149,6 +156,8 @@ class PacedSimulator:
         values = self.simulator.values
         status.values["events"] = self._fired
         status.values["world"] = {key: values[key][0].round(3).tolist() for key in _SHOWN}
+        if self._hoist:
+            status.values["hangs"] = self._hoist.attendant.hangs()
         if self._clock.simulated:
             pace = (tick - tick_then) * self.simulator.timestep / max(now - then, 1e-3)
             status.values |= {"real_time_factor": round(pace, 3), "lost_s": 0.0}
@@ -194,7 +203,10 @@ class SimNode(BackendNode[BackendStage]):
         self._stamps[simulator.tick % _STAMPS] = stamp
         if simulator.new_imu[0]:
             link = simulator.imu_link
-            self.publish_imu(self._stamps[link.sent_tick[0] % _STAMPS], link.value[0, 0])
+            measured = self._stamps[link.sent_tick[0] % _STAMPS]
+            self.publish_imu(measured, link.value[0, 0])
+            if simulator.sensors.second_imu is not None:
+                self.publish_second_imu(measured, simulator.sensors.second_imu[0])
         if simulator.new_joints[0]:  # last, so that this core is free when the answer is due
             sensors = simulator.sensors
             measured = self._stamps[simulator.joint_link.sent_tick[0] % _STAMPS]

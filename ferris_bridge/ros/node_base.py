@@ -127,7 +127,7 @@ class NodeBase(ABC):
                         self.report(now)
                     if signals.asked_at is not None:
                         asked_at = now if asked_at is None else asked_at
-                        if may_exit(self.robot, self.mode, now - asked_at):
+                        if may_exit(self.robot, self.mode, now - asked_at, self._shield_runs()):
                             break
         except ClockStoppedError:
             pass
@@ -135,6 +135,9 @@ class NodeBase(ABC):
             self.clock.close()
             self.close()
             time.sleep(_LAST_MESSAGES_S)
+
+    def _shield_runs(self) -> bool:
+        return bool(self.node.count_publishers(self.transport.resolve(topics.MODE.name)))
 
     def _while_time_stands_still(self, still_s: float) -> None:
         self.transport.serve()

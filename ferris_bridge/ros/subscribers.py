@@ -1,6 +1,7 @@
 """Subscribers that several nodes share: the newest readings, and the operators' topics."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -101,6 +102,27 @@ class SensorSubscriber:
         self._joints[0], self._joints[1] = reader.position, reader.velocity
         self._joints[2] = 0.0 if reader.effort is None else reader.effort
         self.stamp_ns = wire.stamp_ns(data)
+
+
+class SecondImuSubscriber:
+    """Adds the second IMU's newest reading to `sensors`, if the robot has one."""
+
+    def __init__(self, transport: Transport, robot: Robot, sensors: Sensors) -> None:
+        self._inbox = transport.inbox(topics.SECOND_IMU, raw=True) if robot.second_imu else None
+        self._reading, self._heard_at = np.full((1, 10), np.nan), -math.inf
+        self._timeout_s = robot.safety.timeout_s
+        sensors.second_imu = self._reading if self._inbox else None
+
+    def poll(self, now: float) -> None:
+        if self._inbox and (data := self._inbox.take()) is not None:
+            with suppress(wire.WireError):
+                self._reading[0], self._heard_at = wire.read_imu(data), now
+                return
+        self._reading[:] = np.nan  # an old reading would be taken for a new one
+
+    def problem(self, now: float) -> str | None:
+        silent = self._inbox and now - self._heard_at > self._timeout_s
+        return f"{topics.SECOND_IMU.name} is silent; the estimate does without" if silent else None
 
 
 class OperatorSubscriber:

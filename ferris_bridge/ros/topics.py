@@ -31,6 +31,8 @@ class Topic(NamedTuple):
 
 JOINT_STATES = Topic("joint_states", JointState, NEWEST)
 IMU = Topic("imu/data", Imu, NEWEST)
+SECOND_IMU = Topic("imu/second", Imu, NEWEST)
+"""Of a robot that has one, in the axes of the body that carries it."""
 CMD_VEL = Topic("cmd_vel", Twist, RELIABLE)
 CMD_VEL_STAMPED = Topic("cmd_vel_stamped", TwistStamped, RELIABLE)
 TELEOP = Topic("teleop/cmd_vel", Twist, RELIABLE)

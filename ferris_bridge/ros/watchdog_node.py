@@ -79,6 +79,9 @@ class BackendNode(WatchdogNode[Backend]):
         frames = Frames.read(self.parameter)
         stddevs = [self.parameter(f"imu_{reading}_stddev") for reading in _IMU_READINGS]
         self._imu = wire.ImuWriter(frames.full(frames.imu_frame), stddevs)
+        if second := self.robot.second_imu:
+            self._publish_second_imu = transport.raw_publisher(topics.SECOND_IMU)
+            self._second_imu = wire.ImuWriter(frames.full(second.body), stddevs)
         self._state = wire.JointStateWriter(joints)
         self._reader = wire.JointStateReader(joints)
         self._next_poll = 0.0
@@ -102,6 +105,9 @@ class BackendNode(WatchdogNode[Backend]):
     def publish_imu(self, stamp_ns: int, reading: Array) -> None:
         """`reading` is the orientation (w, x, y, z), the gyro and the accelerometer."""
         self._publish_imu(self._imu.write(stamp_ns, reading))
+
+    def publish_second_imu(self, stamp_ns: int, reading: Array) -> None:
+        self._publish_second_imu(self._second_imu.write(stamp_ns, reading))
 
     def read_command(self, now: float) -> None:
         """Gives the stage any new permit, gains and command."""

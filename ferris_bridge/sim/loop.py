@@ -171,6 +171,7 @@ class ClosedLoop:
         """Each policy runs on the whole batch. Where it is not wanted, that is a first step."""
         shield, switcher = self.shield, self.switcher
         wanted, driven = switcher.wanted(), _DRIVEN[shield.modes.mode]
+        speed_scale, driven = shield.speed_scale * driven, driven | shield.modes.balances()
         if self.sight:
             sensors = self.sight.before_policies(sensors, self._measured_s())
         for number in self._stepping:
@@ -182,7 +183,7 @@ class ClosedLoop:
                     policy.estimator.update(sensors, policy.io.period_s)
                 continue
             truth = privileged(self.simulator) if policy.contract.privileged_input else None
-            command = policy.io.clip_command(self.command) * shield.speed_scale[:, None]
+            command = policy.io.clip_command(self.command) * speed_scale[:, None]
             targets = runner.step(now, driven, sensors, command, truth)
             runner.restart(~own)
             counted = own & switcher.on_targets(now, number)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ferris_bridge.sim.description.mjcf import VISIBLE_GROUPS
 from ferris_bridge.sim.soles import Sole, find_sole
 
 JOINT_TYPES = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
+_SPHERE = int(mujoco.mjtGeom.mjGEOM_SPHERE)
 
 
 @contextmanager
@@ -234,8 +236,9 @@ class RobotModel:
         if not (meshes := [name for name, geom in pairs if self.model.geom(geom).type[0] == mesh]):
             return []
         return [
-            f"these feet are meshes: {some(meshes)}. The state estimator and training take a "
-            "foot's centre for its sole, so they need a sphere at each tip, named in `feet`"
+            f"these feet are meshes: {some(meshes)}. The state estimator and training take the "
+            "corners of a mesh's underside for a flat sole, so a point foot needs a sphere at each "
+            "tip, named in `feet`"
         ]
 
     def _nominal(self) -> Values:
@@ -267,30 +270,52 @@ def joints_above(robot_model: RobotModel, body: int) -> list[int]:
     return [i for i in chain[::-1] if model.joint(i).name in robot_model.robot.joints]
 
 
-def read_legs(robot_model: RobotModel) -> Legs:
+def _chains(robot_model: RobotModel, chains: list[list[int]], ends: Array, radii: Array) -> Legs:
     robot, model = robot_model.robot, robot_model.model
-    geoms = [model.geom(name).id for name in robot_model.feet]
-    chains = [joints_above(robot_model, model.geom_bodyid[geom]) for geom in geoms]
-    if not chains or not all(chains):
-        raise InputError(
-            f"{robot.path}: feet: the state estimator needs the geom or body at the end of each leg"
-        )
-    data, shape = robot_model.posed(0 * robot.stand_pose), (len(chains), max(map(len, chains)))
+    data, shape = robot_model.posed(0 * robot.stand_pose), (len(chains), max(1, *map(len, chains)))
     joints, (hinges, slides, anchors) = np.zeros(shape, int), np.zeros((3, *shape, 3))
     for leg, chain in enumerate(chains):
         for link, joint in enumerate(chain):
             joints[leg, link] = robot.joints.index(model.joint(joint).name)
             axes = hinges if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE else slides
             axes[leg, link], anchors[leg, link] = data.xaxis[joint], data.xanchor[joint]
-    balls = model.geom_type[geoms] == int(mujoco.mjtGeom.mjGEOM_SPHERE)
     return Legs(
         base=robot_model.base,
         joints=joints,
         hinge_axes=hinges,
         slide_axes=slides,
         anchors=anchors,
-        feet=data.geom_xpos[geoms].copy(),
-        foot_radius=model.geom_size[geoms, 0] * balls,
+        feet=ends,
+        foot_radius=radii,
         weight_n=robot_model.mass * 9.81,
         imu_position=robot.imu_position,
     )
+
+
+def read_legs(robot_model: RobotModel) -> Legs:
+    robot, model, soles = robot_model.robot, robot_model.model, robot_model.soles
+    geoms = [model.geom(name).id for name in robot_model.feet]
+    chains = [joints_above(robot_model, model.geom_bodyid[geom]) for geom in geoms]
+    if not chains or not all(chains):
+        raise InputError(
+            f"{robot.path}: feet: the state estimator needs the geom or body at the end of each leg"
+        )
+    data = robot_model.posed(0 * robot.stand_pose)
+    if robot_model.flat_feet:
+        radii, most = [sole.radii.mean() for sole in soles], max(len(sole.radii) for sole in soles)
+        balls = [
+            np.resize(sole.centres - sole.centres.mean(0), (most, 3))
+            @ data.xmat[sole.body].reshape(3, 3).T
+            for sole in soles
+        ]
+        legs = _chains(robot_model, chains, robot_model.sole_middles(data), np.array(radii))
+        legs = replace(legs, soles=np.array(balls))
+    else:
+        radii = model.geom_size[geoms, 0] * (model.geom_type[geoms] == _SPHERE)
+        legs = _chains(robot_model, chains, data.geom_xpos[geoms].copy(), np.array(radii))
+    if imu := robot.second_imu:
+        body = data.body(imu.body)
+        place = body.xpos + body.xmat.reshape(3, 3) @ imu.position_m
+        chain = _chains(robot_model, [joints_above(robot_model, body.id)], place[None], np.zeros(1))
+        legs = replace(legs, second_imu=chain, second_imu_axes=body.xquat.copy())
+    return legs

@@ -264,7 +264,7 @@ class Simulator:
         self.joint_link.send(self.tick, reading)
         if self.tick % self._imu_ticks == 0:
             period_s = self._imu_ticks * self.timestep
-            readings = [imu.imu(*state, period_s) for imu, *state in self._imu_states()]
+            readings = [imu.imu(q, twist, period_s) for imu, q, twist in self._imu_states()]
             self.imu_link.send(self.tick, np.array(readings))
         self.new_joints = self.joint_link.receive(self.tick)
         self.new_imu = self.imu_link.receive(self.tick)

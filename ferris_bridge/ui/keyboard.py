@@ -19,13 +19,17 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge.core.control.operators import NEXT_POLICY, PREVIOUS_POLICY
+from ferris_bridge.core.control.requests import HOISTED, SIM_RELEASE
 
 HELP = """\
 1 stand   2 walk   3 sit   4 get up   0 reset   SPACE emergency stop   Ctrl-C leave
 N P: the next policy, the previous one
+With a hoist: H it hangs; in simulation R slackens the rope, and H takes it up
 Hold: W S or up, down to walk; A D or left, right to turn; Q E to step sideways;
       Z C to walk a curve. + and - change the speed."""
+HOISTED_KEY = b"h"
 _SERVICES = {b"1": "stand", b"2": "walk", b"3": "sit", b"4": "get_up", b"0": "reset"}
+_SERVICES |= {HOISTED_KEY: HOISTED, b"r": SIM_RELEASE}
 _SWITCHES = {b"n": NEXT_POLICY, b"p": PREVIOUS_POLICY}
 _DIRECTIONS = {
     b"w": (1, 0, 0),

@@ -17,7 +17,7 @@ SLIPS = {"max_tilt_rad": 45, "timeout_s": 100}
 
 def test_every_number_has_bounds_that_hold_its_default():
     numbers = {key for key, field in Safety.model_fields.items() if field.annotation is not bool}
-    assert numbers - {"gamepad"} == set(PLAUSIBLE)
+    assert numbers - {"gamepad", "leaning_joints"} == set(PLAUSIBLE)
     assert Safety().implausible() == []
 
 

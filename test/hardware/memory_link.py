@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bench.fixtures.simulated_graph.links import LINKS
+from bench.fixtures.simulated_graph.links import EVERY_LINK
 from ferris_bridge.core import JointCommand
 
 TICK_S = 0.005
@@ -16,7 +16,7 @@ class Bench:
     def __init__(self, kind, robot, joint=0, ready=True, **keys):
         for module in ("rclpy", "can", "cyclonedds"):
             pytest.importorskip(module)
-        self.link, self.robot = LINKS[kind](robot, TICK_S, joint, **keys), robot
+        self.link, self.robot = EVERY_LINK[kind](robot, TICK_S, joint, **keys), robot
         self.joints = np.outer([1.0, 0, 0], robot.rest_pose)
         self.driver, self.driving, self.torque = self.link.open_driver(ready), False, 1.0
         self._rng = np.random.default_rng(0)

@@ -9,3 +9,8 @@ def cast(go2, tmp_path_factory):
     from bench.fixtures.simulated_graph.history import Cast
 
     return Cast(go2, tmp_path_factory.mktemp("cast"))
+
+
+@pytest.fixture(scope="session")
+def humanoid_cast(cast, g1, tmp_path_factory):
+    return type(cast)(g1, tmp_path_factory.mktemp("cast"))

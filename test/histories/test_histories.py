@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench.fixtures.simulated_graph.history import BACKENDS, History
+from bench.fixtures.simulated_graph.history import BACKENDS, HUMANOID_BACKENDS, History
 from bench.fixtures.simulated_graph.invariants import ViolationError
 
 # The backend, the first history's number, and how many. In parts, so that workers can share them.
@@ -13,13 +13,25 @@ PARTS = [(backend, 0, 130) for backend in BACKENDS[2:]] + [
 
 @pytest.mark.parametrize(("backend", "first", "count"), PARTS)
 def test_a_stop_always_stops_and_nothing_else_drops_the_robot(cast, backend, first, count):
+    numbers = range(first, first + count)
+    run_histories(cast, backend, [n * len(BACKENDS) + BACKENDS.index(backend) for n in numbers])
+
+
+@pytest.mark.parametrize("backend", HUMANOID_BACKENDS)
+def test_a_biped_is_dropped_only_by_a_stop_a_lost_policy_or_the_word_that_it_hangs(
+    humanoid_cast, backend
+):
+    first = HUMANOID_BACKENDS.index(backend)
+    run_histories(humanoid_cast, backend, range(first, 60, len(HUMANOID_BACKENDS)))
+
+
+def run_histories(cast, backend, seeds):
     walked = 0
-    for number in range(first, first + count):
-        seed = number * len(BACKENDS) + BACKENDS.index(backend)
+    for seed in seeds:
         history = History(cast, backend, seed)
         try:
             history.run()
         except ViolationError as error:
             pytest.fail("\n".join([f"seed {seed}: {error}", *history.events]))
         walked += any(mode == "walk" for _, mode in history.graph.modes)
-    assert walked > count / 2
+    assert walked > len(seeds) / 2

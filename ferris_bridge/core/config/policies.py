@@ -17,7 +17,13 @@ SWITCH = "switch/"
 """With a policy's name after it, the service that selects it."""
 RAMPS = "damping", "stand", "sit"
 """What is in charge while no policy is."""
-ENVELOPE_KEYS = "max_tilt_rad", "collapse_share", "overspeed_factor", "handover_rad"
+ENVELOPE_KEYS = (
+    "max_tilt_rad",
+    "collapse_share",
+    "overspeed_factor",
+    "handover_rad",
+    "leaning_joints",
+)
 """The `safety` keys that a policy may have its own values for."""
 
 

@@ -73,6 +73,7 @@ class GamepadLayout(Section):
     stand: Index = 0
     walk: Index = 2
     get_up: Index = 11
+    """For a robot with a hoist, this button calls `hoisted`."""
     previous_policy: Index = 13
     next_policy: Index = 14
 
@@ -138,6 +139,8 @@ class Safety(Section):
     """How long a joint may ignore its target."""
     handover_rad: Positive = 0.8
     """How far the policy's first targets may lie from the standing pose."""
+    leaning_joints: str = ""
+    """A pattern for the joints that a policy may press against their stops, as ankles often are."""
     runaway_rad: Positive = 2.0
     """How far outside a joint's range the policy may keep aiming."""
     overdue_s: Positive = 2.0

@@ -18,13 +18,16 @@ class Controller:
     period_s: float
     tolerated_delay_ms: float | None = None
     sees: bool = False
+    motion_s: float = math.inf
+    """How long its clip lasts, if it tracks one."""
 
     @staticmethod
     def of(name: str, robot: Robot, contract: Contract) -> "Controller":
         io = PolicyIO(contract, robot)
         limits = with_envelope(robot, name)
         delay_ms = contract.tolerated_delay_ms
-        return Controller(name, limits, io.gains, io.period_s, delay_ms, contract.sees)
+        motion_s = io.playback.frames * io.period_s if io.playback else math.inf
+        return Controller(name, limits, io.gains, io.period_s, delay_ms, contract.sees, motion_s)
 
 
 def with_envelope(robot: Robot, name: str) -> Robot:

@@ -1,10 +1,11 @@
 """The mode machine: which request leads to which mode, and the smooth motions on the way."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 
 import numpy as np
 
-from ferris_bridge.core.arrays import Array, Mask
+from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.robot import Gains, Robot
 
 _TUCK_SPEED_RAD_S = 1.0
@@ -12,6 +13,7 @@ _SHORTEST_TUCK_S = 0.4
 # Slower or higher, the trunk's momentum tips the robot over. Deeper, the trunk hits the ground.
 _CROUCH_S, _CROUCH_SHARE = 0.06, 0.4
 _STIFFEN_S = 0.2  # from damping to the get-up policy's gains
+_LONGEST_WAIT_FOR_HOIST_S = 86_400.0  # longer than any battery lasts
 
 
 class Mode(IntEnum):
@@ -98,10 +100,25 @@ TRANSITIONS = (
     (Mode.SIT,   Phase.TUCK,   _WHEN_OVER, Phase.DAMP),
     (Mode.SIT,   Phase.DAMP,   _AT_ONCE,   Phase.DAMP),
 )  # fmt: skip
+HOISTED_TRANSITIONS = (
+    # A robot with a hoist takes its pose hanging. Its policy then keeps the legs in every mode, and
+    # only `hoisted` or a fault ends that, in damping.
+    (Mode.STAND, Phase.DAMP, _AT_ONCE,   Phase.RISE),
+    (Mode.STAND, Phase.RISE, _WHEN_OVER, Phase.HOLD),
+    (Mode.WALK,  Phase.HOLD, _AT_ONCE,   Phase.POLICY),
+    (Mode.SIT,   Phase.RISE, _WHEN_OVER, Phase.HOLD),
+    (Mode.SIT,   Phase.DAMP, _AT_ONCE,   Phase.DAMP),
+)  # fmt: skip
 _STAY = -1
-_NEXT_PHASE = np.full((len(Mode), len(Phase), 2), _STAY)  # by mode, phase, and whether it is over
-for _mode, _phase, _waits, _next in TRANSITIONS:
-    _NEXT_PHASE[_mode, _phase, int(_waits) :] = _next
+
+
+def _next_phases(transitions: Iterable[tuple[Mode, Phase, bool, Phase]]) -> Indices:
+    """By mode, phase, and whether it is over."""
+    table = np.full((len(Mode), len(Phase), 2), _STAY)
+    for mode, phase, waits, following in transitions:
+        table[mode, phase, int(waits) :] = following
+    return table
+
 
 # NumPy compares with a plain int several times faster than with a member of an enum.
 _WALK, _CROUCH, _GET_UP = Mode.WALK.value, Phase.CROUCH.value, Phase.GET_UP.value
@@ -122,6 +139,8 @@ class ModeMachine:
         self.timing_error_s: Array = np.zeros(count)
         """Added to the time since a phase began. A replay, unsure of that time, tries several."""
         self._rest, safety = robot.rest_pose, robot.safety
+        self._hoisted = robot.hoist is not None
+        self._next_phase = _next_phases(HOISTED_TRANSITIONS if self._hoisted else TRANSITIONS)
         stand, zero = robot.stand_gains, 0 * robot.damping
         crouch = robot.stand_pose + _CROUCH_SHARE * (robot.rest_pose - robot.stand_pose)
         standing, crouching, lying = (
@@ -173,6 +192,10 @@ class ModeMachine:
     def uses_policy(self) -> Mask:
         return (self.phase == _POLICY) | (self.phase == _HALT) | (self.phase == _GET_UP)
 
+    def balances(self) -> Mask:
+        """The robots that their policy keeps up, whatever their mode."""
+        return self.uses_policy() & self._hoisted
+
     def is_damped(self) -> Mask:
         return self.phase == _DAMP
 
@@ -196,7 +219,7 @@ class ModeMachine:
         over = now + self.timing_error_s >= self._ends
         # It takes so few steps that the last one before its end falls well short of its goal.
         self.setpoint[over & (self.phase == _CROUCH)] = self._goals[_CROUCH]
-        following = _NEXT_PHASE[self.mode, self.phase, over.astype(int)]
+        following = self._next_phase[self.mode, self.phase, over.astype(int)]
         for phase in set(following.tolist()) - {_STAY}:
             self._enter(now, following == phase, Phase(phase), position)
 
@@ -225,6 +248,8 @@ class ModeMachine:
             self._ramp_s[which] = np.maximum(distance / _TUCK_SPEED_RAD_S, _SHORTEST_TUCK_S)
             self._ends[which] = now + self._ramp_s[which]
         else:
+            limp = which & self.is_damped()
+            self.setpoint[limp, 0] = position[limp]
             self._begin(now, which, phase)
 
     def _begin(self, now: float, which: Mask, phase: Phase) -> None:
@@ -235,11 +260,17 @@ class ModeMachine:
 
 
 def sit_down_time_s(robot: Robot) -> float:
-    """The longest that a control node puts off leaving after Ctrl-C."""
+    """The longest that a control node puts off leaving after Ctrl-C, but for a hoist."""
     safety = robot.safety
     return safety.stop_s + safety.blend_s + safety.sit_s + 2.0
 
 
-def may_exit(robot: Robot, mode: str, since_asked_s: float) -> bool:
-    """Once the robot has sat down, or has had the time to."""
-    return mode not in POWERED_MODES or since_asked_s > sit_down_time_s(robot)
+def longest_exit_s(robot: Robot) -> float:
+    """How long a starter waits for its nodes before it ends them, which would drop the robot."""
+    return _LONGEST_WAIT_FOR_HOIST_S if robot.hoist else sit_down_time_s(robot)
+
+
+def may_exit(robot: Robot, mode: str, since_asked_s: float, shield_runs: bool = False) -> bool:
+    """Once the robot has sat down, or has had the time to. A hoist may take any time to come."""
+    overdue = since_asked_s > sit_down_time_s(robot) and not (robot.hoist and shield_runs)
+    return mode not in POWERED_MODES or overdue

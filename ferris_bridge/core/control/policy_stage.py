@@ -32,6 +32,7 @@ class PolicyStage:
         self.operators = Operators(robot.safety, self.policy.contract.commands)
         self.due = now + self.policy.io.period_s
         self.mode, self._speed_scale = Mode.PASSIVE, 1.0
+        self._balancing = False
         self.steps = self.missed_steps = 0
 
     @property
@@ -40,6 +41,13 @@ class PolicyStage:
 
     def on_mode(self, label: str) -> None:
         self.mode = Mode.from_label(label)
+        halted = self._balancing and self.mode in (Mode.STAND, Mode.SIT)
+        self._balancing = bool(self._robot.hoist) and (halted or self.mode is Mode.WALK)
+
+    @property
+    def driving_mode(self) -> Mode:
+        """A robot that is halted on two feet goes on as in `walk`, at a command of zero."""
+        return Mode.WALK if self._balancing else self.mode
 
     def on_speed_scale(self, scale: float) -> None:
         """One that makes no sense stops the robot."""
@@ -65,7 +73,8 @@ class PolicyStage:
     def command(self, now: float, name: str | None = None) -> Array:
         """Clipped first, or one far beyond the policy's range would not be slowed."""
         io = self.policies[name or self.name].io
-        return io.clip_command(self.operators.arbiter.command(now)) * self._speed_scale
+        scale = self._speed_scale * (self.mode is self.driving_mode)
+        return io.clip_command(self.operators.arbiter.command(now)) * scale
 
     def is_fresh(self, age_s: float) -> bool:
         """Whether readings of this age may be acted on."""
@@ -107,5 +116,8 @@ class PolicyStage:
         io = self.policies[name].io
         io.action_scale = self._selection.scales_of(name).action_scale
         io.channels.expire(now)
-        driven, command = np.array([self.mode in DRIVEN_MODES]), self.command(now, name)[None]
+        driven, command = (
+            np.array([self.driving_mode in DRIVEN_MODES]),
+            self.command(now, name)[None],
+        )
         return self._runners[name].step(now, driven, sensors, command)[0]

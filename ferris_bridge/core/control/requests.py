@@ -7,6 +7,9 @@ from typing import NamedTuple
 Answer = Callable[[str | None], None]
 """Takes None if the request is granted, and otherwise the reason why not."""
 RISING = "stand", "walk", "get_up"
+HOISTED, HARDWARE_HOISTED = "hoisted", "hardware/hoisted"
+"""The operator's word that the robot hangs: to the shield, and to a driver that is taking over."""
+SIM_HOIST, SIM_RELEASE = "sim/hoist", "sim/release"
 _UNDOES = {"estop": ("reset", *RISING), "sit": RISING}
 # Longer than DDS holds a request back. The limit is for a client whose clock is behind.
 _REMEMBERED_S = 5.0

@@ -1,5 +1,6 @@
 """The shield: the only way from a policy to the joints. Output is denied until permitted."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -9,12 +10,14 @@ import numpy as np
 from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP
 from ferris_bridge.core.control.controllers import Controller
+from ferris_bridge.core.control.fallback import Fallback
 from ferris_bridge.core.control.gain_limits import GainLimits
+from ferris_bridge.core.control.handshake import ROUND_TRIP_TIMEOUTS
 from ferris_bridge.core.control.modes import REQUESTS, Mode, ModeMachine, Phase
 from ferris_bridge.core.control.recovery import Recovery
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.policy.contract import Contract
-from ferris_bridge.core.robot import Gains, Robot
+from ferris_bridge.core.robot import Gains, Robot, joints_matching
 from ferris_bridge.core.shield.checks.delay import DelayCheck
 from ferris_bridge.core.shield.checks.following import FollowingCheck
 from ferris_bridge.core.shield.checks.heat import HeatCheck
@@ -58,8 +61,8 @@ class Shield:
     """Modes, limits and trips for a batch of robots.
 
     A request returns None if it is granted, and otherwise the reason why not.
-    The gains, `period_s`, `tolerated_delay_ms` and `sees` are the default policy's, which comes
-    first in `controllers`.
+    The gains, `period_s`, `tolerated_delay_ms`, `sees` and `motion_s` are the default policy's,
+    which comes first in `controllers`.
     """
 
     def __init__(
@@ -71,14 +74,18 @@ class Shield:
         tolerated_delay_ms: float | None = None,
         others: Sequence[Controller] = (),
         sees: bool = False,
+        motion_s: float = math.inf,
     ) -> None:
         self.robot = robot
-        default = Controller(DEFAULT, robot, policy_gains, period_s, tolerated_delay_ms, sees)
+        default = Controller(
+            DEFAULT, robot, policy_gains, period_s, tolerated_delay_ms, sees, motion_s
+        )
         self.controllers = [default, *others]
         self.policy: Indices = np.zeros(count, int)
         """Whose targets each robot is given, as an index of `controllers`."""
         names = [controller.name for controller in self.controllers]
         self.get_up_policy = names.index(GET_UP) if GET_UP in names else len(names)
+        self.fallback = Fallback(self.controllers, self.get_up_policy, count)
         self.recovery = Recovery(robot, count)
         self.modes = ModeMachine(robot, policy_gains, count)
         self.projection = Projection(robot, min(period_s, SHIELD_PERIOD_S))
@@ -94,6 +101,10 @@ class Shield:
         """What the velocity command is to be multiplied by."""
         self._prechecks = [SensorPrecheck(controller.robot) for controller in self.controllers]
         self._collapse_shares = np.array([c.robot.safety.collapse_share for c in self.controllers])
+        envelopes = [controller.robot.safety for controller in self.controllers]
+        self._reaches = np.array(
+            [joints_matching(e.leaning_joints, robot.joints) * e.runaway_rad for e in envelopes]
+        )
         self._policy = PolicyCheck(robot, self.projection.stride, count)
         self._checks: list[
             FrozenJointCheck
@@ -128,7 +139,7 @@ class Shield:
         """The default policy comes first."""
         first, *others = (Controller.of(name, robot, each) for name, each in contracts.items())
         timing = first.period_s, first.tolerated_delay_ms
-        return cls(robot, first.gains, count, *timing, others, first.sees)
+        return cls(robot, first.gains, count, *timing, others, first.sees, first.motion_s)
 
     def mode(self, index: int = 0) -> Mode:
         return Mode(self.modes.mode[index])
@@ -158,6 +169,8 @@ class Shield:
 
     def change_policy(self, now: float, policy: int, which: Mask) -> None:
         """From the next step on, these robots' targets are this policy's. `Switcher` calls it."""
+        self._policy.forget(which & self.fallback.abandoned())
+        self.fallback.on_change(policy, which)
         self.policy[which] = policy
         self.modes.switch(now, which)
         self.delay.unsettle(which)
@@ -214,8 +227,22 @@ class Shield:
     def sit(self, index: int = 0) -> str | None:
         return self._enter("sit", index)
 
+    def awaits_hoist(self, index: int = 0) -> bool:
+        powered = not self.modes.is_damped()[index]
+        return bool(self.robot.hoist and self.mode(index) is Mode.SIT and powered)
+
+    def hoisted(self, index: int = 0) -> str | None:
+        """The operator's word that the robot hangs. It ends `sit`, in damping."""
+        if self.awaits_hoist(index):
+            self.modes.damp(self._only(index), Mode.FAULT if self.faults[index] else Mode.PASSIVE)
+        elif not self.modes.is_damped()[index]:
+            return "it is not waiting for a hoist; call sit first"
+        return None
+
     def get_up(self, index: int = 0) -> str | None:
         """Hands a robot that lies to the get-up policy. It clears a fall's fault, and no other."""
+        if self.robot.hoist:
+            return "a robot with a hoist is lifted by that; then call reset and stand"
         if self.get_up_policy == len(self.controllers):
             return f"no policy is named {GET_UP}; add one to the robot file's `policies`"
         if self.recovery.needs_reset[index]:
@@ -251,7 +278,8 @@ class Shield:
             self._clear(index)
             return self._enter("reset", index)
         if self.faults[index]:
-            return f"still sitting down after a fault: {self.faults[index]}"
+            doing = "waiting for the hoist" if self.robot.hoist else "sitting down"
+            return f"still {doing} after a fault: {self.faults[index]}"
         return None
 
     def step(
@@ -266,7 +294,9 @@ class Shield:
         with np.errstate(invalid="ignore", over="ignore"):
             self._sensed = list(self._sensor_trips(sensors, ages, envelopes))
         self._sensed += self.sight.trips(now, self.policy, driven)
-        of_policy = self._policy.update(policy_targets, ages.policy, dt, driven)
+        reach = self._reaches[self.policy] * driven[:, None]
+        of_policy = self._policy.update(policy_targets, ages.policy, dt, driven, reach)
+        self.fallback.step(dt, driven)
         for trip in (*self._trips(), *of_policy):
             self._respond(trip)
         self.speed_scale = np.where(now < self._slow_until, self.robot.safety.slow_share, 1.0)
@@ -284,7 +314,7 @@ class Shield:
         previous = np.where(was_damped[:, None], position, self._targets)
         targets = self._targets = self.projection(
             wanted, previous, Gains(kp, kd), position, velocity, self.heat.available,
-            self.delay.total_s,
+            self.delay.total_s, reach,
         )  # fmt: skip
         damp = modes.is_damped()
         self._unreviewed = Snapshot(
@@ -299,6 +329,7 @@ class Shield:
             modes.uses_policy(),
             self.robot.limits.torque,
             self._collapse_shares[self.policy],
+            reach,
         )
         return ShieldOutput(targets, kp, kd, damp)
 
@@ -347,7 +378,8 @@ class Shield:
         return unseen or jump or self.gains_fault(controller.gains)
 
     def _hand_over(self) -> None:
-        for index in np.flatnonzero(self._walk_asked & (self.modes.phase == Phase.HOLD)).tolist():
+        ready = (self.modes.phase == Phase.HOLD) | self.modes.balances()
+        for index in np.flatnonzero(self._walk_asked & ready).tolist():
             self._walk_asked[index] = False
             if fault := self._handover_fault(index):
                 self.trip(Alarm(Response.SIT, fault), index)
@@ -359,8 +391,10 @@ class Shield:
         return [*self._sensed, *self._reviewed, *reported]
 
     def _as_trip(self, alarm: Alarm, index: int) -> Trip:
-        which = np.arange(len(self.faults)) == index
-        return Trip(which, alarm.response, lambda i: alarm.fault)
+        return Trip(self._only(index), alarm.response, lambda i: alarm.fault)
+
+    def _only(self, index: int) -> Mask:
+        return np.arange(len(self.faults)) == index
 
     def _respond(self, trip: Trip) -> None:
         modes, which, response = self.modes, trip.which, trip.response
@@ -381,7 +415,11 @@ class Shield:
             modes.damp(which, Mode.FAULT)
         else:
             modes.mode[which] = Mode.SIT
-            if response is Response.SIT_UNAIDED:
+            if response is Response.SIT_UNAIDED and self.robot.hoist:
+                within_s = ROUND_TRIP_TIMEOUTS * self.robot.safety.timeout_s
+                lost = self.fallback.abandon(which & modes.balances(), self.policy, within_s)
+                modes.damp(lost, Mode.FAULT)
+            elif response is Response.SIT_UNAIDED:
                 modes.take_from_policy(self._stepped_at, which)
 
     def _clear(self, index: int) -> None:

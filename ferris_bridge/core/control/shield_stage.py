@@ -33,7 +33,8 @@ from ferris_bridge.core.shield.checks.publishers import Discovery, DuplicatePubl
 from ferris_bridge.core.shield.checks.sight import Sighting
 from ferris_bridge.core.shield.trips import Alarm, Response
 
-SERVICES = "stand", "walk", "sit", "estop", "reset", "rollback", "get_up"
+SERVICES = "stand", "walk", "sit", "estop", "reset", "rollback", "get_up", "hoisted"
+_AWAITS_HOIST = Alarm(Response.WARN, Fault(Code.AWAITS_HOIST))
 _RESET_S = 0.2  # a later stage repeats its fault until it has heard of the reset
 
 
@@ -206,6 +207,7 @@ class ShieldStage:
                 *self._second_publishers(now),
                 *self.operators.alarms(now, shield.mode()),
                 *self._unready,
+                *[_AWAITS_HOIST] * shield.awaits_hoist(),
             ]
         )
         self._on_change(out.send_speed_scale, float(shield.speed_scale[0]))
@@ -317,6 +319,7 @@ class ShieldStage:
         if "estop" in requests:
             self.shield.estop(fault=Fault(Code.GAMEPAD_ESTOP))
         for asked in requests:
+            asked = "hoisted" if asked == "get_up" and self.shield.robot.hoist else asked
             turn = TURNS.get(asked)
             service = SWITCH + self.policies.switcher.neighbour(turn) if turn else asked
             self.on_requests(now, [Request(service, now, partial(self._warn_if_refused, service))])

@@ -57,7 +57,7 @@ class Switcher:
         """It is answered once the newcomer's targets are in use, or will not be."""
         if name not in self.walkers:
             answer(f"no walking policy is named {name!r}; {suggest(name, self.walkers)}")
-        elif refusal := self._refusal(index):
+        elif refusal := self._refusal(index, self.names.index(name)):
             answer(refusal)
         elif self.busy(index):
             answer("another switch is under way")
@@ -77,7 +77,7 @@ class Switcher:
         for index in np.flatnonzero(self.candidate == policy).tolist():
             switch, worst = self._pending[index], jump[index].max()
             standing = shield.modes.phase[index] in (Phase.HOLD, Phase.POLICY)
-            if refusal := self._refusal(index):
+            if refusal := self._refusal(index, policy):
                 switch.refusal = refusal
             elif not np.isfinite(worst):
                 switch.refusal = str(Fault(Code.NO_TARGETS))
@@ -99,7 +99,15 @@ class Switcher:
         return shield.policy == policy
 
     def update(self, now: float) -> None:
-        """Answers the requests that are decided."""
+        """Answers the requests that are decided, and falls back where that is due."""
+        shield = self._shield
+        fallback = shield.fallback.due(shield.policy, shield.modes.mode != Mode.WALK.value)
+        for index in np.flatnonzero(
+            (fallback != shield.policy) & (self.selected != fallback)
+        ).tolist():
+            if switch := self._pending.pop(index, None):
+                switch.answer(f"{self.names[fallback[index]]} had to take over")
+            self.selected[index], self.candidate[index] = fallback[index], NOBODY
         for index, switch in list(self._pending.items()):
             done = switch.before != self.selected[index] == self._shield.policy[index]
             if done or now > switch.deadline:
@@ -108,10 +116,13 @@ class Switcher:
                     self.selected[index], self.candidate[index] = switch.before, NOBODY
                 switch.answer(None if done else switch.refusal)
 
-    def _refusal(self, index: int) -> str | None:
+    def _refusal(self, index: int, policy: int) -> str | None:
         modes = self._shield.modes
         if modes.mode[index] == Mode.GET_UP:
             return "the robot is getting up"
+        if modes.balances()[index] and modes.mode[index] == Mode.STAND:
+            tracks = self._shield.fallback.tracks[policy]
+            return "a motion begins at once; call walk first" if tracks else None
         if modes.uses_policy()[index] and modes.mode[index] != Mode.WALK:
             return "the robot is coming to a halt"
         return None

@@ -59,8 +59,13 @@ class Projection:
         velocity: Array,
         available: Array,
         delay_s: Array,
+        reach: Array | float = 0.0,
     ) -> Array:
-        """All finite and (robots, joints), but `delay_s`, which is (robots,)."""
+        """All finite and (robots, joints), but `delay_s`, which is (robots,).
+
+        `reach` widens the joints' ranges, for those that may lean on their stops.
+        """
+        lower, upper = self.lower - reach, self.upper + reach
         kp = np.maximum(gains.kp, 1e-6)
         neutral = position + gains.kd * velocity / kp  # the target that implies no torque
         least, most = self.torque_bounds(velocity, available)
@@ -68,13 +73,13 @@ class Projection:
         drift = velocity * np.minimum(delay_s, _LONGEST_DELAY_S)[:, None]
         braking = velocity * (self._period_s / 2 + np.abs(velocity) / (2 * self._braking))
         halt = position + drift + braking
-        retreat = _BRAKING_GAIN * (_clip(halt, self.lower, self.upper) - halt)
+        retreat = _BRAKING_GAIN * (_clip(halt, lower, upper) - halt)
 
-        low, high = self.lower, self.upper
+        low, high = lower, upper
         for floor, ceiling in (
             (least, most),
             (least + drift, most + drift),
-            (self.lower + retreat, self.upper + retreat),
+            (lower + retreat, upper + retreat),
         ):
             low, high = _clip(floor, low, high), _clip(ceiling, low, high)
         targets = _clip(_clip(wanted, previous - self.stride, previous + self.stride), low, high)

@@ -43,6 +43,8 @@ class Snapshot:
     torque_limit: Array
     collapse_share: Array
     """By the envelope in force; infinite where the robot may lie on the ground."""
+    reach: Array | float = 0.0
+    """How far a target may lie beyond its joint's range: above zero if that may lean on a stop."""
 
     @cached_property
     def torque(self) -> Array:

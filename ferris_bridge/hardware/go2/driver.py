@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ferris_bridge.core import Gains, JointCommand, Robot
+from ferris_bridge.core.control.requests import HARDWARE_HOISTED
 from ferris_bridge.hardware.clock import Clock
 from ferris_bridge.hardware.driver import RIVAL_S, Battery, Driver, DriveStatus, Gamepad, Section
 from ferris_bridge.hardware.go2 import remote
+from ferris_bridge.hardware.go2.dialect import Go2Dialect
 from ferris_bridge.hardware.go2.frames import CommandFrame, LowCmd
-from ferris_bridge.hardware.go2.monitor import StateMonitor
 from ferris_bridge.hardware.go2.settings import (
     LOOPBACK,
-    Go2Settings,
     check_link,
     motor_slots,
     spare_domain,
@@ -25,7 +25,7 @@ from ferris_bridge.hardware.go2.settings import (
 
 if TYPE_CHECKING:
     from ferris_bridge.hardware.emulator import Emulator
-    from ferris_bridge.hardware.go2.link import Link, Messages
+    from ferris_bridge.hardware.go2.link import Link
     from ferris_bridge.ros.transport import Transport
 
 RATE_HZ = 500.0
@@ -59,32 +59,22 @@ class Go2Damper:
 class Go2Driver(Driver):
     requires = {"cyclonedds": "go2"}
     answer_wait_s = 0.001
-    settings_class, monitor_class = Go2Settings, StateMonitor
-
-    @classmethod
-    def messages(cls) -> "Messages":
-        from ferris_bridge.hardware.go2.link import MESSAGES
-
-        return MESSAGES
-
-    @classmethod
-    def command_frame(cls, robot: Robot, section: Section) -> CommandFrame:
-        return LowCmd(motor_slots(robot))
+    dialect = Go2Dialect()
 
     @classmethod
     def check(cls, robot: Robot, section: Section) -> None:
         from ferris_bridge.hardware.go2.idl import check_hashes
 
-        cls.command_frame(robot, section)
-        check_link(cls.settings_class.parse(section), os.environ)
-        check_hashes(cls.messages().values())
+        cls.dialect.command_frame(robot, section)
+        check_link(cls.dialect.settings.parse(section), os.environ)
+        check_hashes(cls.dialect.messages().values())
 
     @classmethod
     def damper(cls, robot: Robot, section: Section) -> Go2Damper:
         from ferris_bridge.hardware.go2.link import Link
 
-        connection = Link(cls.settings_class.parse(section), cls.messages())
-        return Go2Damper(robot, connection, cls.command_frame(robot, section))
+        connection = Link(cls.dialect.settings.parse(section), cls.dialect.messages())
+        return Go2Damper(robot, connection, cls.dialect.command_frame(robot, section))
 
     @classmethod
     def emulated(cls, robot: Robot, section: Section) -> Section:
@@ -109,17 +99,17 @@ class Go2Driver(Driver):
 
         super().__init__(robot, section, transport, listen_only)
         self.rate_hz, self._clock = RATE_HZ, clock
-        self._settings = self.settings_class.parse(section)
+        self._settings = self.dialect.settings.parse(section)
         if connection is None:
             self.check(robot, section)
-            connection = link.Link(self._settings, self.messages())
+            connection = link.Link(self._settings, self.dialect.messages())
         self._connection, self._states = connection, connection.reader(link.STATES)
         self._rivals = connection.reader(link.COMMANDS)
         self._switcher = link.Switcher(connection, clock) if self._settings.release else None
-        self._command = self.command_frame(robot, section)
+        self._command = self.dialect.command_frame(robot, section)
         self._out = Go2Damper(robot, connection, self._command)
         simulated = self._settings.interface == LOOPBACK
-        self._monitor = self.monitor_class(robot, self._command.slots, self.silence_s, simulated)
+        self._monitor = self.dialect.monitor(robot, self._command.slots, self.silence_s, simulated)
         self._now, self._rival_at, self._joy_ns = 0.0, -math.inf, 0
         self._refusal: str | None = None
         self._may_release, self._hung_at = True, -math.inf
@@ -231,11 +221,10 @@ class Go2Driver(Driver):
     def _reason_not_to_release(self, name: str) -> str | None:
         if self.robot.hoist:  # no reading tells whether it hangs
             self.awaits_hoist = self._now - self._hung_at > _CONFIRMED_S
-            advice = "hang it from the hoist, and then call release"
-            return (
-                f"the built-in controller {name} has the robot; {advice}" * self.awaits_hoist
-                or None
-            )
+            if not self.awaits_hoist:
+                return None
+            advice = f"hang it from the hoist, and then call {HARDWARE_HOISTED}"
+            return f"the built-in controller {name} has the robot; {advice}"
         if not self._may_release:
             return f"the built-in controller {name} is back; reset releases it"
         if not self._is_lying():

@@ -12,7 +12,7 @@ from ferris_bridge.hardware.clock import Clock
 from ferris_bridge.hardware.driver import Section
 from ferris_bridge.hardware.emulator import Emulator
 from ferris_bridge.hardware.go2 import frames, idl, link, remote
-from ferris_bridge.hardware.go2.driver import Go2Driver
+from ferris_bridge.hardware.go2.dialect import Go2Dialect
 from ferris_bridge.hardware.go2.monitor import MOTOR_TIMEOUT
 from ferris_bridge.hardware.go2.settings import LOOPBACK
 from ferris_bridge.ros.transport import Transport
@@ -27,7 +27,7 @@ _FIRST_STATES_S = 0.05  # a driver cannot know of a reboot before these have rea
 
 
 class Go2Emulator(Emulator):
-    driver_class = Go2Driver
+    dialect = Go2Dialect()
     faults: ClassVar[tuple[str, ...]] = (
         "cable", "silent_motor", "drive_fault", "garbage", "frozen_tick", "rival",
         "hot_motor", "low_battery", "remote_stop", "reboot", "slow_release",
@@ -42,11 +42,11 @@ class Go2Emulator(Emulator):
         connection: link.Link | None = None,
     ) -> None:
         super().__init__(robot, section, transport, clock)
-        driver = self.driver_class
-        settings = driver.settings_class.parse(section)
+        dialect = self.dialect
+        settings = dialect.settings.parse(section)
         if settings.interface != LOOPBACK:
             raise InputError(f"an emulator runs on {LOOPBACK} only, not on {settings.interface}")
-        self._link = connection = connection or link.Link(settings, driver.messages())
+        self._link = connection = connection or link.Link(settings, dialect.messages())
         self._commands = connection.reader(link.COMMANDS, depth=4)
         self._requests = connection.reader(link.REQUESTS, depth=4)
         self._respond = connection.writer(link.RESPONSES)
@@ -54,11 +54,10 @@ class Go2Emulator(Emulator):
             connection.writer(link.STATES),
             connection.writer(link.COMMANDS),
         )
-        self._command = driver.command_frame(robot, section)
+        self._command = dialect.command_frame(robot, section)
         self._slots = self._command.slots
-        self._state = driver.monitor_class.frame_class(self._slots)
+        self._state = dialect.monitor.frame_class(self._slots)
         self.controller = "mcf" if settings.release else ""
-        """The built-in one, until it has been released."""
         self._released_at, self._booted_at = math.inf, -math.inf
         self._first_tick, self._state_due, self._slow_due = _FIRST_TICK, 0, 0
         zero, gains = 0 * robot.damping, robot.stand_gains

@@ -13,12 +13,13 @@ from ferris_bridge.hardware.driver import Battery, Section
 from ferris_bridge.hardware.go2.driver import Go2Driver
 from ferris_bridge.hardware.go2.settings import LOOPBACK
 from ferris_bridge.hardware.unitree_hg import frames
+from ferris_bridge.hardware.unitree_hg.dialect import HgDialect
 from ferris_bridge.hardware.unitree_hg.monitor import HgMonitor
 from ferris_bridge.hardware.unitree_hg.settings import HgSettings
 
 if TYPE_CHECKING:
     from ferris_bridge.hardware.emulator import Emulator
-    from ferris_bridge.hardware.go2.link import Link, Messages
+    from ferris_bridge.hardware.go2.link import Link
     from ferris_bridge.ros.transport import Transport
 
 _SECOND_IMU_S, _BATTERY_S = 0.0095, 0.1  # between looks, each of which takes from the loop's time
@@ -27,20 +28,9 @@ _ABSURD = 1e4
 
 
 class HgDriver(Go2Driver):
-    settings_class, monitor_class = HgSettings, HgMonitor
+    dialect = HgDialect()
     _settings: HgSettings
     _monitor: HgMonitor
-
-    @classmethod
-    def messages(cls) -> "Messages":
-        from ferris_bridge.hardware.unitree_hg.idl import MESSAGES
-
-        return MESSAGES
-
-    @classmethod
-    def command_frame(cls, robot: Robot, section: Section) -> frames.LowCmd:
-        settings = HgSettings.parse(section)
-        return frames.LowCmd(settings.slots(robot), settings.mode_machine)
 
     @classmethod
     def emulator(cls) -> "type[Emulator]":

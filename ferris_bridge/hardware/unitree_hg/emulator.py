@@ -10,7 +10,7 @@ from ferris_bridge.hardware.driver import Section
 from ferris_bridge.hardware.go2 import link
 from ferris_bridge.hardware.go2.emulator import UNPLUGGED, Go2Emulator
 from ferris_bridge.hardware.unitree_hg import frames, idl
-from ferris_bridge.hardware.unitree_hg.driver import HgDriver
+from ferris_bridge.hardware.unitree_hg.dialect import HgDialect
 from ferris_bridge.ros.transport import Transport
 
 _BATTERY_TICKS = 50
@@ -18,7 +18,7 @@ _REPEATED_SHARE = 0.05  # of the states at 1 kHz
 
 
 class HgEmulator(Go2Emulator):
-    driver_class = HgDriver
+    dialect = HgDialect()
     faults = (
         *(fault for fault in Go2Emulator.faults if fault != "silent_motor"),
         "hot_winding", "other_variant", "motor_angles", "fast_states", "silent_second_imu",
@@ -34,7 +34,7 @@ class HgEmulator(Go2Emulator):
         connection: link.Link | None = None,
     ) -> None:
         self._imu, self._bms = frames.Plain(frames.IMU_STATE), frames.Plain(frames.BMS_STATE)
-        self._variant, self._battery_due = HgDriver.command_frame(robot, section).fields, 0
+        self._variant, self._battery_due = self.dialect.command_frame(robot, section).fields, 0
         super().__init__(robot, section, transport, clock, connection)
         self._publish_imu, self._publish_battery = map(
             self._link.writer, (idl.SECOND_IMU, idl.BATTERY)

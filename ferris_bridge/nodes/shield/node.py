@@ -233,6 +233,7 @@ class ShieldNode(NodeBase):
                 "steps": self._rate.count,
                 "speed_scale": float(shield.speed_scale[0]),
                 "slowed_by": slowed_by and slowed_by.as_json(),
+                "awaits_hoist": shield.awaits_hoist(),
                 "heat": round(float(shield.heat.level.max()), 3),
                 "total_delay_ms": round(float(shield.delay.total_s[0]) * 1e3, 1),
             },

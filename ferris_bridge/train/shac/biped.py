@@ -23,14 +23,14 @@ _OWN_WEIGHTS = {
     "wobble": 0.05,
     "posture": 1.0,
     "effort": 0.1,
-    "action_change": 0.015,
-    "action_jerk": 0.004,
+    "action_change": 0.02,
+    "action_jerk": 0.012,
     "sole_tilt": 1.0,
     "feet_apart": 100.0,
     "balance": 5.0,
+    "touchdown": 0.5,
 }
-_SWING_HEIGHT = 0.1  # of the standing height
-_BOTH_DOWN = 0.15  # the sine's value below which a foot stays down, so that the stances overlap
+_SWING_HEIGHT, _NEAR_GROUND = 0.1, 0.03  # of the standing height
 _DISTURBED_MPS = 0.12  # a standing robot that has been pushed to this speed is to step
 _NEAREST_FEET = 0.75  # of their distance in standing; the engine lets legs pass through each other
 
@@ -59,10 +59,12 @@ class BipedWalk(Walk):
         disturbed = where_positive(squared(scene.memory[:2]) - _DISTURBED_MPS**2, 1.0, 0.0)
         stepping = maximum(moving, disturbed)
         wave = self._symmetry.trot * sin(self._phase(scene.time_s - loop_delay_s(scene.world)))
-        wave = where_positive(stepping, (wave - _BOTH_DOWN) / (1.0 - _BOTH_DOWN), -1.0)
+        wave = where_positive(stepping, wave, -1.0)
         lift = feet.height / size
-        miss = where_positive(wave, lift - wave * _SWING_HEIGHT, maximum(lift + 0.001, 0.0))
+        # The square sets a foot down gently, and lets the stances overlap.
+        miss = where_positive(wave, lift - wave**2 * _SWING_HEIGHT, maximum(lift + 0.001, 0.0))
         sliding = np.array([squared(foot[:2]) for foot in feet.velocity])
+        falling = maximum(-feet.velocity[:, 2], 0.0)
         places = (feet.position - scene.state.position) @ scene.to_world
         apart = self._symmetry.trot @ places[:, 1]
         offset = (scene.state.joint_position - self._model.robot.stand_pose) * self._posture
@@ -76,6 +78,7 @@ class BipedWalk(Walk):
             "sole_tilt": sum(squared(up[:2]) for up in self._soles_up(scene)),
             "feet_apart": maximum(_NEAREST_FEET * self._width - apart, 0.0) ** 2 / size**2,
             "balance": squared(lean),
+            "touchdown": clip(1.0 - lift / _NEAR_GROUND, 0.0, 1.0) @ falling**2,
         }
 
     def _soles_up(self, scene: Scene) -> list[Tensor]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, Robot, Sensors, rotations
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP, SWITCH
+from ferris_bridge.core.control.requests import HARDWARE_HOISTED, HOISTED, SIM_HOIST, SIM_RELEASE
 from ferris_bridge.core.policy import Contract
 from ferris_bridge.core.policy.tuning import scale_bounds
 from ferris_bridge.runtime import http_endpoint
@@ -85,11 +86,14 @@ class Dashboard:
             **self._policies[DEFAULT],
             "policies": self._policies,
             "gets_up": GET_UP in contracts,
+            "hoist": robot.hoist is not None,
             "scale_bounds": scale_bounds(robot),
             "drive_s": DRIVE_S,
             "simulation": self.disturbances.introduction,
         }
         services = *SERVICES, *(SWITCH + name for name in self._policies)
+        if robot.hoist:
+            services += HOISTED, HARDWARE_HOISTED, SIM_HOIST, SIM_RELEASE
         self.sessions = ClientSessions(introduction, self._policies[DEFAULT]["reach"], services)
         listener = http_endpoint.listen(address)
         self.url, token = http_endpoint.url_of(listener), http_endpoint.token_for(listener)

@@ -64,7 +64,9 @@ class FollowingCheck:
         stuck = (swing * step.kp > _SWING_SHARE * limit) & (motion < _FOLLOWED_SHARE * swing)
         lying = np.isinf(step.collapse_share)[:, None]
         to_stop = np.minimum(position - robot.limits.lower, robot.limits.upper - position)
-        self._stuck_s = (self._stuck_s + dt) * (stuck & ~(lying & (to_stop < _LYING_NEAR_STOP_RAD)))
+        leaning = np.greater(step.reach, 0)
+        held = (lying | leaning) & (to_stop < _LYING_NEAR_STOP_RAD)
+        self._stuck_s = (self._stuck_s + dt) * (stuck & ~held)
         yield joint_trip(
             (self._stuck_s > _ANSWER_S) & (still_s >= window_s),
             Response.DAMP,
@@ -84,7 +86,8 @@ class FollowingCheck:
             ),
         )  # fmt: skip
 
-        at_stop, most_s = to_stop < _AT_STOP_RAD, np.where(lying, _LYING_AT_STOP_S, _AT_STOP_S)
+        at_stop = (to_stop < _AT_STOP_RAD) & ~leaning
+        most_s = np.where(lying, _LYING_AT_STOP_S, _AT_STOP_S)
         at_stop_s = self._at_stop_s + dt * (at_stop - self._at_stop_s / _AT_STOP_MEMORY_S)
         at_stop_s = self._at_stop_s = at_stop_s * walking
         yield joint_trip(

@@ -22,12 +22,13 @@ class LiftedCheck:
     """Trips only once the robot has borne its weight in a walk, so one that is hung up may move.
 
     It damps: sitting down would fold the legs, at full stiffness, around the hands that hold it.
+    A robot with a hoist is exempt: straight legs bear weight without torque, and damping fells it.
     """
 
     def __init__(self, robot: Robot, count: int) -> None:
         push = robot.stand_pose - robot.rest_pose
         self._push = push / max(float(np.abs(push) @ robot.limits.torque), 1e-9)
-        self._limit_s = robot.safety.lifted_s or np.inf
+        self._limit_s = np.inf if robot.hoist else robot.safety.lifted_s or np.inf
         self._rough, self._load, self._borne, self._unloaded_s = np.zeros((4, count))
         self._armed = np.zeros(count, bool)
 

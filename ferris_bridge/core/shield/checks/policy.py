@@ -20,7 +20,7 @@ class PolicyCheck:
         self._robot = robot
         self.set_stride(stride)
         self.targets: Array = np.tile(robot.stand_pose, (count, 1))
-        """The newest usable ones, within the joints' ranges."""
+        """The newest usable ones, within the joints' ranges and reach."""
         self.ready: Mask = np.zeros(count, bool)
         self._raw = self.targets.copy()
         self._outside_s, self._thrash = np.zeros_like(self._raw), np.zeros(count)
@@ -28,16 +28,23 @@ class PolicyCheck:
     def set_stride(self, stride: Array) -> None:
         self._stride, self._mean_share = stride, 1.0 / (stride * len(stride))
 
-    def update(self, targets: Array, age_s: Array, dt: float, in_charge: Mask) -> list[Trip]:
-        """The trips are only of robots whose policy is `in_charge`."""
+    def forget(self, which: Mask) -> None:
+        """Another policy takes over from one that has tripped."""
+        self._thrash[which] = self._outside_s[which] = 0.0
+
+    def update(
+        self, targets: Array, age_s: Array, dt: float, in_charge: Mask, reach: Array | float = 0.0
+    ) -> list[Trip]:
+        """The trips are only of robots whose policy is `in_charge`. `reach` is `Snapshot`'s."""
         robot, safety, limits = self._robot, self._robot.safety, self._robot.limits
         finite, late = np.isfinite(targets), age_s > safety.timeout_s
         self.ready = finite.all(-1) & ~late
         raw = self._raw = np.where(self.ready[:, None], targets, self._raw)
-        usable = np.minimum(np.maximum(raw, limits.lower), limits.upper)
 
-        outside = (np.abs(raw - usable) > safety.runaway_rad) & in_charge[:, None]
+        beyond = np.maximum(limits.lower - raw, raw - limits.upper)
+        outside = (beyond > safety.runaway_rad) & in_charge[:, None]
         self._outside_s = (self._outside_s + dt) * outside
+        usable = np.minimum(np.maximum(raw, limits.lower - reach), limits.upper + reach)
         usable = np.where(outside, self.targets, usable)
         pace = np.minimum(np.abs(usable - self.targets), self._stride) @ self._mean_share
         thrash = self._thrash = (self._thrash + dt / _THRASH_S * (pace - self._thrash)) * in_charge

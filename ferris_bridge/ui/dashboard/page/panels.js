@@ -62,6 +62,7 @@ export function introduce(robot) {
   names.forEach((name, index) => ($("policies").children[index].dataset.call = `switch/${name}`));
   $("policies").hidden = names.length < 2;
   $("get-up").hidden = !robot.gets_up;
+  $("hoist").hidden = !robot.hoist;
   for (const [key, [low, high]] of Object.entries(robot.scale_bounds)) {
     [$(key).min, $(key).max] = [Math.ceil(100 * low) / 100, Math.floor(100 * high) / 100];
   }
@@ -80,7 +81,8 @@ export function showLoss() {
   showMode("unknown", "no link", [["fault", "No link", advice]]);
 }
 
-function wayOut({ gets_up }, { fell, mode, simulated }) {
+function wayOut({ gets_up, hoist }, { fell, mode, simulated }) {
+  if (hoist) return `First hoist it, then ${mode === "fault" ? "Reset and " : ""}Stand.`;
   const upright = simulated ? "press Put it back on its feet" : "set it on its belly by hand";
   const byHand = `${upright}, then ${mode === "fault" ? "Reset and " : ""}Stand.`;
   if (!gets_up) return `First ${byHand}`;
@@ -104,6 +106,7 @@ export function show(robot, state) {
     const wanted = button.dataset.call === "take_over" && state.adapter?.[0] === "waiting";
     button.classList.toggle("current", wanted || current.includes(button.dataset.call));
   }
+  for (const button of $("hoist").children) button.hidden = button.disabled;
   for (const button of all("[data-drive]")) button.disabled = state.mode !== "walk";
   const next = { walk: "Hold a button or its key to drive.", fault: "Reset, then stand.", stand: "Walk, to drive." };
   if (robot.gets_up) Object.assign(next, { fault: "After a fall, get up. Else reset.", get_up: "Getting up." });

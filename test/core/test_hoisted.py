@@ -1,0 +1,236 @@
+"""A robot that cannot lie down: it balances until it hangs, or its policy is lost."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from snapshots import Feed, one
+from test_shield_stage import Rig
+from tiny_policies import at_rest, write_policy
+from toy_robot import Toy
+
+from ferris_bridge.core.config.safety import Safety
+from ferris_bridge.core.control.controllers import Controller
+from ferris_bridge.core.control.modes import Mode, longest_exit_s, may_exit, sit_down_time_s
+from ferris_bridge.core.control.policy_stage import PolicyStage
+from ferris_bridge.core.control.switching import Switcher
+from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.policy import Policy
+from ferris_bridge.core.robot import Hoist
+from ferris_bridge.core.shield.checks.lifted import LiftedCheck
+from ferris_bridge.core.shield.trips import Alarm, Response
+from ferris_bridge.importers import open_policy
+
+CLIP_S, STEP_S = 1.0, 0.02
+LOW_BATTERY = Alarm(Response.SIT, Fault(Code.REPORTED, detail="the battery is low"))
+
+
+@pytest.fixture(scope="module")
+def robot(go2):
+    """The shield goes by the robot file's `hoist`, and counts no legs."""
+    return replace(go2, hoist=Hoist())
+
+
+@pytest.fixture(scope="module")
+def source(go2, tmp_path_factory):
+    return open_policy(write_policy(tmp_path_factory.mktemp("policy")), go2)
+
+
+class Dancer(Toy):
+    """With a second walking policy and a clip. The selected one's targets come a step later."""
+
+    def __init__(self, robot, mode=Mode.WALK):
+        clip = Controller("clip", robot, robot.walk_gains, STEP_S, motion_s=CLIP_S)
+        self.switcher, self.answers, self.follows = None, [], True
+        super().__init__(robot, mode, others=[replace(clip, name="fast", motion_s=math.inf), clip])
+        self.switcher = Switcher(self.shield)
+
+    def run(self, seconds):
+        for _ in range(round(seconds / STEP_S)):
+            if switcher := self.switcher:
+                pose = self.robot.stand_pose[None]
+                switcher.on_preview(self.now, max(switcher.candidate[0], 0), pose, pose)
+                if self.follows:
+                    switcher.on_targets(self.now, int(switcher.wanted()[0]))
+                switcher.update(self.now)
+            super().run(STEP_S)
+        return self.shield.in_charge()
+
+    def switch(self, name):
+        self.switcher.request(self.now, name, self.answers.append)
+        self.run(STEP_S)
+        return self.answers.pop()
+
+
+def test_it_takes_its_pose_from_where_it_hangs_and_never_folds(robot):
+    toy = Toy(robot, Mode.PASSIVE)
+    start = toy.position[:] = robot.stand_pose + 0.2
+    assert toy.shield.stand() is None
+    targets = toy.run(robot.safety.stand_s + 2 * STEP_S)[:, 0]
+    assert targets[0] == pytest.approx(start, abs=0.01)
+    assert (np.diff(targets, axis=0) <= 1e-9).all()
+    assert targets[-1] == pytest.approx(robot.stand_pose, abs=1e-4)
+
+
+@pytest.mark.parametrize("stop", ["sit", "stand", "trip"])
+def test_the_policy_keeps_the_legs_after_a_stop(robot, stop):
+    toy = Toy(robot)
+    toy.trot(0.2)
+    toy.shield.trip(LOW_BATTERY) if stop == "trip" else getattr(toy.shield, stop)()
+    targets = toy.run(2 * sit_down_time_s(robot))[-25:, 0]
+    assert toy.shield.in_charge() == "default"
+    assert np.ptp(targets, axis=0).min() > 0.3
+    assert toy.shield.awaits_hoist() == (stop != "stand")
+
+
+def test_only_the_operators_word_ends_a_sit(robot):
+    toy = Toy(robot)
+    assert toy.shield.hoisted() == "it is not waiting for a hoist; call sit first"
+    toy.shield.sit()
+    assert toy.shield.hoisted() is None
+    toy.run(STEP_S)
+    assert (toy.mode, toy.allowed.damp[0], toy.shield.awaits_hoist()) == (Mode.PASSIVE, True, False)
+    assert toy.shield.hoisted() is None
+
+
+def test_a_fault_outlasts_the_wait_for_the_hoist(robot):
+    toy = Toy(robot)
+    toy.shield.trip(LOW_BATTERY)
+    assert toy.shield.reset().startswith("still waiting for the hoist after a fault")
+    assert "call reset first" in toy.shield.walk()
+    toy.shield.hoisted()
+    assert (toy.mode, toy.shield.reset(), toy.mode) == (Mode.FAULT, None, Mode.PASSIVE)
+
+
+def test_a_sit_before_any_walk_holds_the_pose(robot):
+    toy = Toy(robot, Mode.PASSIVE)
+    toy.shield.stand()
+    toy.run(0.5)
+    toy.shield.sit()
+    assert toy.run(10.0)[-1, 0] == pytest.approx(robot.stand_pose, abs=1e-4)
+    assert toy.shield.awaits_hoist()
+
+
+def test_a_quadruped_is_not_dropped_by_that_word(go2):
+    toy = Toy(go2, Mode.SIT)
+    assert toy.shield.hoisted()
+    assert not toy.shield.modes.is_damped()[0]
+
+
+def test_it_walks_on_from_a_halt_and_never_gets_up_by_itself(robot):
+    toy = Toy(robot)
+    toy.shield.sit()
+    assert (toy.shield.stand(), toy.shield.walk()) == (None, None)
+    toy.run(STEP_S)
+    assert toy.mode is Mode.WALK
+    assert "lifted by that" in toy.shield.get_up()
+
+
+@pytest.mark.parametrize("halted", [False, True])
+def test_it_is_damped_at_once_when_its_only_policy_is_lost(robot, halted):
+    toy = Toy(robot)
+    if halted:
+        toy.shield.sit()
+    toy.ages["policy"] = 1.0
+    toy.run(STEP_S)
+    assert (toy.mode, toy.allowed.damp[0]) == (Mode.FAULT, True)
+    assert "policy/targets" in toy.fault
+
+
+def test_the_first_policy_catches_it_when_another_fails(robot):
+    toy = Dancer(robot)
+    assert toy.switch("fast") is None
+    toy.policy = lambda now: robot.stand_pose * (math.nan if toy.shield.policy[0] else 1.0)
+    assert toy.run(2.0) == "default"
+    assert (toy.mode, toy.shield.faults[0].code) == (Mode.SIT, Code.TARGET_NOT_FINITE)
+
+
+def test_it_is_damped_if_the_first_policy_does_not_answer_in_two_time_outs(robot):
+    toy = Dancer(robot)
+    toy.switch("fast")
+    toy.follows, toy.ages["policy"] = False, 1.0
+    assert toy.run(2 * robot.safety.timeout_s - STEP_S) == "fast"
+    assert toy.run(3 * STEP_S) == "damping"
+
+
+@pytest.mark.parametrize("hoist", [Hoist(), None])
+@pytest.mark.parametrize("walker", ["default", "fast"])
+def test_a_clip_ends_in_the_policy_that_walked_before(robot, walker, hoist):
+    toy = Dancer(replace(robot, hoist=hoist))
+    assert (toy.switch(walker), toy.switch("clip")) == (None, None)
+    assert toy.run(CLIP_S - 2 * STEP_S) == "clip"
+    assert toy.run(4 * STEP_S) == walker
+    assert (toy.mode, toy.fault) == (Mode.WALK, None)
+
+
+def test_a_stop_cuts_a_clip_short_and_a_halted_robot_begins_none(robot):
+    toy = Dancer(robot)
+    toy.switch("clip")
+    toy.shield.stand()
+    assert toy.run(2 * STEP_S) == "default"
+    assert toy.switch("clip") == "a motion begins at once; call walk first"
+    assert toy.switch("fast") is None
+
+
+def test_a_switch_that_is_under_way_gives_way_to_the_end_of_a_clip(robot):
+    toy = Dancer(robot)
+    toy.switch("clip")
+    toy.switcher.request(toy.now, "fast", toy.answers.append)
+    toy.shield.sit()
+    toy.switcher.update(toy.now)
+    assert (toy.answers, toy.run(2 * STEP_S)) == (["default had to take over"], "default")
+
+
+def test_a_clip_without_a_walking_policy_keeps_the_legs(robot):
+    toy = Toy(robot, motion_s=0.2)
+    assert toy.shield.fallback.due(toy.shield.policy, np.array([True])).tolist() == [0]
+
+
+@pytest.mark.parametrize(("pattern", "leans"), [(".*calf.*", True), ("", False)])
+def test_only_a_joint_that_may_lean_is_pressed_against_its_stop(robot, pattern, leans):
+    toy, upper = Toy(replace(robot, safety=Safety(leaning_joints=pattern))), robot.limits.upper
+    toy.policy = lambda now: robot.stand_pose + one(2, upper[2] + 0.3 - robot.stand_pose[2])
+    toy.spoil = lambda sensors: np.minimum(sensors.position, upper, out=sensors.position)
+    target = toy.run(5.0)[50, 0, 2]
+    assert (target > upper[2] + 0.29, target > upper[2], toy.fault) == (leans, leans, None)
+
+
+def test_legs_that_bear_no_weight_do_not_drop_it(robot, go2):
+    push = np.sign(go2.stand_pose - go2.rest_pose) * 0.3
+    for each, trips in (go2, True), (robot, False):
+        feed = Feed(LiftedCheck, each)
+        feed.run(200, targets=go2.stand_pose + push)
+        assert (feed.run(400) is not None) == trips
+
+
+def test_the_policy_steps_on_at_a_command_of_zero_while_halted(robot, go2, source):
+    def steps(robot, *modes):
+        stage = PolicyStage(robot, {"default": Policy(source, robot)}, 0.0)
+        stage.operators.arbiter.offer("cmd_vel", 0.0, 1.0, 0.0, 0.0)
+        for mode in modes:
+            stage.on_mode(mode)
+        for now in 0.02, 0.04, 0.06:
+            stage.step(now, at_rest(robot), 0.0)
+        return stage.driving_mode, stage.command(0.06)[0]
+
+    assert steps(robot, "stand", "walk") == (Mode.WALK, 1.0)
+    assert steps(robot, "walk", "stand", "sit") == (Mode.WALK, 0.0)
+    assert steps(robot, "walk", "passive", "stand")[0] is Mode.STAND
+    assert steps(go2, "walk", "sit")[0] is Mode.SIT
+
+
+def test_ctrl_c_asks_for_the_hoist_and_the_gamepad_confirms_it(robot, source):
+    rig = Rig(replace(robot, safety=Safety(timeout_s=1 / 8)), source).step().walking()
+    rig.stage.shutting_down = True
+    assert (rig.step(300).mode, rig.shield.alarm().fault.code) == ("sit", Code.AWAITS_HOIST)
+    rig.stage.on_gamepad(["get_up"])
+    assert (rig.step().mode, rig.targets) == ("passive", None)
+
+
+def test_nodes_wait_for_the_hoist_for_as_long_as_the_shield_runs(robot, go2):
+    assert not may_exit(robot, "sit", 3600.0, shield_runs=True)
+    assert may_exit(robot, "sit", 3600.0, shield_runs=False)
+    assert may_exit(robot, "passive", 0.0, shield_runs=True)
+    assert may_exit(go2, "sit", 3600.0, shield_runs=True)
+    assert longest_exit_s(go2) == sit_down_time_s(go2) < 3600 < longest_exit_s(robot)
