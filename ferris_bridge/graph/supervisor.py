@@ -237,7 +237,7 @@ class Supervisor:
         for name, report in observer.reports.items():
             if report.fault and name in observer.pids:  # another's would reach the shield
                 self._note(report.message if name == "shield" else f"{name}: {report.message}")
-            elif report.fault or report.warning:
+            elif report.fault or (report.warning and not report.values.get("awaits_hoist")):
                 self.warnings[name] = report.message
         began = self.walk_began_at
         if began is not None and not self._stopping:
