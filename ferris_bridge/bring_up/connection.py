@@ -22,8 +22,8 @@ class LinkError(Exception):
 class Connection:
     """A driver that is served from this process. Without a `guard` it only listens."""
 
-    def __init__(self, driver: Driver, guard: GuardMonitor | None) -> None:
-        self.driver, self._guard = driver, guard
+    def __init__(self, driver: Driver, guard: GuardMonitor | None, transport: "Transport") -> None:
+        self.driver, self._guard, self.transport = driver, guard, transport
 
     def tick(self, control: Callable[[], tuple[JointCommand, Gains]] | None = None) -> bool:
         """Damps without `control`. Returns whether the state is new."""
@@ -64,6 +64,6 @@ def connect(
         if guard:
             stack.callback(guard.close, robot_is_down=True)
             stack.callback(lambda: driver.holds_link and driver.damp())
-        connection = Connection(driver, guard.monitor if guard else None)
+        connection = Connection(driver, guard.monitor if guard else None, transport)
         connection.wait_until_ready(within_s)
         yield connection

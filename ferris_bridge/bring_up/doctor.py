@@ -3,7 +3,7 @@
 import os
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
@@ -32,7 +32,7 @@ class Finding:
     remedy: str = ""
 
 
-def _judge(check: str, ok: object, found: str, remedy: str) -> Finding:
+def judge(check: str, ok: object, found: str, remedy: str) -> Finding:
     return Finding(check, bool(ok), found, "" if ok else remedy)
 
 
@@ -41,7 +41,7 @@ def check_computer() -> Iterator[Finding]:
     found = [f"Python {platform.python_version()} on {platform.machine()}"]
     found += [f"{name} {'is missing' if name in missing else _version(name)}" for name in _MODULES]
     remedy = "source a ROS 2 install, or install ferris_bridge with the extra `ros`"
-    yield _judge("install", not missing, ", ".join(found), remedy)
+    yield judge("install", not missing, ", ".join(found), remedy)
 
     granted = request_realtime(max(PRIORITIES.values()))
     try:
@@ -49,9 +49,9 @@ def check_computer() -> Iterator[Finding]:
     finally:
         if granted:
             os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-    yield _judge("real-time priority", granted, "allowed" if granted else "denied", REALTIME_HINT)
+    yield judge("real-time priority", granted, "allowed" if granted else "denied", REALTIME_HINT)
     p99 = np.percentile(late_ms, 99)
-    yield _judge(
+    yield judge(
         "timer",
         p99 <= _MOST_LATE_MS,
         f"at 1 kHz, 99 % of wake-ups are within {p99:.2f} ms, the worst {late_ms.max():.2f} ms",
@@ -86,8 +86,12 @@ def _timer_lateness_ms() -> Array:
     return late * 1e3
 
 
-def check_robot(robot: Robot, link: AbstractContextManager[Connection]) -> Iterator[Finding]:
-    """`link` opens a connection that only listens."""
+def check_robot(
+    robot: Robot,
+    link: AbstractContextManager[Connection],
+    more: Callable[[Connection], Iterable[Finding]] = lambda _: (),
+) -> Iterator[Finding]:
+    """`link` opens a connection that only listens. `more` are further checks that need it."""
     try:
         with link as connection:
             driver, states, imus = connection.driver, 0, {}
@@ -96,18 +100,19 @@ def check_robot(robot: Robot, link: AbstractContextManager[Connection]) -> Itera
                 states += connection.tick()
                 imus[driver.imu_stamp_ns] = driver.imu.copy()
                 problems.append(driver.problem)
+            further = list(more(connection))
     except LinkError as error:
         yield _link_failure(str(error))
         return
     problem = next(filter(None, problems), None)
     yield _link_failure(problem) if problem else Finding("link", True, driver.note or "it answers")
-    yield _judge(
+    yield judge(
         "state rate",
         states / elapsed_s >= _RATE_SHARE * driver.rate_hz,
         f"{states / elapsed_s:.0f} Hz of {driver.rate_hz:.0f}",
         "use a wired link and an idle computer, or lower rate_hz",
     )
-    yield _judge(
+    yield judge(
         "IMU rate",
         len(imus) / elapsed_s >= _LEAST_IMU_HZ,
         f"{len(imus) / elapsed_s:.0f} Hz",
@@ -116,6 +121,7 @@ def check_robot(robot: Robot, link: AbstractContextManager[Connection]) -> Itera
     yield from check_imu(np.array(list(imus.values())))
     yield check_pose(robot, driver.joints[0])
     yield _check_drives(driver)
+    yield from further
 
 
 def _link_failure(problem: str) -> Finding:
@@ -128,7 +134,7 @@ def check_imu(readings: Array) -> Iterator[Finding]:
     length = np.linalg.norm(readings[:, :4], axis=1).mean()
     gyro, force = np.abs(readings[:, 4:7].mean(0)).max(), readings[:, 7:].mean(0)
     strength = np.linalg.norm(force)
-    yield _judge(
+    yield judge(
         "IMU units",
         abs(length - 1) < 0.02 and abs(strength - _GRAVITY) < 1.0 and gyro < 0.1,
         f"quaternion {length:.3f}, gravity {strength:.2f} m/s², gyro {gyro:.3f} rad/s",
@@ -137,13 +143,13 @@ def check_imu(readings: Array) -> Iterator[Finding]:
     quaternion = readings[-1, :4] / max(length, 1e-9)
     cosine = -rotations.gravity_direction(quaternion) @ force / max(strength, 1e-9)
     apart, tilt = np.degrees([np.arccos(np.clip(cosine, -1, 1)), rotations.tilt(quaternion)])
-    yield _judge(
+    yield judge(
         "IMU frame",
         apart < 10,
         f"its orientation and its accelerometer are {apart:.0f}° apart",
         "its orientation must be against east-north-up, with +g on z at rest",
     )
-    yield _judge(
+    yield judge(
         "IMU mounting",
         tilt < 20,
         f"the base is tilted by {tilt:.0f}°",
@@ -154,7 +160,7 @@ def check_imu(readings: Array) -> Iterator[Finding]:
 def check_pose(robot: Robot, position: Array) -> Finding:
     outside = out_of_range(robot, position)
     found = ", ".join(outside) or "every joint is within its range"
-    return _judge("pose", not outside, found, "check order, signs and offsets with `ferris joints`")
+    return judge("pose", not outside, found, "check order, signs and offsets with `ferris joints`")
 
 
 def _check_drives(driver: Driver) -> Finding:
@@ -169,6 +175,6 @@ def _check_drives(driver: Driver) -> Finding:
         problems.append(f"the battery is at {battery.charge:.0%}{', in alarm' * battery.alarm}")
     warnings = [f"warning: {d.warning}" for d in driver.drives() if d.warning]
     found = ", ".join(problems + warnings) or "nothing is reported"
-    return _judge(
+    return judge(
         "drives and battery", not problems, found, "let it cool, charge it, or power-cycle it"
     )

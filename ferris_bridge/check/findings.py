@@ -23,7 +23,7 @@ class Finding:
     """An error or a warning of `ferris check`."""
 
     level: Literal["error", "warning"]
-    check: Literal["contract", "golden", "walk", "cause", "engine", "margins"]
+    check: Literal["contract", "golden", "walk", "cause", "engine", "scan", "margins"]
     message: str
     cause: str | None = None
     """The kind of mistake, where one was found."""

@@ -10,7 +10,7 @@ from ferris_bridge.check import trial
 from ferris_bridge.check.verdict import Verdict, confirm, judge
 from ferris_bridge.core import Values, World
 from ferris_bridge.core.policy import PolicySource
-from ferris_bridge.core.world import PARAMETERS
+from ferris_bridge.core.world import CAMERA_PARAMETERS, PARAMETERS
 from ferris_bridge.sim.model import RobotModel
 
 _CLEAR_GAIN = 0.1
@@ -68,8 +68,11 @@ def world_variations(model: RobotModel, world: World) -> Iterator[Variation]:
     for key in world.ranges:
         if key in PARAMETERS:
             yield Variation(f"without the world's {key}", {key: model.nominal[key]})
+    for key in filter(world.ranges.__contains__, CAMERA_PARAMETERS):
+        others = {name: value for name, value in world.ranges.items() if name != key}
+        yield Variation(f"without the world's {key}", world=replace(world, ranges=others))
     if world.terrain != "flat":
-        ranges = {key: value for key, value in world.ranges.items() if key in PARAMETERS}
+        ranges = {k: value for k, value in world.ranges.items() if not k.startswith("terrain.")}
         yield Variation("on flat ground", world=replace(world, terrain="flat", ranges=ranges))
     if world.events:
         yield Variation("without the world's events", world=replace(world, events=()))

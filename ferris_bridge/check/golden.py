@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ferris_bridge.check.patterns import show_patterns
 from ferris_bridge.core import Array, InputError, Robot, Sensors, World
 from ferris_bridge.core.config import schema
 from ferris_bridge.core.config.files import read_text, write_atomically
@@ -52,17 +53,19 @@ class Samples(Section):
     kp: list[float]
     kd: list[float]
     steps: list[_Step]
+    encoder: Rows | None = None
+    """Its output at the first step. The policy itself is shown a pattern in its place."""
 
 
 def record_samples(folder: Path, model: RobotModel) -> Path:
     """Walks the policy in `folder` for a moment and writes its golden samples there, anew."""
     robot, count = model.robot, len(_COMMANDS)
     source = open_policy(folder, robot)
-    loop = ClosedLoop(Simulator(model, World(), count, threads=1), source)
+    loop = ClosedLoop(Simulator(model, World(), count, threads=1), source, cameras=False)
     loop.command = _COMMANDS
     loop.start_walking()
     loop.run(_LEAD_IN_S)
-    policy, steps = Policy(source, robot, count), []
+    policy, steps = _with_patterns(source, robot, count), []
     oldest = max(age for part in policy.io.observations.values() for _, age, _ in part.labels)
     for _ in range(min(oldest + 4, _MOST_STEPS)):
         loop.run(policy.io.period_s)
@@ -88,9 +91,27 @@ def record_samples(folder: Path, model: RobotModel) -> Path:
     gains, rate_hz = policy.io.gains, source.contract.rate_hz
     data = {"format": FORMAT, "joints": robot.joints, "rate_hz": rate_hz}
     data |= {"kp": gains.kp, "kd": gains.kd, "steps": steps}
+    if source.encoder:
+        data["encoder"] = _encoded(source, robot, Sensors(**steps[0]["sensors"]), _COMMANDS)
     text = json.dumps(data, default=lambda x: x.astype(float).round(6).tolist(), separators=",:")  # type: ignore[arg-type]
     write_atomically(folder / SAMPLES_FILE, text.encode() + b"\n")
     return folder / SAMPLES_FILE
+
+
+def _with_patterns(source: PolicySource, robot: Robot, count: int) -> Policy:
+    policy = Policy(source, robot, count)
+    policy.encoder = None
+    show_patterns(policy.io.views)
+    return policy
+
+
+def _encoded(source: PolicySource, robot: Robot, sensors: Sensors, command: Array) -> Array:
+    policy = Policy(source, robot, len(command))
+    assert policy.encoder
+    assert source.contract.encoder
+    show_patterns(policy.encoder.views)
+    policy.step(sensors, command)
+    return policy.encoder.network.run(policy.encoder.inputs)[source.contract.encoder.output]
 
 
 def read_samples(path: Path, robot: Robot) -> Samples:
@@ -124,6 +145,7 @@ def read_samples(path: Path, robot: Robot) -> Samples:
 def contract_difference(samples: Samples, io: PolicyIO, robot: Robot) -> str | None:
     """The first thing that a fresh `io` does otherwise than the samples, without the network."""
     order = [samples.joints.index(name) for name in robot.joints]
+    show_patterns(io.views)
     for index, step in enumerate(samples.steps):
         made = io.observe(_sensors(step, order), np.array(step.command))
         for name, values in made.items():
@@ -149,7 +171,8 @@ def contract_difference(samples: Samples, io: PolicyIO, robot: Robot) -> str | N
 def first_difference(samples: Samples, source: PolicySource, robot: Robot) -> str | None:
     """Replays the samples, and names the first term, target or output that differs."""
     count = len(samples.steps[0].command)
-    policy, order = Policy(source, robot, count), [samples.joints.index(j) for j in robot.joints]
+    policy = _with_patterns(source, robot, count)
+    order = [samples.joints.index(joint) for joint in robot.joints]
     io = PolicyIO(source.contract, robot, count, policy.clip)
     if found := contract_difference(samples, io, robot):
         return found
@@ -158,6 +181,15 @@ def first_difference(samples: Samples, source: PolicySource, robot: Robot) -> st
         policy.io.last_action = policy.io.clip(np.array(step.output))  # keeps rounding from growing
         if wrong := _mismatch(policy.outputs[source.contract.action.output], step.output):
             return f"{source.network.name}: at step {index}, output {wrong[0]} {wrong[1]}"
+    if source.encoder:
+        first = samples.steps[0]
+        made = _encoded(source, robot, _sensors(first, order), np.array(first.command))
+        if [len(row) for row in samples.encoder or ()] != [len(row) for row in made]:
+            return "encoder: the samples have no output of this size"
+        if wrong := _mismatch(made, samples.encoder):
+            return (
+                f"encoder: with its inputs and {source.encoder.name}, output {wrong[0]} {wrong[1]}"
+            )
     return None
 
 

@@ -22,6 +22,7 @@ _USUAL_SCALES: dict[str, tuple[Any, ...]] = {
     "linear_velocity": (2.0, 1.0),
     "angular_velocity": (0.25, 0.2, 0.5, 1.0),
     "command": ([2.0, 2.0, 0.25], 1.0),
+    "height_scan": (1.0, 5.0, 0.2),
     "joint_velocity": (0.05, 0.1, 0.15, 0.2, 1.0),
 }
 _OTHER_SCALES = (0.1, 0.25, 0.5, 2.0, 3.0, 5.0)
@@ -68,6 +69,7 @@ def known_fixes(contract: Contract, robot: Robot, legs: Legs | None) -> Iterator
         yield from _history(f"inputs.{name}", spec)
         yield from _scales(f"inputs.{name}", spec)
         yield from _term_orders(f"inputs.{name}", data["inputs"][name]["terms"])
+    yield from scan_fixes(contract)
     for scale in _ACTION_SCALES:
         yield Fix("scale", f"the action's scale is {scale:g}", {"action.scale": scale}, tunes=True)
     for scale in (0.25, 0.5):
@@ -80,6 +82,27 @@ def known_fixes(contract: Contract, robot: Robot, legs: Legs | None) -> Iterator
         if sorted(order) == sorted(contract.joints) and order != contract.joints:
             for changes in _reordered(contract, order):
                 yield Fix(kind, words, changes, rare=rare)
+
+
+def scan_fixes(contract: Contract) -> Iterator[Fix]:
+    """The other order of its height scans, the other sign, and both."""
+    groups = {
+        "inputs": contract.inputs,
+        "encoder.inputs": contract.encoder and contract.encoder.inputs,
+    }
+    order, sign, axis = {}, {}, ""
+    for group, inputs in groups.items():
+        for name, spec in (inputs or {}).items():
+            for index, term in enumerate(spec.terms):
+                if term.term == "height_scan":
+                    axis = "y" if term.params.get("fastest") == "x" else "x"
+                    order[f"{group}.{name}.terms.{index}.params.fastest"] = axis
+                    sign[f"{group}.{name}.terms.{index}.scale"] = np.negative(term.scale).tolist()
+    if order:
+        yield Fix("scan_order", f"{axis} runs fastest in the scan", order)
+        yield Fix("scan_sign", "the scan has the other sign", sign)
+        words = f"the scan has the other sign, and {axis} runs fastest"
+        yield Fix("scan_order_and_sign", words, order | sign, rare=True)
 
 
 def _history(key: str, spec: Input) -> Iterator[Fix]:

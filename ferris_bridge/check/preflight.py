@@ -12,6 +12,7 @@ from ferris_bridge.check.findings import Finding, explain
 from ferris_bridge.check.margins import measure_margins
 from ferris_bridge.check.mistakes import describe_changes
 from ferris_bridge.check.second_opinion import second_opinion
+from ferris_bridge.check.stairs import ScanTrial, try_scan
 from ferris_bridge.check.verdict import Verdict, judge
 from ferris_bridge.core import InputError, Robot
 from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
@@ -36,6 +37,7 @@ class Report:
     golden: Literal["match", "differ", "none"] = "none"
     verdict: Verdict | None = None
     margins: dict[str, float | None] | None = None
+    scan: ScanTrial | None = None
 
     @property
     def ok(self) -> bool:
@@ -63,6 +65,7 @@ class Report:
             "golden": self.golden,
             "walks": rows,
             "tolerates": self.margins,
+            **({"scan": self.scan.summary()} if self.scan else {}),
         }
 
 
@@ -93,6 +96,10 @@ def check_policy(
     if verdict.problems or verdict.weak:
         on_step("looking for the cause")
         report.findings += explain(model, source, verdict, **options)
+    if source.contract.sees and not any(finding.cause for finding in report.findings):
+        on_step("climbing stairs")
+        report.scan = try_scan(model, source, **{k: v for k, v in options.items() if k != "world"})
+        report.findings += report.scan.findings if report.scan else []
     if margins and not any(finding.cause for finding in report.findings):
         on_step("walking on the second engine")
         world, seed = options.get("world"), options.get("seed", 0)

@@ -10,9 +10,12 @@ from ferris_bridge.check.trial import Walks
 from ferris_bridge.core import Array, JointCommand, Sensors, World, rotations
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.pd import pd_torque
-from ferris_bridge.core.policy import Contract, PolicyIO, PolicySource
+from ferris_bridge.core.policy import Contract, Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.core.policy.views import HeightScan
+from ferris_bridge.perception.body import RobotBody
+from ferris_bridge.perception.sight import Needs, Sight
+from ferris_bridge.sim.model import RobotModel, read_legs
 from ferris_bridge.sim.simulator import Simulator
 
 _LONGEST_TIMESTEP_S = 0.004
@@ -23,6 +26,13 @@ _SCORED_FROM_S = 0.8
 def _rows(sensors: Sensors, rows: slice) -> Sensors:
     present = [f.name for f in fields(sensors) if getattr(sensors, f.name) is not None]
     return Sensors(**{name: getattr(sensors, name)[rows] for name in present})
+
+
+def _level_sight(model: RobotModel, source: PolicySource, count: int) -> Sight:
+    """No camera runs: a scan shows level ground, and an image or an encoder nothing."""
+    needs = Needs(model.robot, {"": Policy(source, model.robot)})
+    body = RobotBody(model.robot, model.model, model.base)
+    return Sight(model.robot, needs, read_legs(model), body, count)
 
 
 def screen(
@@ -49,6 +59,7 @@ def screen(
     estimator = None
     if ios[0].needs_linear_velocity and source.legs:
         estimator = StateEstimator(source.legs(), count)
+    sight = _level_sight(model, source, count) if common.sees else None
     feed = {n: np.zeros((count, prod(shape)), np.float32) for n, shape in network.inputs.items()}
     targets = np.tile(robot.stand_pose, (count, 1))
 
@@ -65,11 +76,16 @@ def screen(
         hold(robot.stand_gains.kp, robot.stand_gains.kd)
     for _ in range(round(duration_s / period_s)):
         read = sensors
-        if estimator:
+        if sight:
+            read = sight.sense(sensors, simulator.time_s)
+        elif estimator:
             read = replace(sensors, linear_velocity=estimator.update(sensors, period_s))
         spans = [(io, slice(i * each, (i + 1) * each)) for i, io in enumerate(ios)]
         running = [(io, rows) for io, rows in spans if not fell[rows].all()]
+        scans = {view for io, _ in running for view in io.views if isinstance(view, HeightScan)}
+        level = {scan: sight.scan(scan) for scan in scans if sight}
         for io, rows in running:
+            io.views.update({view: level[view][rows] for view in level if view in io.views})
             for name, values in io.observe(_rows(read, rows), commands).items():
                 feed[name][rows] = values
         outputs = network.run(feed)

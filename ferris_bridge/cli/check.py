@@ -96,6 +96,9 @@ def _print(summary: dict[str, Any]) -> None:
         ]
         common.print_table(["Walk", "command vx vy wz", "measured"], rows)
         say(f"Golden samples: {summary['golden']}")
+    if scan := summary.get("scan"):
+        shares = (f"{name.replace('_', ' ')} {s:.0%}" for name, s in scan["climbed_rate"].items())
+        say(f"Climbs stairs of {scan['height_m']:g} m: {', '.join(shares)}")
     if margins := summary["tolerates"]:
         parts = [
             f"no tried level of {key}" if value is None else _MARGINS[key].format(f"{value:g}")

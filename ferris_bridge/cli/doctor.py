@@ -1,6 +1,8 @@
 """`ferris doctor`: is everything ready for the robot to be driven?"""
 
 from dataclasses import asdict
+from functools import partial
+from typing import Annotated
 
 import typer
 
@@ -14,8 +16,11 @@ def doctor(
     world: common.WorldOption = None,
     namespace: common.NamespaceOption = "",
     as_json: common.JsonOption = False,
+    policy: Annotated[
+        str | None, typer.Option(help="The cameras that this policy needs must then be there.")
+    ] = None,
 ) -> None:
-    """Check the install, the timing, the link, the IMU and the pose, without moving anything.
+    """Check the install, the timing, the link, the IMU, the pose and cameras, moving nothing.
 
     The robot should lie upright and still, with nothing else driving it.
 
@@ -24,13 +29,26 @@ def doctor(
     from ferris_bridge.bring_up.doctor import check_computer, check_robot, check_settings
     from ferris_bridge.cli.link import open_link
     from ferris_bridge.core import load_robot
+    from ferris_bridge.core.policy import Policy
     from ferris_bridge.graph.description import bring_up_options
+    from ferris_bridge.importers import open_policy
+    from ferris_bridge.perception.body import RobotBody
+    from ferris_bridge.perception.sight import Needs
+    from ferris_bridge.sim.cameras import check_mounts
+    from ferris_bridge.sim.model import RobotModel
 
     loaded = load_robot(robot)
     options = bring_up_options(loaded, interface, emulate, world, namespace)
+    needs = Needs(loaded, {policy: Policy(open_policy(policy, loaded), loaded)} if policy else {})
+    if loaded.cameras or needs.scans or needs.images:
+        check_mounts(model := RobotModel(loaded))
+        needs.check(RobotBody(loaded, model.model, model.base))
     findings = [*check_computer(), *check_settings(loaded)]
     if findings[0].ok:
-        findings += check_robot(loaded, open_link(loaded, options, listen_only=True))
+        from ferris_bridge.bring_up.cameras import check_cameras  # it needs rclpy
+
+        link = open_link(loaded, options, listen_only=True, cameras=list(loaded.cameras))
+        findings += check_robot(loaded, link, partial(check_cameras, loaded, needed=needs.cameras))
     ok = all(finding.ok for finding in findings)
     if as_json:
         common.print_json({"ok": ok, "findings": [asdict(finding) for finding in findings]})

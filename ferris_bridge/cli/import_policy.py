@@ -1,5 +1,6 @@
 """`ferris import`: a trainer's export as a policy folder."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +17,7 @@ def import_policy(
     robot: common.RobotOption = "ferris",
     preset: Annotated[
         str | None,
-        typer.Option(help="For a bare network: playground, legged_gym or legged_gym_go2."),
+        typer.Option(help="For a bare network: playground, legged_gym, or legged_gym_go1 or _go2."),
     ] = None,
     network: Annotated[
         Path | None, typer.Option(help="The ONNX or TorchScript file, if it is not with SRC.")
@@ -45,6 +46,7 @@ def import_policy(
     from ferris_bridge.core.policy import Policy
     from ferris_bridge.importers import open_policy, write_policy
     from ferris_bridge.importers.settings import parse_settings
+    from ferris_bridge.perception.sight import ADD_A_CAMERA
     from ferris_bridge.sim.model import RobotModel
 
     model = RobotModel(load_robot(robot))
@@ -59,6 +61,10 @@ def import_policy(
     with new_folder(output) as folder:
         write_policy(found, folder)
         record_samples(folder, model)
+    if found.contract.sees and not model.robot.cameras:
+        found = replace(
+            found, notes=(*found.notes, f"it needs a camera in the robot file; {ADD_A_CAMERA}")
+        )
     if as_json:
         facts = {"policy": str(output), "format": found.kind, "read_from": str(found.origin)}
         common.print_json(facts | {"notes": list(found.notes)})

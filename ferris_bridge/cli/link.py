@@ -1,6 +1,6 @@
 """The link to a robot or its emulator, for the commands that run a driver by themselves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from ferris_bridge.bring_up.connection import Connection, connect
@@ -14,14 +14,19 @@ _START_S, _EMULATOR_START_S = 8.0, 30.0
 
 
 @contextmanager
-def open_link(robot: Robot, options: Options, listen_only: bool) -> Iterator[Connection]:
+def open_link(
+    robot: Robot, options: Options, listen_only: bool, cameras: Sequence[str] = ()
+) -> Iterator[Connection]:
+    """An emulator runs the `cameras` with these names."""
     from ferris_bridge.graph.observer import Observer  # `ferris doctor` first checks for rclpy
 
     section = checked_section(robot, options.interface, options.emulate, listen_only)
     with ExitStack() as stack:
         observer = stack.enter_context(Observer(options.namespace, "ferris_bring_up"))
         if options.emulate:
-            graph = Graph(robot, [emulator_node(options, robot, section)], options.namespace)
+            emulator = emulator_node(options, robot, section)
+            emulator.parameters["cameras"] = ",".join(cameras)
+            graph = Graph(robot, [emulator], options.namespace)
             stack.enter_context(Launcher(graph))
         within_s = _EMULATOR_START_S if options.emulate else _START_S
         with connect(robot, section, observer.transport, listen_only, within_s) as connection:

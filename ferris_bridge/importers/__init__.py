@@ -12,6 +12,7 @@ from ferris_bridge.core.config.policies import DEFAULT
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.contract import (
     CONTRACT_FILE,
+    ENCODER_FILE,
     NETWORK_FILE,
     read_contract,
     write_contract,
@@ -98,12 +99,14 @@ def write_policy(source: PolicySource, folder: Path) -> None:
     """The network becomes one file, so that its weights cannot be left behind."""
     import onnx  # slow to import, and the control nodes never need it
 
-    try:
-        model = onnx.load(source.network)
-    except (onnx.checker.ValidationError, OSError, ValueError) as error:
-        raise InputError(
-            f"{source.network}: cannot read its weights ({error}); copy them beside it"
-        ) from None
-    write_atomically(folder / NETWORK_FILE, model.SerializeToString())
+    for name, path in (NETWORK_FILE, source.network), (ENCODER_FILE, source.encoder):
+        try:
+            model = path and onnx.load(path)
+        except (onnx.checker.ValidationError, OSError, ValueError) as error:
+            raise InputError(
+                f"{path}: cannot read its weights ({error}); copy them beside it"
+            ) from None
+        if model:
+            write_atomically(folder / name, model.SerializeToString())
     write_contract(folder / CONTRACT_FILE, source.contract)
     write_provenance(folder, source.provenance)

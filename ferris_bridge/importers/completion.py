@@ -6,6 +6,7 @@ import numpy as np
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config import schema
+from ferris_bridge.core.policy.views import HeightScan
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, compact, translate
 from ferris_bridge.importers.joints import ByJoint
 from ferris_bridge.importers.keys import UNBOUNDED, one_or_list
@@ -136,6 +137,9 @@ def _ask_history(terms: list[Draft], joints: int, export: Export) -> Any:
     """Only if the network's input is a multiple of one frame."""
     widths = dict.fromkeys((*_JOINT_TERMS, "last_action"), joints) | {"gait_clock": 2}
     widths |= dict.fromkeys(("linear_velocity", "angular_velocity", "gravity", "command"), 3)
+    for term in terms:
+        if term["term"] == "height_scan":
+            widths["height_scan"] = len(HeightScan.parse(term["params"]).grid())
     if all(term["term"] in widths for term in terms):
         size, frame = export.only_input()[1], sum(widths[term["term"]] for term in terms)
         if frame and size > frame and size % frame == 0:

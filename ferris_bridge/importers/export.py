@@ -47,6 +47,8 @@ class Export:
     """The scene's sensors that a LEAPP bundle reads, each with our term."""
     indices: list[str] = field(default_factory=list)
     """The network's inputs that take the index of a clip's frame."""
+    images: list[str] = field(default_factory=list)
+    """The network's inputs that take an image each."""
     assumed: set[str] = field(default_factory=set)
     """Patterns for the keys of `provenance.facts` that the file being read does not state."""
     _missing: dict[str, str] = field(default_factory=dict)
@@ -160,7 +162,8 @@ class Export:
 
     def only_input(self) -> tuple[str, int]:
         """The name and size of the network's one observation."""
-        names = [name for name in self.network.inputs if name not in (*self.state, *self.indices)]
+        others = *self.state, *self.indices, *self.images
+        names = [name for name in self.network.inputs if name not in others]
         if len(names) != 1:
             raise InputError(
                 f"describes one input, but {self.network.path.name} takes {', '.join(names)}; "

@@ -21,6 +21,7 @@ from ferris_bridge.importers.terms import (
 
 # They describe the tensor for people; its size is checked against the network.
 _LABELS = "name mdp_type action_type observation_type dtype shape description units axes"
+_SCAN = {"height_scan": "height_scan"}  # its grid is only in env.yaml
 
 
 def _rounded(joints: list[str]) -> Any:
@@ -102,7 +103,7 @@ def _require_zeros(keys: Keys, key: str) -> None:
 def _term(term: Keys, joint_names: Any, export: Export) -> Draft:
     term.part_of = function = term.need("full_path", text)
     with schema.under(*term.path, "full_path"):
-        kind = translate(short_name(function), FUNCTIONS | IMU_FUNCTIONS)
+        kind = translate(short_name(function), FUNCTIONS | IMU_FUNCTIONS | _SCAN)
     if short_name(function) in FUNCTIONS | IMU_FUNCTIONS:
         note_own_code(term, "full_path", export)
     if short_name(function) in IMU_FUNCTIONS and not export.companion("isaaclab"):

@@ -6,6 +6,7 @@ import numpy as np
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config import schema
+from ferris_bridge.importers import views
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.joints import ByJoint, by_pattern, named_order, own_names
 from ferris_bridge.importers.keys import Keys, flag, list_of, names, text
@@ -23,7 +24,7 @@ _VECTOR = list_of(schema.number)
 
 
 class IsaacEnv(ManagerEnv):
-    functions = FUNCTIONS | IMU_FUNCTIONS
+    functions = FUNCTIONS | IMU_FUNCTIONS | views.ISAAC_FUNCTIONS
 
     def __init__(self, path: Path, export: Export) -> None:
         super().__init__(path, export)
@@ -131,6 +132,15 @@ class IsaacEnv(ManagerEnv):
         asset.harmless("*_names *_ids preserve_order")
         self.check_imu(asset.get("name", text, short_name(function)[:3]), kind)
         return {"term": kind, "params": {}}
+
+    def params(self, kind: str, given: Keys) -> Draft:
+        scene = self.file.section("scene")
+        if kind == "height_scan":
+            rate_hz = self.rate_hz(self.file.section("sim"), "dt")
+            return views.isaac_scan(scene, given, rate_hz, self.export)
+        if kind == "depth_image":
+            return views.isaac_image(scene, given, self.export)
+        return super().params(kind, given)
 
     def check_imu(self, name: str, kind: str) -> None:
         """Our terms are in the base's frame."""

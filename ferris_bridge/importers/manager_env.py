@@ -1,8 +1,11 @@
 """What the `env.yaml` of Isaac Lab and of mjlab have in common: managers made of terms."""
 
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
+
+import numpy as np
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config import schema
@@ -163,6 +166,7 @@ class ManagerEnv:
         terms: list[Draft] = []
         by_frame: list[bool] = []
         groups = [observations.section(n, True) for n in self.export.groups or usual or ["policy"]]
+        images: Draft = {}
         for group in groups:
             group.part_of = "the observation"
             group.harmless("enable_corruption nan_*")
@@ -174,11 +178,14 @@ class ManagerEnv:
             group.harmless("flatten_history_dim")
             by_time = group.get("history_order", one_of("term", "time")) == "time" and bool(shared)
             own = self.terms_of(group).sections()
+            if (key := group.path[-1]) != groups[0].path[-1] and self._are_images(own.values()):
+                images[key] = self._images(group, own, shared)
+                continue
             for name, term in own.items():
                 if self.is_first:
                     self.export.keys[f"terms.{len(terms)}.scale"] = (*term.path, "scale")
                     self.export.keys["terms"] = group.path
-                terms.append({"name": name} | self.term(name, term) | processing(term, self.export))
+                terms.append(self._made(name, term))
                 own_flat = term.get("flatten_history_dim", flag, True)
                 if shared is not None:
                     terms[-1]["history"] = shared or 1
@@ -187,9 +194,34 @@ class ManagerEnv:
             if group.get("concatenate_dim", schema.number, -1) not in last:
                 raise group.error("concatenate_dim", "only the last dimension, -1, is read")
         with schema.under(*groups[0].path):
-            if len(groups) > 1 and any(by_frame):
+            if len(groups) - len(images) > 1 and any(by_frame):
                 raise InputError(f"several groups of whole frames are not read; {WRITE_A_CONTRACT}")
-            return {ONLY_INPUT: stacked(terms, by_frame)}
+            return {ONLY_INPUT: stacked(terms, by_frame), **images}
+
+    def _are_images(self, terms: Collection[Keys]) -> bool:
+        kinds = {self.functions.get(short_name(str(term.data.get("func")))) for term in terms}
+        return kinds == {"depth_image"}
+
+    def _images(self, group: Keys, own: dict[str, Keys], frames: int | None) -> Draft:
+        """rsl_rl exports each group of images as an input of the group's name."""
+        group.harmless("concatenate_dim")
+        if len(own) > 1:
+            raise group.error(
+                list(own)[1], f"a second image in a group is not read; {WRITE_A_CONTRACT}"
+            )
+        ((name, term),) = own.items()
+        made = self._made(name, term)
+        self.export.images.append(group.path[-1])
+        return stacked([made if frames is None else made | {"history": frames or 1}], [False])
+
+    def _made(self, name: str, term: Keys) -> Draft:
+        """A `factor` is applied by the function itself, before the manager's clip and scale."""
+        made = {"name": name} | self.term(name, term) | processing(term, self.export)
+        if (factor := made.pop("factor", None)) is not None:
+            made["scale"] = (np.array(made["scale"]) * factor).tolist()
+            if made["clip_before_scale"] != UNBOUNDED:
+                made["clip_before_scale"] = tuple(end / factor for end in made["clip_before_scale"])
+        return made
 
     def term(self, name: str, term: Keys) -> Draft:
         """The kind and parameters of a term, which are told by its function and not its name."""

@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 
 from ferris_bridge.core.config import schema
+from ferris_bridge.importers import views
 from ferris_bridge.importers.completion import STILL_BELOW
 from ferris_bridge.importers.export import Draft, Export, translate
 from ferris_bridge.importers.joints import ByJoint, by_pattern
 from ferris_bridge.importers.keys import Keys, flag, text
 from ferris_bridge.importers.manager_env import ManagerEnv
 from ferris_bridge.importers.mjlab_metadata import USUAL_NAMES
-from ferris_bridge.importers.terms import FUNCTIONS, short_name
+from ferris_bridge.importers.terms import FUNCTIONS, note_own_code, short_name
 
 _SENSORS = {
     "builtin_sensor": {
@@ -24,7 +25,7 @@ _SENSORS = {
 
 
 class _MjlabEnv(ManagerEnv):
-    functions = FUNCTIONS | {"phase": "gait_clock"}
+    functions = FUNCTIONS | views.MJLAB_FUNCTIONS | {"phase": "gait_clock"}
     order_hint = "mjlab takes it from the MJCF; it is usually depth_first"
 
     def read(self) -> Draft:
@@ -95,6 +96,11 @@ class _MjlabEnv(ManagerEnv):
         if sensors := _SENSORS.get(short_name(term.need("func", text))):
             term.part_of = term.need("func")
             return {"term": self._sensed(given, sensors), "params": {}}
+        if self.functions.get(short_name(term.need("func"))) == "depth_image":
+            term.part_of = term.need("func")
+            note_own_code(term, "func", self.export)
+            params, factor = views.mjlab_image(self.file.section("scene"), given, self.export)
+            return {"term": "depth_image", "params": params, "factor": factor}
         return super().term(name, term)
 
     def _sensed(self, given: Keys, sensors: dict[str, str]) -> str:
@@ -110,6 +116,8 @@ class _MjlabEnv(ManagerEnv):
         raise given.error("sensor_name", f"{sensor} is not known as a sensor of the base's IMU")
 
     def params(self, kind: str, given: Keys) -> Draft:
+        if kind == "height_scan":
+            return views.mjlab_scan(self.file.section("scene"), given)
         params = super().params(kind, given)
         return params | {"zero_below": STILL_BELOW} if kind == "gait_clock" else params
 

@@ -19,6 +19,7 @@ USUAL_NAMES = FUNCTIONS | {
     "phase": "gait_clock",
     "joint_pos": "joint_offset",
     "actions": "last_action",
+    "height_scan": "height_scan",
 }
 """The metadata has the user's names for the terms, and not their functions."""
 
@@ -62,6 +63,14 @@ def read(path: Path, export: Export) -> Draft:
         "action": {"scale": per_joint("action_scale")},
         "inputs": {ONLY_INPUT: _observation(file, by_name=not has_env)},
     }
+    for term in draft["inputs"][ONLY_INPUT]["terms"]:
+        if term.get("term") == "height_scan":
+            term["params"] = {"fastest": "x"}
+            export.note(
+                "without env.yaml, height_scan is taken for the stock task's: 17 × 11 points "
+                "around the base, 0.1 m apart"
+            )
+            export.assumed.add("inputs.*.terms.height_scan.params")
     if tracking.has_clip_inside(export):
         draft["motion"] = _motion(file, export)
         for term in draft["inputs"][ONLY_INPUT]["terms"]:

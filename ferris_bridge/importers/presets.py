@@ -18,6 +18,7 @@ _LEGGED_GYM_SCALES = {
     "last_action": 1.0,
 }
 _LEGGED_GYM_CLIP = [-100.0, 100.0]
+_LEGGED_GYM_POINTS = 187
 _GO1_IMU_SITE_M = [-0.01592, -0.06659, -0.00617]
 
 
@@ -41,17 +42,24 @@ def _unitree_joints(export: Export, legs: str) -> list[str]:
 def _legged_gym_base(export: Export, joints: list[str] | None) -> Draft:
     name, size = export.only_input()
     scales = dict(_LEGGED_GYM_SCALES)
-    if joints and size == 9 + 3 * len(joints):
+    rest = size - 3 * len(joints) if joints else 0
+    if rest in (9, 9 + _LEGGED_GYM_POINTS):
         del scales["linear_velocity"]
         export.notes.append(f"the network takes {size} values, so linear velocity is left out")
-    elif joints and size == 12 + 3 * len(joints) + 187:
-        raise InputError(
-            "the last 187 inputs are legged_gym's height scan, which this robot cannot sense; "
-            "train with measure_heights = False"
-        )
-    terms = [
+    terms: list[Draft] = [
         {"term": t, "scale": s, "clip_after_scale": _LEGGED_GYM_CLIP} for t, s in scales.items()
     ]
+    if rest - _LEGGED_GYM_POINTS in (9, 12):
+        params = {"fastest": "y", "yaw": "twist", "offset_m": 0.5}
+        terms.append(
+            {
+                "term": "height_scan",
+                "params": params,
+                "clip_before_scale": [-1.0, 1.0],
+                "scale": 5.0,
+            }
+        )
+        export.note(f"the last {_LEGGED_GYM_POINTS} inputs are taken for the stock height scan")
     return {
         "joints": joints,
         "commands": {"vx": [-1.0, 1.0], "vy": [-1.0, 1.0], "wz": [-1.0, 1.0]},
@@ -86,6 +94,13 @@ def _legged_gym_go2(export: Export) -> Draft:
     }
 
 
+def _legged_gym_go1(export: Export) -> Draft:
+    export.note(
+        "the preset holds the pose, gains and scale that Go1 tasks keep from the stock A1's"
+    )
+    return _legged_gym_go2(export) | {"robot": export.robot.name}
+
+
 def _playground(export: Export) -> Draft:
     if stock := stock_settings("playground", export.robot.joints):
         export.note("the preset holds the pose, gains and scale of Playground's joystick task")
@@ -117,7 +132,12 @@ def _playground(export: Export) -> Draft:
     }
 
 
-PRESETS = {"playground": _playground, "legged_gym": _legged_gym, "legged_gym_go2": _legged_gym_go2}
+PRESETS = {
+    "playground": _playground,
+    "legged_gym": _legged_gym,
+    "legged_gym_go2": _legged_gym_go2,
+    "legged_gym_go1": _legged_gym_go1,
+}
 
 
 def check_name(preset: str) -> None:

@@ -78,7 +78,8 @@ def preprocess(frame: DepthFrame, view: DepthImage) -> Array:
         depth = _filled(depth, view.fill_px)
     depth = depth[crop.top : len(depth) - crop.bottom, crop.left : depth.shape[1] - crop.right]
     missing = view.range_m[1] if view.missing_m is None else view.missing_m
-    depth = np.where(depth > 0, np.clip(depth, *view.range_m), missing).astype(np.float32)
+    valid = (depth > 0) & ((depth <= view.range_m[1]) | (view.beyond == "clipped"))
+    depth = np.where(valid, np.clip(depth, *view.range_m), missing).astype(np.float32)
     down, across = (
         _resampling(of, to, view.resize)
         for of, to in zip(depth.shape, view.size[::-1], strict=True)

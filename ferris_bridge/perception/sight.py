@@ -55,7 +55,7 @@ class Needs:
         robot, file = self._robot, f"{self._robot.path}: cameras"
         if self.mapping and not self.mapped:
             raise InputError(f"{file}: the elevation map needs a camera; {ADD_A_CAMERA}")
-        if not robot.feet:
+        if self.cameras and not robot.feet:
             raise InputError(f"{robot.path}: feet: missing; a robot that sees needs its odometry")
         depth = [name for name, camera in robot.cameras.items() if camera.kind == "depth"]
         for view in self.images:
@@ -121,7 +121,7 @@ class Sight:
     def show(self, policy: Policy) -> None:
         for view in policy.views():
             policy.show(
-                view, self._scan(view) if isinstance(view, HeightScan) else self._images[view]
+                view, self.scan(view) if isinstance(view, HeightScan) else self._images[view]
             )
         if policy.encoder:
             policy.encoder.shown_s = np.array(
@@ -153,7 +153,7 @@ class Sight:
         return min(found, key=lambda each: each[0])
 
     @np.errstate(invalid="ignore")
-    def _scan(self, scan: HeightScan) -> Array:
+    def scan(self, scan: HeightScan) -> Array:
         assert self._sensors
         base, quaternion = self.odometry.position, self._sensors.orientation
         position = base

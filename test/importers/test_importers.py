@@ -257,8 +257,9 @@ def test_legged_gym_presets(go2, tmp_path):
     policy = Policy(open_policy(network, go2, preset="legged_gym_go2"), go2)
     policy.step(at_rest(go2, angular_velocity=[4, 0, 0]), np.ones((1, 3)))
     assert policy.inputs["obs"][0, :10] == pytest.approx([1, 0, 0, 0, 0, -1, 2, 2, 0.25, -0.1])
-    with pytest.raises(InputError, match="height scan"):
-        open_policy(write_network(network, {"obs": 235}), go2, preset="legged_gym_go2")
+    for size in 232, 235:
+        source = open_policy(write_network(network, {"obs": size}), go2, preset="legged_gym_go2")
+        assert Policy(source, go2).views()[0].fastest == "y"
 
 
 def test_import_writes_a_folder_that_stands_alone_and_overwrites_nothing(go2, data, tmp_path):

@@ -112,6 +112,8 @@ class DepthImage(View):
     """A hole takes the value of a pixel that is at most so far away in its row."""
     crop: Crop = Crop()
     range_m: Interval
+    beyond: Literal["clipped", "missing"] = "clipped"
+    """What becomes of a pixel that is farther than `range_m`."""
     missing_m: NonNegative | None = None
     """For the holes that remain; the far end of `range_m`, unless given."""
     size: tuple[Pixels, Pixels]
