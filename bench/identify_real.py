@@ -1,6 +1,6 @@
 """`ferris identify` on real Go2 logs: python bench/identify_real.py LOGS_FOLDER [OPTION...]
 
-Further options, such as --actuator-net or -o DIR, go to the command.
+Further options, such as --residual or -o DIR, go to the command.
 """
 
 import json
@@ -39,7 +39,8 @@ def main(logs: Path, options: list[str]) -> bool:
         )
     print("delay, ms:", result["parameters"]["action_delay_ms"])
     print("undetermined:", *result["undetermined"])
-    print("actuator network:", result["actuator_net"])
+    for key in "gap", "actuator_net", "residual", "gap_term":
+        print(f"{key}:", result[key])
     print("advice:", result["advice"]["action"], result["advice"]["reason"])
     return all(met)
 

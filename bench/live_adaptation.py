@@ -96,6 +96,11 @@ def main() -> None:
                 "states_began_s": {
                     state: round(at - began, 1) for state, at in driver.states.items()
                 },
+                "trigger_to_take_over_s": [
+                    round(driver.states["probation"] - t["stamp_s"], 1)
+                    for t in triggers
+                    if began < t["stamp_s"] < driver.states.get("probation", 0)
+                ][:1],
                 "adaptation": observer.value("adapter", "adaptations")[-1:],
                 "error": [before, driver.round()],
                 "pd_hz": driver.pd_hz(),

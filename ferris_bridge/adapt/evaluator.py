@@ -1,25 +1,85 @@
-"""Evaluates many tunings of one policy side by side in the same worlds."""
+"""Scores many tunings of one policy side by side, in the same episodes."""
 
-from dataclasses import dataclass, fields
+import math
+from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 
-from ferris_bridge.core import Array, Mask, Values, World
+from ferris_bridge.adapt.objective import FALL, PUSH_MPS, Score, stress_worlds
+from ferris_bridge.core import Array, Indices, Mask, Values, World
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.metrics import tracking_error, was_limited
-from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.sim.evaluate import COMMAND_LIMITS, WINDOW_S
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
-from ferris_bridge.sim.simulator import TIMESTEP_S, Simulator
+from ferris_bridge.sim.simulator import Simulator
 
-_SAMPLE_S = 0.02
+_SAMPLE_S, _LONGEST_STEP_S = 0.02, 0.002
+
+
+class QuickSimulator(Simulator):
+    """MuJoCo at twice its usual step, since a robot is waiting."""
+
+    @staticmethod
+    def timestep_for(period_s: float, world: World) -> float:
+        return period_s / math.ceil(period_s / _LONGEST_STEP_S - 1e-9)
+
+
+class Kind(IntEnum):
+    """Of an episode. The last two are the stress tests, in `stress_worlds`."""
+
+    MOVING = 0
+    STANDING = 1
+    PUSHED = 2
+    UNCHANGED = 3
+
+
+def draw_commands(
+    contract: Contract, rng: np.random.Generator, count: int, fastest: bool = False
+) -> Array:
+    """Spread evenly along each axis: over the usual commands, or all that the policy takes."""
+    ranges, most = contract.commands, np.inf if fastest else COMMAND_LIMITS
+    low, high = np.clip(np.transpose([ranges.vx, ranges.vy, ranges.wz]), -most, most)
+    strata = rng.permuted(np.tile(np.arange(count), (3, 1)), axis=1).T
+    return low + (high - low) * (strata + rng.random((count, 3))) / max(count, 1)
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """A row for each. They are scored between two times from the hand-over."""
+
+    kinds: Indices
+    commands: Array
+    scored_s: tuple[float, float]
+    seed: int
+
+    @property
+    def usual(self) -> Mask:
+        """Those that are no stress test."""
+        return self.kinds < Kind.PUSHED
+
+    @staticmethod
+    def draw(
+        contract: Contract,
+        rng: np.random.Generator,
+        counts: tuple[int, int, int],
+        scored_s: tuple[float, float],
+    ) -> "Episodes":
+        """`counts` are of the moving, the standing, and each stress test's."""
+        moving, standing, stressed = counts
+        fastest = draw_commands(contract, rng, stressed, fastest=True)
+        commands = draw_commands(contract, rng, moving), np.zeros((standing, 3)), fastest, fastest
+        kinds = np.repeat(list(Kind), [*counts, stressed])
+        return Episodes(kinds, np.vstack(commands), scored_s, int(rng.integers(1 << 41, 1 << 62)))
 
 
 @dataclass(frozen=True)
 class Outcome:
     """The results of a batch of tunings. Each array begins with the axes (tunings, episodes)."""
 
+    episodes: Episodes
     error: Array
     """Then windows, and the velocity less the command."""
     failed: Mask
@@ -28,67 +88,75 @@ class Outcome:
     load: Array
     """The mean square of the efforts, as shares of their limits."""
 
-    @property
-    def tracking_error(self) -> Array:
-        return tracking_error(self.error).mean(-1)
+    def errors(self, kind: Kind = Kind.MOVING) -> Array:
+        """The tracking error of each episode of a kind, with `FALL` for a fall."""
+        each = np.where(self.failed, FALL, np.minimum(tracking_error(self.error).mean(-1), FALL))
+        return each[:, self.episodes.kinds == kind]
+
+    def score(self, tuning: int) -> Score:
+        usual, failed = self.episodes.usual, self.failed[tuning]
+        errors = self.errors()[tuning]
+        walked = errors[errors < FALL]
+        return Score(
+            tracking_error=round(float(walked.mean()) if len(walked) else FALL, 4),
+            falls=int(failed[usual].sum()),
+            stress_falls=int(failed[~usual].sum()),
+            limited_share=round(float(self.limited[tuning, usual].mean()), 4),
+            load=round(float(self.load[tuning, usual].mean()), 4),
+            drift_at_rest=round(float(self.errors(Kind.STANDING)[tuning].mean()), 4),
+        )
 
 
 @dataclass(frozen=True)
-class _Repeated(World):
-    """The same draws for each tuning, so that chance does not rank them."""
+class _EpisodeWorlds(World):
+    """Each episode in its kind's world, with the same draws for each tuning."""
 
-    episodes: int = 1
+    by_episode: list[World] = field(default_factory=list)
 
     def draw(self, nominal: Values, rng: np.random.Generator, count: int) -> Values:
-        drawn = super().draw(nominal, rng, self.episodes)
-        return {key: np.tile(rows, (count // self.episodes, 1)) for key, rows in drawn.items()}
+        episodes, drawn = len(self.by_episode), dict[str, Array]()
+        for world in {id(each): each for each in self.by_episode}.values():
+            own = np.array([[each is world] for each in self.by_episode])
+            values = world.draw(nominal, rng, episodes)
+            drawn = {key: np.where(own, rows, drawn.get(key, 0.0)) for key, rows in values.items()}
+        return {key: np.tile(rows, (count // episodes, 1)) for key, rows in drawn.items()}
 
 
 @dataclass(frozen=True)
 class Evaluator:
-    """Runs tunings of one policy in one world."""
+    """Runs tunings of one policy in one world, behind the shield."""
 
     model: RobotModel
     source: PolicySource
     world: World
     threads: int = 0
+    engine: type[Simulator] = QuickSimulator
 
-    def commands(self, rng: np.random.Generator, count: int, most: Array = COMMAND_LIMITS) -> Array:
-        """Spread evenly along each axis, within what the policy takes and `most`."""
-        ranges = self.source.contract.commands
-        low, high = np.clip(np.transpose([ranges.vx, ranges.vy, ranges.wz]), -most, most)
-        strata = rng.permuted(np.tile(np.arange(count), (3, 1)), axis=1).T
-        return low + (high - low) * (strata + rng.random((count, 3))) / count
-
-    def run(
-        self,
-        tunings: Array,
-        commands: Array,
-        rng: np.random.Generator,
-        scored_s: tuple[float, float],
-        timestep: float = TIMESTEP_S,
-    ) -> Outcome:
-        """Each tuning with each command, scored between two times from the hand-over."""
-        shape = len(tunings), len(commands)
-        count, parts = (
-            shape[0] * shape[1],
-            {f.name: getattr(self.world, f.name) for f in fields(World)},
-        )
-        world, seed = _Repeated(**parts, episodes=shape[1]), int(rng.integers(1 << 41, 1 << 62))
-        simulator = Simulator(
-            self.model, world, count, seed, threads=self.threads, timestep=timestep
+    def run(self, tunings: Array, episodes: Episodes) -> Outcome:
+        """Each tuning in each episode. The robots face all ways, since the ground may slope."""
+        shape, (begin_s, end_s) = (len(tunings), len(episodes.kinds)), episodes.scored_s
+        count, rng = shape[0] * shape[1], np.random.default_rng(episodes.seed)
+        later, unchanged = stress_worlds(self.world)
+        by_episode = [(self.world, self.world, later, unchanged)[kind] for kind in episodes.kinds]
+        world = _EpisodeWorlds(**vars(later), by_episode=by_episode)
+        timestep = self.engine.timestep_for(1 / self.source.contract.rate_hz, world)
+        simulator = self.engine(
+            self.model, world, count, episodes.seed, threads=self.threads, timestep=timestep
         )
         loop, physics = ClosedLoop(simulator, self.source, tunable=True), simulator.physics
         loop.tune(np.repeat(tunings, shape[1], 0))
-        loop.command = np.tile(commands, (shape[0], 1))
-        loop.start_walking()
-        loop.run(scored_s[0])
-        samples = round((scored_s[1] - scored_s[0]) / _SAMPLE_S)
+        loop.command = np.tile(episodes.commands, (shape[0], 1))
+        loop.start_walking(np.tile(rng.uniform(-np.pi, np.pi, (shape[1], 1)), (shape[0], 1)))
+        loop.run(begin_s)
+        pushes = rng.uniform(-PUSH_MPS, PUSH_MPS, (shape[1], 3)) * [1, 1, 0]
+        pushes *= episodes.kinds[:, None] == Kind.PUSHED
+        physics.push(np.arange(count), np.tile(pushes, (shape[0], 1)))
+        samples, ticks = round((end_s - begin_s) / _SAMPLE_S), round(_SAMPLE_S / timestep)
         velocity, (limited, load) = np.zeros((samples, count, 3)), np.zeros((2, count))
         failed = np.zeros(count, bool)
         for sample in velocity:
-            for _ in range(2):  # twice in each of the policy's steps, which shake the trunk alike
-                loop.run(_SAMPLE_S / 2)
+            for half in ticks // 2, ticks - ticks // 2:  # each step shakes the trunk alike
+                loop.run(half * timestep)
                 sample += physics.planar_velocity() / 2
             failed |= physics.trunk_touches()
             moved = was_limited(loop.wanted, loop.allowed.targets).any(-1)
@@ -98,4 +166,4 @@ class Evaluator:
         windows = velocity.reshape(-1, round(WINDOW_S / _SAMPLE_S), count, 3).mean(1)
         error = np.nan_to_num(windows - loop.command).swapaxes(0, 1).reshape(*shape, -1, 3)
         rest = failed, limited / samples, np.nan_to_num(load / samples)
-        return Outcome(error, *(values.reshape(shape) for values in rest))
+        return Outcome(episodes, error, *(values.reshape(shape) for values in rest))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -11,11 +10,11 @@ from typing import Any
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.files import unused_path, write_atomically
-from ferris_bridge.runtime.worker import Worker, post
+from ferris_bridge.runtime.worker import Worker, post, wait_for_release
 
 FOLDER_VARIABLE = "FERRIS_ADAPTATIONS"
 FORMAT = 1
-WITHIN_S = 150.0  # with the recording before it and some reserve, three minutes
+_POSTS = 50
 THREADS = 2  # one thread gets only what the control loops leave of its own core
 
 
@@ -29,14 +28,17 @@ class Job:
         self.bag = self.folder / "bag"
 
     def start(self, robot_file: Path, policy: str) -> Worker:
-        """The worker posts each `stage` with the `change` that it has found."""
+        """The worker gets ready, and begins at its `release`, when the bag is closed.
+
+        It posts each `stage` with the `change` that it has found, and the share that is `done`.
+        """
         return Worker(f"{__name__}:work", self.bag, robot_file, policy, self.folder / "policy")
 
 
 def work(bag: str, robot_file: str, policy: str, folder: str) -> dict[str, Any]:
-    deadline = time.monotonic() + WITHIN_S
     # Imported here, so that the adapter's own process does without them.
     from ferris_bridge.adapt.pipeline import adapt, store
+    from ferris_bridge.adapt.search import warm_up
     from ferris_bridge.adapt.twin import describe_change, fit_twin
     from ferris_bridge.core import load_robot
     from ferris_bridge.importers import open_policy
@@ -45,18 +47,24 @@ def work(bag: str, robot_file: str, policy: str, folder: str) -> dict[str, Any]:
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.physics import available_cores
 
-    robot = load_robot(robot_file)
-    if recording := read_recording(Path(bag)):  # it has the limits that parameters have set
-        robot = replace(robot, safety=recording.robot().safety)
-    model = RobotModel(robot)
+    model = RobotModel(load_robot(robot_file))
     running = open_policy(policy or None, model.robot)
-    threads = min(THREADS, available_cores())
+    warm_up(model, running)
+    wait_for_release()
+    if recording := read_recording(Path(bag)):
+        # It has the limits that parameters have set. A new model would need new kernels.
+        model.robot = replace(model.robot, safety=recording.robot().safety)
     twin = fit_twin(model, read_log(bag, model.robot))
-    change = describe_change(model, twin.fit)
-    adaptation = adapt(
-        model, running, twin, threads=threads, within_s=deadline - time.monotonic(),
-        report=lambda stage, share: post(stage=stage, change=change),
-    )  # fmt: skip
+    change, done, posted = describe_change(model, twin.fit), 0.0, ("", 0)
+
+    def report(stage: str, share: float) -> None:
+        nonlocal done, posted
+        done += share
+        if posted != (posted := (stage, int(done * _POSTS))):
+            post(stage=stage, change=change, done=done)
+
+    threads = min(THREADS, available_cores())
+    adaptation = adapt(model, running, twin, threads=threads, hurried=True, report=report)
     return store(adaptation, model, Path(folder), {"recording": bag, "from": str(running.origin)})
 
 

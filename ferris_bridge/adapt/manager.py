@@ -1,5 +1,6 @@
 """The adapter's state machine, and the probation that decides whether a tuning is kept."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -20,8 +21,10 @@ _KEPT_WINDOWS, _FEWEST_WINDOWS = 60, 4
 # The estimate of the velocity has an error of its own, so smaller differences tell nothing.
 _WORSE, _MARGIN, _STANDARD_ERRORS = 1.15, 0.02, 2.0
 _LEAST_CREDIBLE = 0.03  # an estimated error below this is the estimator's luck
-COLLECT_S = 10.0
+COLLECT_S = 6.0
 """Of walking with a command."""
+_WORK_S = 18.0  # the first guess at the fit, the search and the test together
+_IDLE_S = 1.0  # without headway for so long, the operator is asked to walk
 _PATIENCE_S = 60.0  # for a robot that is not moved
 _WORKING = "fitting", "searching", "testing"
 _KEPT_ENTRIES = 50
@@ -82,10 +85,10 @@ class AdapterActions(Protocol):
         """All that follows is about the policy of this name. Returns a meter at its rate."""
 
     def start_recording(self, running: str | None) -> None:
-        """`running` is the folder of the adaptation in force, if any."""
+        """And the worker. `running` is the folder of the adaptation in force, if any."""
 
     def start_work(self) -> None:
-        """Ends the recording."""
+        """Ends the recording, for which the worker waits."""
 
     def worker_messages(self) -> list[dict[str, Any]]:
         """What the worker has posted since the last call."""
@@ -116,6 +119,16 @@ class ShieldState:
     """The selected one, which the rest is about."""
 
 
+@dataclass(frozen=True)
+class Progress:
+    """Towards the take-over, or in probation towards its end."""
+
+    share: float
+    left_s: float
+    request: str | None
+    """What the operator has to do for it to go on."""
+
+
 class AdaptationManager:
     """Takes an adaptation through collecting, searching, consent and probation."""
 
@@ -130,6 +143,7 @@ class AdaptationManager:
         self._by_number: dict[int, dict[str, Any]] = {}
         self._number = self._base = 0
         self._since = self._recorded_from = 0.0
+        self._work_began = self._work_done = self._walked_s = self._walked_at = 0.0
         self._before: list[float] = []
         self._consent = self._blended = self._passed = False
 
@@ -153,6 +167,23 @@ class AdaptationManager:
         self._consent = True
         return None
 
+    def progress(self, now: float) -> Progress | None:
+        """None while nothing is under way, or it waits for the operator's consent."""
+        if self.state in _WORKING:
+            spent_s, done = now - self._work_began, self._work_done
+            left_s = (1.0 - done) * (spent_s + (1.0 - done) * _WORK_S)
+            return Progress((COLLECT_S + done * _WORK_S) / (COLLECT_S + _WORK_S), left_s, None)
+        if self.state == "collecting":
+            needed_s, then_s, how = COLLECT_S, _WORK_S, "Walk the robot"
+        elif self.state == "probation":
+            needed_s, then_s, how = PROBATION_S, 0.0, "Walk the robot at a steady command"
+        else:
+            return None
+        missing_s = max(needed_s - self._walked_s, 0.0)
+        stalled = missing_s and now - self._walked_at > _IDLE_S + _SETTLE_S * (not then_s)
+        request = f"{how} for {math.ceil(missing_s)} s more" if stalled else None
+        return Progress((needed_s - missing_s) / (needed_s + then_s), missing_s + then_s, request)
+
     def step(self, now: float, shield: ShieldState) -> None:
         self._follow_rollbacks(shield)
         try:
@@ -161,6 +192,10 @@ class AdaptationManager:
             self._advance(now, shield)
         except InputError as error:  # such as a full disk, or a policy folder that is gone
             self._give_up(now, str(error))
+        steady_s = len(self.meter.errors) * WINDOW_S
+        walked_s = steady_s if self.state == "probation" else self.meter.moved_s
+        if walked_s != self._walked_s or now == self._since:
+            self._walked_s, self._walked_at = walked_s, now
 
     def _follow_switch(self, now: float, policy: str) -> None:
         """What was kept stays with its policy. A trigger of the last one is no news of this."""
@@ -213,6 +248,7 @@ class AdaptationManager:
     def _collect(self, now: float) -> None:
         if self.meter.moved_s >= COLLECT_S:
             self._actions.start_work()
+            self._work_began, self._work_done = now, 0.0
             self._enter(now, "fitting", "fitting a twin")
         elif now - self._since > _PATIENCE_S:
             self._give_up(
@@ -222,18 +258,20 @@ class AdaptationManager:
     def _poll_worker(self, now: float) -> None:
         for message in self._actions.worker_messages():
             if message.get("stage") in _WORKING:
-                self._entry["change"] = message["change"]
+                self._entry["change"], self._work_done = message["change"], message["done"]
                 self._enter(now, message["stage"], f"{message['stage']}: {message['change']}")
             elif "error" in message:
                 self._give_up(now, message["error"])
             elif result := message.get("result"):
-                self._entry |= {key: result[key] for key in ("change", "policy", "reason")}
-                self._actions.advise(result["advice"], f"nothing helps: {result['change']}")
+                self._entry |= {
+                    key: result[key] for key in ("change", "policy", "reason", "rejected")
+                }
+                self._actions.advise(result["advice"], f"not adapted to: {result['change']}")
                 if not result["accepted"] or result["advice"]:
                     then = {"slow": "; slowing down", "sit": "; sitting down", None: ""}[
                         result["advice"]
                     ]
-                    self._conclude(now, False, f"nothing helps: {result['reason']}{then}")
+                    self._conclude(now, False, f"not adapted: {result['reason']}{then}")
                 else:
                     self._consent = not self._needs_consent
                     ask = "; call take_over" * self._needs_consent

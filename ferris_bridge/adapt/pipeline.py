@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-import math
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -13,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge import __version__
-from ferris_bridge.adapt.acceptance import Verdict, judge, with_delay_margin
+from ferris_bridge.adapt.acceptance import Judge, Verdict, with_delay_margin
 from ferris_bridge.adapt.evaluator import Evaluator
-from ferris_bridge.adapt.search import GENERATIONS, search
+from ferris_bridge.adapt.search import Searcher
 from ferris_bridge.adapt.twin import Twin, describe_change, fit_twin, part_of
 from ferris_bridge.check.golden import record_samples
 from ferris_bridge.core import InputError
@@ -30,14 +29,13 @@ from ferris_bridge.logs.setup_files import choose_robot
 from ferris_bridge.sim.model import RobotModel
 
 FORMAT = 1
-EVIDENCE_FILE, TWIN_FILE = "evidence.json", "twin.yaml"
+EVIDENCE_FILE, TWIN_FILE, REJECTED_FOLDER = "evidence.json", "twin.yaml", "rejected"
 Report = Callable[[str, float], None]
 """Is given the stage, and the share of the whole that has just been done."""
-_SEARCH_SHARE = 0.75
-_TRAINING_SHARE = 0.9
-_OTHER_RANGES = (
-    0.3  # of the default ones, for what the fit leaves open; fine-tuning rehearses those
-)
+_SEARCH_SHARE, _TESTING_SHARE = 0.55, 0.3
+_REPAIRS, _REPAIR_EFFORT = 2, 0.35
+# Of the default ranges, for what the fit leaves open; fine-tuning rehearses those.
+_OTHER_RANGES = 0.3
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,11 @@ class Adaptation:
     candidate: PolicySource | None = None
     verdict: Verdict | None = None
     """None, like the candidate, if the twin was too poor to try anything in."""
+    advice: str | None = "slow"
+    """`slow` or `sit`, where nothing helps a robot that does badly."""
+    method: str | None = None
+    attempts: tuple[str, ...] = ()
+    """The reason of each acceptance test. `candidate` is the best that was tested."""
 
     @property
     def accepted(self) -> bool:
@@ -58,7 +61,9 @@ class Adaptation:
             "format": FORMAT,
             "accepted": self.accepted,
             "reason": verdict.reason if verdict else self.twin.rejection,
-            "advice": verdict.advice if verdict else "slow",
+            "advice": self.advice,
+            "method": self.method,
+            "attempts": list(self.attempts),
             "change": self.change,
             "running": verdict and asdict(verdict.running),
             "candidate": verdict and asdict(verdict.candidate),
@@ -71,17 +76,6 @@ class Adaptation:
         }
 
 
-def tuned(
-    evaluator: Evaluator, rng: np.random.Generator, generations: int, seconds: float, report: Report
-) -> PolicySource:
-    """The arena's policy, with the best tuning that a search finds."""
-    tuning = search(
-        evaluator, rng, generations, seconds, lambda s: report("searching", s * _SEARCH_SHARE)
-    )
-    contract = TuningLayout(evaluator.source.contract, evaluator.model.robot).contract_with(tuning)
-    return replace(evaluator.source, contract=contract)
-
-
 def adapt(
     model: RobotModel,
     running: PolicySource,
@@ -89,45 +83,85 @@ def adapt(
     *,
     seed: int = 0,
     threads: int = 0,
-    generations: int = GENERATIONS,
-    within_s: float = math.inf,
+    effort: float = 1.0,
+    hurried: bool = False,
     report: Report = lambda stage, share: None,
     propose: Callable[[Twin], PolicySource] | None = None,
 ) -> Adaptation:
-    """`propose` gives the candidate in place of the search. `within_s` shortens only the search."""
+    """`propose` gives the candidate in place of the search, whose are `effort` and `hurried`."""
     change = describe_change(model, twin.fit)
     if twin.rejection:
         return Adaptation(twin, change)
     evaluator = Evaluator(model, running, twin.world(model), threads)
     searching, testing = np.random.default_rng(seed).spawn(2)
+    judge = Judge(evaluator, testing)
     report("searching", 0.0)
-    candidate = (
-        propose(twin) if propose else tuned(evaluator, searching, generations, within_s, report)
-    )
-    report("testing", 0.0)
-    verdict = judge(evaluator, candidate, testing)
+    if propose:
+        method, candidate = "fine-tuning", propose(twin)
+        report("testing", 0.0)
+        tried = [(candidate, judge.test(candidate))]
+    else:
+        searcher = Searcher(evaluator, searching)
+        method = searcher.method
+        tried = list(_attempts(evaluator, searcher, judge, effort, hurried, report))
+    candidate, verdict = min(tried, key=lambda each: each[1].rank)
+    report("testing", _TESTING_SHARE)
     if verdict.accepted:
         candidate = with_delay_margin(evaluator, candidate)
-    report("testing", 1.0 - _SEARCH_SHARE)
-    return Adaptation(twin, change, candidate, verdict)
+    advice = judge.advice(verdict)
+    report("testing", 1.0 - _SEARCH_SHARE - _TESTING_SHARE)
+    reasons = tuple(each.reason for _, each in tried)
+    return Adaptation(twin, change, candidate, verdict, advice, method, reasons)
+
+
+def _attempts(
+    evaluator: Evaluator,
+    searcher: Searcher,
+    judge: Judge,
+    effort: float,
+    hurried: bool,
+    report: Report,
+) -> Iterator[tuple[PolicySource, Verdict]]:
+    """A candidate that is better but misses something is repaired: that then weighs more."""
+    running, search = evaluator.source, searcher.search
+    layout = TuningLayout(running.contract, evaluator.model.robot)
+    tuning = searcher.best(effort, hurried, lambda s: report("searching", s * _SEARCH_SHARE))
+    for repairs in range(_REPAIRS + 1):
+        report("testing", 0.0)
+        candidate = replace(running, contract=layout.contract_with(tuning))
+        verdict = judge.test(candidate)
+        yield candidate, verdict
+        flaws = [name for name in verdict.missed if name != "tracking_error"]
+        hopeless = "tracking_error" in verdict.missed and "falls" not in flaws
+        if not flaws or hopeless or repairs == _REPAIRS:
+            return
+        search.weights = search.weights.stressing(flaws)
+        tuning = searcher.best(effort * _REPAIR_EFFORT, hurried, lambda _: report("searching", 0.0))
 
 
 def store(
     adaptation: Adaptation, model: RobotModel, folder: Path, facts: dict[str, Any]
 ) -> dict[str, Any]:
-    """Writes a new folder, whole or not at all. A rejected candidate leaves only its evidence."""
+    """Writes a new folder, whole or not at all. A rejected candidate goes into a subfolder,
+    where nobody takes it for an accepted one.
+    """
     made = {
         "version": __version__,
         "time": datetime.now().astimezone().isoformat(timespec="seconds"),
     }
     evidence = adaptation.evidence() | made | facts
     with new_folder(folder) as scratch:
-        if adaptation.accepted and adaptation.candidate:
-            write_policy(adaptation.candidate, scratch)
-            record_samples(scratch, model)
+        if adaptation.candidate:
+            (own := scratch / ("" if adaptation.accepted else REJECTED_FOLDER)).mkdir(exist_ok=True)
+            write_policy(adaptation.candidate, own)
+            record_samples(own, model)
         write_world(scratch / TWIN_FILE, adaptation.twin.fit.world(model.parts), model.parts)
         write_atomically(scratch / EVIDENCE_FILE, json.dumps(evidence, indent=1).encode() + b"\n")
-    return evidence | {"policy": str(folder.absolute()) if adaptation.accepted else None}
+    rejected = adaptation.candidate and not adaptation.accepted
+    return evidence | {
+        "policy": str(folder.absolute()) if adaptation.accepted else None,
+        "rejected": str(folder.absolute() / REJECTED_FOLDER) if rejected else None,
+    }
 
 
 def adapt_recording(
@@ -172,7 +206,7 @@ def adapt_recording(
             finetune(
                 model, running, training_ranges(twin.fit, model, _OTHER_RANGES), trained,
                 minutes=finetune_minutes or 0.0, seed=seed, threads=threads,
-                on_progress=lambda share: report("training", share * _TRAINING_SHARE),
+                on_progress=lambda share: report("training", share * _SEARCH_SHARE),
             )  # fmt: skip
         return open_policy(trained, robot)
 

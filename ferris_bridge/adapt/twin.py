@@ -6,12 +6,14 @@ import numpy as np
 
 from ferris_bridge.core import World
 from ferris_bridge.identify.floating import compare_floating, fit_floating
-from ferris_bridge.identify.result import Fit
+from ferris_bridge.identify.result import SLOPE, Fit
 from ferris_bridge.logs.log import Log
 from ferris_bridge.sim.model import RobotModel, read_legs
 
 _FITTED_SHARE = 0.75
-_WORSE = 1.2  # a twin that predicts this much worse than the plain model is wrong
+# On held-out walks of simulated robots, twins that had the whole change were off by 4 to 23 mrad,
+# and those that lacked a part of it by 38 or more, and then hardly less than the plain model.
+_EXPLAINED_RAD, _LEAST_CUT, _UNEXPLAINED_RAD, _WORSE = 0.03, 0.7, 0.06, 1.2
 # Smaller changes are not worth a word. A live graph has about 5 ms of delay by itself.
 _MASS_SHARE, _STRENGTH, _DELAY_MS, _SHIFT_M, _LOSS_SHARE = 0.04, 0.1, 8.0, 0.015, 0.01
 
@@ -27,12 +29,15 @@ class Twin:
     @property
     def rejection(self) -> str | None:
         before, after = self.rmse_rad
-        if after <= _WORSE * before:
-            return None
-        return (
-            f"the twin predicts the robot's motion worse than the plain model: "
-            f"{after * 1e3:.0f} mrad against {before * 1e3:.0f}"
-        )
+        figures = f"{after * 1e3:.0f} mrad against {before * 1e3:.0f}"
+        if after > _WORSE * before and after > _EXPLAINED_RAD / 2:
+            return f"the twin predicts the robot's motion worse than the plain model: {figures}"
+        if after > np.clip(_LEAST_CUT * before, _EXPLAINED_RAD, _UNEXPLAINED_RAD):
+            return (
+                f"the twin explains too little of the robot's motion ({figures} for the plain "
+                "model), so something has changed that it cannot simulate"
+            )
+        return None
 
     def world(self, model: RobotModel) -> World:
         return self.fit.world(model.parts, uncertain=True)
@@ -46,7 +51,8 @@ def part_of(log: Log, begin: float, end: float) -> Log:
 
 
 def check_twin(model: RobotModel, fit: Fit, fresh: Log) -> Twin:
-    return Twin(fit, compare_floating(model, fresh, fit.world(model.parts)).rmse_rad())
+    comparison = compare_floating(model, fresh, fit.world(model.parts), fit.uphill_rad)
+    return Twin(fit, comparison.rmse_rad())
 
 
 def fit_twin(model: RobotModel, log: Log) -> Twin:
@@ -73,6 +79,8 @@ def describe_change(model: RobotModel, fit: Fit) -> str:
     elif shift := _describe_shift(change["com_offset_m"]):
         words.append(f"centre of mass {', '.join(shift)}")
     words += _weaknesses(model, drawn["motor_strength"][0] / nominal["motor_strength"])
+    for joint, offset in zip(robot.joints, change["encoder_offset_rad"], strict=True):
+        words += [f"the encoder of {joint} off by {offset:+.2f} rad"] * bool(offset)
     if abs(delay := (change["action_delay_ms"] + change["sensor_delay_ms"])[0]) > _DELAY_MS:
         words.append(f"delay {delay:+.0f} ms")
     torque = float(np.median(robot.limits.torque))
@@ -82,6 +90,8 @@ def describe_change(model: RobotModel, fit: Fit) -> str:
         words.append(f"joint damping {damping:+.1f} N m s")
     if "friction" not in fit.undetermined and "friction" in fit.parameters:
         words.append(f"ground friction {drawn['friction'][0, 0]:.2f}")
+    if slope := change[SLOPE][0]:
+        words.append(f"a slope of {slope:.0f}°")
     return "; ".join(words) or "nothing differs clearly from the robot's model"
 
 

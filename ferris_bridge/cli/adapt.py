@@ -64,5 +64,7 @@ def _describe(result: dict[str, Any], folder: Path) -> list[str]:
     if result["accepted"]:
         return [*lines, f"Accepted: {result['reason']}.", f"Run it with --policy {folder}"]
     lines.append(f"Nothing was accepted: {result['reason']}. The evidence is in {folder}.")
+    if result["rejected"]:
+        lines.append(f"The best candidate is in {folder / 'rejected'}, for `ferris eval`.")
     advice = {"slow": "Drive the robot slowly.", "sit": "Do not walk the robot like this."}
     return [*lines, advice[result["advice"]]] if result["advice"] else lines

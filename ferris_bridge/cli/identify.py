@@ -55,6 +55,12 @@ def identify(
     actuator_net: Annotated[
         bool, typer.Option("--actuator-net", help="Fit a network too, and use it if it wins.")
     ] = False,
+    residual: Annotated[
+        bool, typer.Option("--residual", help="Learn a residual torque, and keep it if it helps.")
+    ] = False,
+    gap_term: Annotated[
+        bool, typer.Option("--gap-term", help="Also fit against the discriminator of the gap.")
+    ] = False,
     reading: ReadOptions = NO_OPTIONS,
     threads: common.ThreadsOption = 0,
     as_json: common.JsonOption = False,
@@ -93,6 +99,8 @@ def identify(
             source,
             scratch,
             actuator_net=actuator_net,
+            residual=residual,
+            gap_term=gap_term,
             threads=threads,
             advance=advance,
         )
@@ -121,7 +129,7 @@ def _print_tables(outcome: "Outcome") -> None:
         common.print_table(table[0], [list(map(common.printable, row)) for row in table[1]])
         common.print_lines(*lines, "")
 
-    show(wording.validation(outcome))
+    show(wording.validation(outcome), *wording.gap_and_refinements(outcome))
     show(wording.parameters(outcome), *wording.limits(outcome.fit))
     if outcome.trial:
         show(wording.torques(outcome.trial), wording.network_verdict(outcome.trial))

@@ -32,6 +32,11 @@ class Parameter:
     """NaN where the robot's model has the nominal value."""
 
 
+RESIDUAL_KEYS = tuple(
+    f"residual_{name}"
+    for name in ("bias", "angle", "load", "slow", "medium", "fast", "slow_by_load")
+)
+"""The weights of the learned residual. `sim.residual` has what each one multiplies."""
 PARAMETERS = {
     "friction": Parameter("scalar", 0.0, 10.0, np.nan),
     "mass_scale": Parameter("body", 0.05, 20.0, 1.0),
@@ -56,10 +61,12 @@ PARAMETERS = {
     "impratio": Parameter("scalar", 0.0, 1000.0, 0.0),
     "rolling_friction_m": Parameter("scalar", 0.0, 0.5, 0.0),
     "spinning_friction_m": Parameter("scalar", 0.0, 0.5, 0.0),
+    **dict.fromkeys(RESIDUAL_KEYS, Parameter("joint", -1000.0, 1000.0, 0.0)),
 }
 CONTACT_KEYS = "foot_softness", "impratio", "rolling_friction_m", "spinning_friction_m"
-"""Each one's default keeps the model's own contact. They are drawn apart from the other keys, so
-that a seed gives those as it did in release 0.1."""
+"""Each one's default keeps the model's own contact."""
+LATER_KEYS = *CONTACT_KEYS, *RESIDUAL_KEYS
+"""Drawn apart from the rest, so that a seed gives those as it did in release 0.1."""
 TERRAIN_PARAMETERS = {
     "terrain.height_m": Parameter("scalar", 0.0, 0.5, 0.0),
     "terrain.angle_deg": Parameter("scalar", -45.0, 45.0, 0.0),
@@ -139,7 +146,7 @@ class World:
         for key, default in nominal.items():
             # Every key takes its share of random numbers, so that setting one moves no other.
             unset = np.full(default.shape[-1], np.nan)
-            stream = own_stream if key in CONTACT_KEYS else rng
+            stream = own_stream if key in LATER_KEYS else rng
             drawn = self.ranges.get(key, Range(unset, unset)).draw(stream, count)
             values[key] = np.where(np.isnan(drawn), default, drawn)
         return values

@@ -189,7 +189,7 @@ class DifferentiableLoop:
             rollout.d_states[step] *= decay
             shorten([d_targets := rollout.d_targets[step]], _LONGEST_TARGET_GRADIENT)
             d_wanted = np.where(self.moved[step] == 0, d_targets, self.d_moved[step])
-            d_sensed[step] = policy.step_back(d_wanted.T, straying).T
+            d_sensed[step] += policy.step_back(d_wanted.T, straying).T
         gradient, layout, trained = policy.gradient, policy.io.layout, policy.io.gains_with
         shorten(list(rollout.d_gains), _LONGEST_STATE_GRADIENT)
         gains, (d_kp, d_kd) = trained(layout.neutral), rollout.d_gains.sum(-1)

@@ -193,9 +193,8 @@ class Engine:
             now, values = State(**self.state.split(state)), self.world.split(world)
             since_s = age[0] - joints.loop_delay_s(values)
             target = joints.delayed(targets.reshape(kept, -1), since_s, period_s, self.timestep)
-            limits = self.model.robot.limits
             effort, torque, damping = joints.drive(
-                limits, values, now, target, *gains.reshape(2, -1)
+                self.model.robot, values, now, target, *gains.reshape(2, -1)
             )
             after = self.advance(now, values, torque, damping)
             return {"next_state": self.state.join(vars(after)), "effort": effort}

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ferris_bridge.core.robot import Limits
+from ferris_bridge.core.robot import Robot
 from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.diffsim.mechanism import Mechanism
 from ferris_bridge.diffsim.tracing import Scalar, Tensor, clip, maximum, sqrt, where_positive
+from ferris_bridge.sim.residual import residual_terms
 
 _SLIDING_RAD_S = 0.15  # dry friction sets in over about this speed
 _STOP_RAD = 0.02  # and a stop over this distance
@@ -34,10 +35,11 @@ def delayed(targets: Tensor, since_s: Scalar, period_s: float, timestep: float) 
 
 
 def drive(
-    limits: Limits, world: dict[str, Tensor], state: State, target: Tensor, kp: Tensor, kd: Tensor
+    robot: Robot, world: dict[str, Tensor], state: State, target: Tensor, kp: Tensor, kd: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The twin of `sim.drive.Drive`: the torque that it believes, the true one, and its damping."""
-    error = target - (state.joint_position + world["encoder_offset_rad"])
+    limits, position = robot.limits, state.joint_position + world["encoder_offset_rad"]
+    error = target - position
     play, gear = world["backlash_rad"] * 0.5, world["gear_ratio_scale"]
     damping = kd * world["kd_scale"]
     wanted = kp * world["kp_scale"] * (error - clip(error, -play, play))
@@ -46,7 +48,9 @@ def drive(
     faded = state.joint_velocity * gear * fade
     high, low = (clip(limits.speed * fade + sign * faded, 0.0, limits.torque) for sign in (-1, 1))
     effort, strength = clip(wanted, -low, high), world["motor_strength"] * gear
-    return effort, effort * strength, damping * strength
+    terms = residual_terms(robot, position, state.joint_velocity, effort, sqrt)
+    residual = sum(world[key] * term for key, term in terms.items())
+    return effort, effort * strength + residual, damping * strength
 
 
 def passive(

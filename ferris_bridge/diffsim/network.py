@@ -6,6 +6,7 @@ whatever its shape, and ONNX's reference evaluator works out once what depends o
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -47,6 +48,11 @@ def _elu(x: Array, alpha: float = 1.0, gamma: float = 1.0) -> tuple[Array, Array
     return gamma * value, gamma * np.where(x > 0, below, alpha * below)
 
 
+def _leaky_relu(x: Array, alpha: float = 0.01) -> tuple[Array, Array]:
+    slope = (x > 0) * np.float32(1 - alpha) + alpha
+    return x * slope, slope
+
+
 def _hard_swish(x: Array) -> tuple[Array, Array]:
     gate = np.clip(x / 6 + 0.5, 0.0, 1.0)
     return x * gate, gate + (np.abs(x) < 3) * x / 6
@@ -65,11 +71,11 @@ _UNARY: dict[str, Callable[..., tuple[Array, Any]]] = {
     "Exp": lambda x: (y := np.exp(x), y),
     "Gelu": _gelu,
     "HardSwish": _hard_swish,
-    "LeakyRelu": lambda x, alpha=0.01: (x * (s := (x > 0) * np.float32(1 - alpha) + alpha), s),
+    "LeakyRelu": _leaky_relu,
     "Neg": lambda x: (-x, -1.0),
     "Reciprocal": lambda x: (y := 1 / x, -y * y),
     "Relu": lambda x: (np.maximum(x, 0.0), x > 0),
-    "Selu": lambda x, alpha=1.6732632, gamma=1.050701: _elu(x, alpha, gamma),
+    "Selu": partial(_elu, alpha=1.6732632, gamma=1.050701),
     "Sigmoid": lambda x: (y := _sigmoid(x), y * (1 - y)),
     "Softplus": lambda x: (np.logaddexp(x, 0.0), _sigmoid(x)),
     "Softsign": lambda x: (x * (s := 1 / (1 + np.abs(x))), s * s),
@@ -173,7 +179,8 @@ class DifferentiableNetwork:
 
     def _evaluate(self, node: onnx.NodeProto, given: list[Any]) -> list[Array]:
         feeds = dict(zip(node.input, given, strict=True))
-        return list(ReferenceEvaluator(node, opsets=self._opsets).run(None, feeds))
+        results: Any = ReferenceEvaluator(node, opsets=self._opsets).run(None, feeds)
+        return list(results)
 
     def _add(self, function: Callable[..., Any], shape: Sequence[int], *given: _Tensor) -> _Tensor:
         self._steps.append((function, [tensor.slot for tensor in given]))
@@ -282,7 +289,8 @@ class DifferentiableNetwork:
         self, op: str, x: Any, own: Array, fed: Array, *rest: Any, **options: Any
     ) -> list[_Tensor]:
         """One step of an LSTM or a GRU as PyTorch exports them."""
-        bias, lengths, hidden, cell, peepholes = [*rest, *[None] * 5][:5]
+        optional: list[Any] = [*rest, *[None] * 5]
+        bias, lengths, hidden, cell, peepholes = optional[:5]
         size = options.pop("hidden_size")
         as_torch = {"linear_before_reset": 1} if op == "GRU" else {}
         usual = {k: v for k, v in options.items() if v not in (0, b"forward")} == as_torch

@@ -48,6 +48,7 @@ class _Step:
     residual: residual.Activations
     free_actions: Mask
     free_targets: Mask
+    first: Mask
 
 
 class DifferentiablePolicy(Policy):
@@ -87,9 +88,8 @@ class DifferentiablePolicy(Policy):
         assert io.residual
         own, (low, high) = targets[:, io.order], io.target_clip
         free = io.last_action == self.outputs[self.contract.action.output]
-        self._steps.append(
-            _Step(self.network.tape, command, io.residual, free, (own > low) & (own < high))
-        )
+        masks = free, (own > low) & (own < high), io.steps == 1
+        self._steps.append(_Step(self.network.tape, command, io.residual, *masks))
         return targets
 
     def step_back(self, d_targets: Array, straying: float = 0.0) -> Array:
@@ -111,6 +111,8 @@ class DifferentiablePolicy(Policy):
             d_frames.reshape(self._count, -1)[:, io.observations[name].gather] += d_inputs.get(
                 name, 0
             )
+            if (history := contract.inputs[name].history) and history.fill == "copies":
+                d_frames[step.first, 0] = d_frames[step.first].sum(1)
             d_signals += d_frames[:, 0] @ self._slopes[name]
             d_frames[:, :-1], d_frames[:, -1] = d_frames[:, 1:], 0.0
         if contract.action.relative:
@@ -157,9 +159,13 @@ class DifferentiablePolicy(Policy):
         size, example = self._signals.size, self.io.example
         raised = {n: v.T for n, v in self._signals.split(np.eye(size, size + 1)).items()}
         sensors = Sensors(
-            *(raised[name] for name in ("position", "velocity", "velocity")),
-            example.sensors.orientation[:1],
-            *(raised[name] for name in ("angular_velocity", "gravity", "linear_velocity")),
+            position=raised["position"],
+            velocity=raised["velocity"],
+            effort=0 * raised["velocity"],
+            orientation=example.sensors.orientation[:1],
+            angular_velocity=raised["angular_velocity"],
+            acceleration=0 * raised["gravity"],
+            linear_velocity=raised["linear_velocity"],
         )
         inputs = replace(
             example,

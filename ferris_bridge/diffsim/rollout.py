@@ -11,7 +11,6 @@ from ferris_bridge.core.robot import Gains
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.kernel import Call, Kernel, Program, padded, zeros
 
-
 # Tracing takes seconds, so a rollout may be made ahead of the one that has to be quick.
 _step_kernel = lru_cache(maxsize=4)(Engine.target_kernel)
 

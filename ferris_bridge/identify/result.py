@@ -1,16 +1,19 @@
 """What a fit finds, whichever way the robot was held."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from ferris_bridge.core import Array, World
-from ferris_bridge.core.world import PARAMETERS, TERRAIN_PARAMETERS, Parts, Range
+from ferris_bridge.core.world import PARAMETERS, RESIDUAL_KEYS, TERRAIN_PARAMETERS, Parts, Range
 
 CONFIDENCE = 0.9
 AXES = ("x", "y", "z")
 SLOPE = "terrain.angle_deg"
+_Fit = TypeVar("_Fit", bound="Fit")
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,31 @@ class Fit:
     notes: list[str] = field(default_factory=list)
     uphill_rad: float = field(default=0.0, kw_only=True)
     """Where a slope rises, as a heading of the logs' IMU. In a world it rises along x."""
+    residual: dict[str, Array] = field(default_factory=dict, kw_only=True)
+    """The learned residual's weights. They mean nothing singly, and so have no intervals."""
+
+    def values(self, joints: Sequence[str]) -> dict[str, float]:
+        """Of `parameters`, and of the residual's weights, which are zero if there is none."""
+        values = {name: estimate.value for name, estimate in self.parameters.items()}
+        for key in RESIDUAL_KEYS:
+            weights = self.residual.get(key, np.zeros(len(joints))).tolist()
+            values |= {f"{key}.{joint}": w for joint, w in zip(joints, weights, strict=True)}
+        return values
+
+    def moved_to(self: _Fit, values: Mapping[str, float], joints: Sequence[str]) -> _Fit:
+        """After a further fit, which may have a residual. Each interval moves with its value."""
+        moved = dict(self.parameters)
+        for name in (set(values) & set(moved)) - set(self.undetermined):
+            bounds, shift = PARAMETERS[name.partition(".")[0]], values[name] - moved[name].value
+            ends = np.clip(np.add(astuple(moved[name]), shift), bounds.low, bounds.high)
+            moved[name] = Estimate(*ends.tolist())
+        keys = [key for key in RESIDUAL_KEYS if f"{key}.{joints[0]}" in values]
+        weights = {key: np.array([values[f"{key}.{joint}"] for joint in joints]) for key in keys}
+        return replace(self, parameters=moved, residual=weights)
 
     def world(self, parts: Parts, *, uncertain: bool = False) -> World:
         """The determined parameters: their values, or with `uncertain` their intervals."""
-        ranges: dict[str, Range] = {}
+        ranges = {key: Range(weights, weights) for key, weights in self.residual.items()}
         for name, estimate in self.parameters.items():
             if name in self.undetermined:
                 continue

@@ -78,6 +78,29 @@ def validation(outcome: Outcome) -> Table:
     return ["Joint angle RMSE, mrad", "before", "after"], rows
 
 
+def gap_and_refinements(outcome: Outcome) -> list[str]:
+    lines = []
+    if gap := outcome.gap:
+        signals = _listed([f"{name} ({value:.2f})" for name, value in gap.signals.items()])
+        lines.append(
+            f"The gap is {gap.before:.2f} before the fit and {gap.after:.2f} after it: at 0 a "
+            "discriminator cannot tell the simulation from the recording, and at 1 it always can."
+            + f" It tells most by {signals}."
+            * bool(signals)
+        )
+    for name, trial in outcome.refinements.items():
+        what = {"residual": "The learned residual", "gap_term": "The fit with the gap term"}[name]
+        gaps = (
+            "" if trial.gap is None else f" The gap is {trial.gap:.2f} and {trial.gap_without:.2f}."
+        )
+        lines.append(
+            f"{what} is {f'in {WORLD_FILE}' if trial.kept else 'left out'}. The held-out angles "
+            f"are off by {trial.rmse_rad * 1e3:.1f} mrad with it, and by "
+            f"{trial.rmse_without_rad * 1e3:.1f} without.{gaps}"
+        )
+    return lines
+
+
 def parameters(outcome: Outcome) -> Table:
     rows = []
     for name, estimate in outcome.fit.parameters.items():

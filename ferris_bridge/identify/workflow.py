@@ -11,8 +11,10 @@ import numpy as np
 from ferris_bridge.core import InputError, World
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.identify.fixed import FixedFit, compare_fixed, fit_fixed, refit_fixed
+from ferris_bridge.identify.fixed.refinements import Refinement
 from ferris_bridge.identify.fixed.windows import DELAY
 from ferris_bridge.identify.floating import compare_floating, fit_floating
+from ferris_bridge.identify.gap import Gap, measure_gap
 from ferris_bridge.identify.network import TorqueScore, fit_network, has_torques
 from ferris_bridge.identify.result import Comparison, Estimate, Fit
 from ferris_bridge.identify.tracks import find_tracks, hold_back
@@ -82,6 +84,17 @@ class NetworkTrial:
     reason: str
 
 
+@dataclass(frozen=True)
+class RefinementTrial:
+    """A further fit, by the mean RMSE and the gap of the held-out logs."""
+
+    kept: bool
+    rmse_rad: float
+    rmse_without_rad: float
+    gap: float | None
+    gap_without: float | None
+
+
 @dataclass
 class Outcome:
     """All that `ferris identify` reports."""
@@ -95,6 +108,9 @@ class Outcome:
     network: Path | None = None
     """Set where the actuator network is recommended."""
     trial: NetworkTrial | None = None
+    gap: Gap | None = None
+    refinements: dict[str, RefinementTrial] = field(default_factory=dict)
+    """`residual` and `gap_term`, if they were asked for."""
     advice: Advice = field(
         default_factory=lambda: Advice(None, "There is no policy; give --policy.")
     )
@@ -118,7 +134,10 @@ class Outcome:
             "undetermined": self.fit.undetermined,
             "confounded": self.fit.confounded,
             "validation": validation,
+            "gap": self.gap and asdict(self.gap),
             "actuator_net": trial,
+            **dict.fromkeys(("residual", "gap_term")),
+            **{name: asdict(each) for name, each in self.refinements.items()},
             "advice": asdict(self.advice),
             "notes": self.notes,
         }
@@ -133,6 +152,8 @@ def identify(
     folder: Path,
     *,
     actuator_net: bool = False,
+    residual: bool = False,
+    gap_term: bool = False,
     threads: int = 0,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Outcome:
@@ -144,6 +165,8 @@ def identify(
             "--actuator-net: needs joint speeds and torques (in a table, dq_JOINT and tau_JOINT), "
             "both in a log to fit and in one to validate on"
         )
+    if gap_term and base != "fixed":
+        raise InputError("--gap-term: needs a fixed base; a walk is not fitted by simulating it")
     fit: Fit
     compare: Callable[[RobotModel, Log, World], Comparison]
     if base == "fixed":
@@ -162,6 +185,20 @@ def identify(
     advance(0.1)
     if actuator_net:
         _try_network(outcome, fitted, held_out, validate, folder / NETWORK_FILE, threads)
+    outcome.gap = measure_gap(outcome.comparisons, held_out)
+
+    def refinement(with_residual: bool) -> Refinement:
+        assert isinstance(outcome.fit, FixedFit)
+        return Refinement(model, fitted, outcome.fit, outcome.network, threads, with_residual)
+
+    if residual:
+        again = (
+            refinement(True).by_angles() if base == "fixed" else fit_floating(model, fitted, True)
+        )
+        _try_refinement(outcome, "residual", again, held_out, validate)
+    if gap_term:
+        again = refinement(bool(outcome.fit.residual)).against_a_discriminator()
+        _try_refinement(outcome, "gap_term", again, held_out, validate)
     notes += outcome.fit.notes
     advance(0.1)
     if warning := _model_warning(outcome.comparisons):
@@ -216,10 +253,7 @@ def _try_network(
     if isinstance(fit, FixedFit):
         fit = refit_fixed(model, fitted, fit, path, threads=threads)
     comparisons = validate(replace(fit.world(model.parts), actuator_net=path))
-    motion, parametric = (
-        float(np.mean([one.rmse_rad()[1] for one in some]))
-        for some in (comparisons, outcome.comparisons)
-    )
+    motion, parametric = map(_mean_rmse_rad, (comparisons, outcome.comparisons))
     wins = all(score.network_nm < _TORQUE_WIN * score.delayed_pd_nm for score in scores)
     recommended = wins and motion <= _SAME * parametric
     reason = "It predicts the torque better than the delayed PD, and the motion no worse."
@@ -231,6 +265,31 @@ def _try_network(
     if recommended:
         outcome.fit, outcome.comparisons, outcome.network = fit, comparisons, path
         outcome.notes.append(f"the actuator network has seen up to {network.peak_nm:.1f} N m")
+
+
+def _try_refinement(
+    outcome: Outcome,
+    name: str,
+    fit: Fit,
+    held_out: list[Log],
+    validate: Callable[[World], list[Comparison]],
+) -> None:
+    """A residual must lower the held-out error, and a gap term the gap at about the same error."""
+    comparisons = validate(replace(fit.world(outcome.model.parts), actuator_net=outcome.network))
+    gap = measure_gap(comparisons, held_out)
+    new, old = map(_mean_rmse_rad, (comparisons, outcome.comparisons))
+    if name == "residual":
+        kept = _SAME * new < old
+    else:
+        kept = bool(gap and outcome.gap and gap.after < outcome.gap.after) and new < _SAME * old
+    gaps = (each.after if each else None for each in (gap, outcome.gap))
+    outcome.refinements[name] = RefinementTrial(kept, new, old, *gaps)
+    if kept:
+        outcome.fit, outcome.comparisons, outcome.gap = fit, comparisons, gap
+
+
+def _mean_rmse_rad(comparisons: list[Comparison]) -> float:
+    return float(np.mean([one.rmse_rad()[1] for one in comparisons]))
 
 
 def _model_warning(comparisons: list[Comparison]) -> str | None:

@@ -122,27 +122,29 @@ class AdapterNode(NodeBase):
         self._subscriptions = BagSubscriptions(
             self, _RECORDED, WriteQueue(BagWriter(BagLocation(self._job.bag), setup))
         )
+        self._worker = self._job.start(self.robot.path, self._running)
 
     def start_work(self) -> None:
         subscriptions, self._subscriptions = self._subscriptions, None
         assert subscriptions
         assert self._job
+        assert self._worker
         if (
             problem := (None if subscriptions.close() else "the disk is too slow")
             or subscriptions.queue.problem
         ):
             raise InputError(f"cannot record to {self._job.bag}: {problem}; set {FOLDER_VARIABLE}")
-        self._worker = self._job.start(self.robot.path, self._running)
+        self._worker.release()
 
     def worker_messages(self) -> list[dict[str, Any]]:
         return self._worker.messages() if self._worker else []
 
     def abandon(self) -> None:
         subscriptions, self._subscriptions = self._subscriptions, None
-        if subscriptions:
-            subscriptions.close()
         if self._worker:
             self._worker.stop()
+        if subscriptions:
+            subscriptions.close()
 
     def offer(self, number: int, policy: str, keep: bool) -> None:
         if self._offered.number != number:
@@ -176,10 +178,12 @@ class AdapterNode(NodeBase):
     def status(self, now: float) -> Status:
         manager = self._manager
         ages_s = [round(now - self._noted_at[e["stamp_s"]], 3) for e in manager.adaptations]
+        values = {"state": manager.state, "adaptations": manager.adaptations, "ages_s": ages_s}
+        progress = manager.progress(self._clock_s())
         return Status(
             message=manager.message,
             ready=self._shield is not None,
-            values={"state": manager.state, "adaptations": manager.adaptations, "ages_s": ages_s},
+            values=values | {"progress": progress and vars(progress)},
         )
 
     def close(self) -> None:

@@ -6,6 +6,8 @@ import numpy as np
 
 from ferris_bridge.core import Array, Indices, InputError, JointCommand, Robot, Values
 from ferris_bridge.core.policy.network import Network
+from ferris_bridge.core.world import RESIDUAL_KEYS
+from ferris_bridge.sim.residual import residual_terms
 
 AGES_KEY = "ages_ms"
 _USUAL_AGES = "0,10,20"
@@ -73,7 +75,7 @@ class Drive:
     """All the drives of a batch of robots."""
 
     def __init__(self, robot: Robot, count: int, timestep: float, network: Path | None) -> None:
-        self._limits = robot.limits.tiled(count)
+        self._robot, self._limits = robot, robot.limits.tiled(count)
         shape = (count, len(robot.joints))
         self._network = ActuatorNet(network, shape, timestep) if network else None
         self.damping_frame = np.array([0.0, 0.0, 1.0])[:, None, None] * robot.damping
@@ -89,6 +91,7 @@ class Drive:
         self._play = values["backlash_rad"] / 2
         self._has_play = bool(self._play.any())
         self._has_scales = bool((np.array([self._kp_scale, self._kd_scale, self._gear]) != 1).any())
+        self._residual = {key: values[key] for key in RESIDUAL_KEYS if values[key].any()}
         if not self._has_play:
             self.slack[:] = 0.0
 
@@ -121,4 +124,8 @@ class Drive:
             wanted = np.where(kp > 0, learned, wanted)
         low, high = self._limits.torque_bounds(motor_velocity)
         self.effort = np.minimum(np.maximum(wanted, low), high)
-        return self.effort * self._strength
+        torque = self.effort * self._strength
+        if self._residual:
+            terms = residual_terms(self._robot, position, velocity, self.effort)
+            torque += sum(weight * terms[key] for key, weight in self._residual.items())
+        return torque

@@ -15,7 +15,7 @@ import numpy as np
 
 from ferris_bridge.core import InputError, World
 from ferris_bridge.core.config.files import replacing
-from ferris_bridge.core.world import CONTACT_KEYS, PARAMETERS
+from ferris_bridge.core.world import LATER_KEYS, PARAMETERS
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train.curriculum import Curriculum
 from ferris_bridge.train.plan import Plan
@@ -54,7 +54,7 @@ def fingerprint(model: RobotModel, world: World) -> str:
     """Of the numbers that training rests on, so that an edited comment is no change."""
     bounds = {key: (limits.low, limits.high) for key, limits in world.ranges.items()}
     # Left out at their defaults, as in the checkpoints of release 0.1.
-    plain = [key for key in CONTACT_KEYS if model.nominal[key].item() == PARAMETERS[key].default]
+    plain = [key for key in LATER_KEYS if (model.nominal[key] == PARAMETERS[key].default).all()]
     nominal = {key: values for key, values in model.nominal.items() if key not in plain}
     physical = nominal, model.model.body_mass, bounds, world.terrain
     contract = student_contract(model).model_dump(exclude_defaults=True)

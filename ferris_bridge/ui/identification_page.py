@@ -33,6 +33,7 @@ def render(outcome: Outcome, given: wording.Invocation) -> str:
         *(tag("p", f"Note: {note.removesuffix('.')}.", "dim") for note in outcome.notes),
         tag("h2", "Validation"),
         _text_table(*wording.validation(outcome)),
+        *(tag("p", line) for line in wording.gap_and_refinements(outcome)),
     ]
     if outcome.trial:
         parts += [tag("h2", "Actuator network"), tag("p", wording.network_verdict(outcome.trial))]

@@ -17,6 +17,7 @@ from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.simulator import Simulator
 
 ACCEPTED = {"accepted": True, "advice": None, "change": "c", "policy": "p", "reason": "r"}
+ACCEPTED["rejected"] = None
 
 
 class Bench:
@@ -69,7 +70,7 @@ class Bench:
         self.done.append(("record", running))
 
     def start_work(self):
-        self.said = [{"stage": "searching", "change": "c"}, {"result": self.result}]
+        self.said = [{"stage": "searching", "change": "c", "done": 0.5}, {"result": self.result}]
 
     def worker_messages(self):
         return [self.said.pop(0)] if self.said else []
@@ -121,6 +122,24 @@ def test_a_tuning_from_a_wrong_twin_is_rolled_back_within_its_probation(ferris_m
     assert bench.loop.shield.faults == [None]
 
 
+def test_it_tells_how_long_is_left_and_asks_for_more_walking(ferris_model):
+    bench = Bench(ferris_model)
+    assert bench.manager.progress(bench.now) is None
+    bench.trigger()
+    bench.run(1.5)
+    walking = bench.manager.progress(bench.now)
+    bench.loop.command[:] = 0.0
+    bench.run(1.2)
+    standing = bench.manager.progress(bench.now)
+    assert (walking.request, standing.request) == (None, "Walk the robot for 5 s more")
+    assert standing.share == pytest.approx(walking.share, abs=0.01)
+    bench.manager.meter.moved_s = 100
+    bench.run(0.1, "searching")
+    searching = bench.manager.progress(bench.now)
+    assert searching.share > standing.share > 0
+    assert 0 < searching.left_s < standing.left_s
+
+
 def test_a_real_robot_waits_for_its_operator(ferris_model):
     bench = Bench(ferris_model, needs_consent=True)
     assert "no adaptation is waiting" in bench.manager.take_over()
@@ -155,7 +174,7 @@ def test_a_further_change_starts_it_anew(ferris_model, state):
 def test_when_nothing_helps_it_says_so_and_slows_the_robot(ferris_model):
     bench = Bench(ferris_model, result=ACCEPTED | {"accepted": False, "advice": "slow"})
     bench.skip_to("idle")
-    assert bench.outcome == "nothing helps: r; slowing down"
+    assert bench.outcome == "not adapted: r; slowing down"
     assert (bench.done[-1], bench.gate.number) == ("slow", 0)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from ferris_bridge.core import InputError, JointCommand, World, load_robot, load_world
 from ferris_bridge.core.config.yaml_files import write_yaml
-from ferris_bridge.core.world import parse_world
+from ferris_bridge.core.world import RESIDUAL_KEYS, parse_world
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.ground import SHIFT
 from ferris_bridge.diffsim.rollout import Rollout
@@ -217,3 +217,18 @@ def test_a_model_that_it_would_get_wrong_is_refused(tmp_path, edit, joints, mess
     (tmp_path / "odd.xml").write_text(ODD.replace("</mujoco>", f"{edit}</mujoco>"))
     with pytest.raises(InputError, match=message):
         Engine(model_of(tmp_path, tmp_path / "odd.xml", ["sole"], joints))
+
+
+def test_a_residual_moves_the_joints_alike_in_a_rollout_and_in_mujoco(ferris_model):
+    robot, weights = ferris_model.robot, dict.fromkeys(RESIDUAL_KEYS, -0.3) | {"residual_bias": 1.5}
+    ends = []
+    for world in parse_world(weights, ferris_model.parts), World():
+        judge, engine = both(ferris_model, world)[0], Engine(ferris_model)
+        rollout = Rollout(engine, robot.stand_gains, 8, 50, threads=1)
+        rollout.world[:] = engine.world_rows(judge.values)
+        rollout.forward()
+        smooth = engine.state.split(rollout.states[-1])["joint_position"][:, 0]
+        ends.append([hold(judge, robot.stand_pose, 1.0).joint_positions()[0], smooth])
+    judged, smooth = np.subtract(*ends)
+    assert np.abs(judged).max() > 0.015
+    assert smooth == pytest.approx(judged, abs=0.004)

@@ -20,6 +20,7 @@ from ferris_bridge.core.world import World, load_world, parse_world
 from ferris_bridge.identify import inputs
 from ferris_bridge.identify.fixed import compare_fixed, fit_fixed
 from ferris_bridge.identify.fixed.gauss_newton import correlated_samples
+from ferris_bridge.identify.gap import measure_gap
 from ferris_bridge.identify.network import Samples
 from ferris_bridge.identify.result import Estimate, Fit
 from ferris_bridge.identify.tracks import find_tracks, hold_back
@@ -92,11 +93,41 @@ def test_a_world_is_recovered_from_a_table_in_degrees_with_a_gap_and_no_gains(mo
     (row,) = result["validation"]
     assert row["rmse_rad"] < 0.004 < 0.02 < row["rmse_before_rad"]
     assert all(words in " ".join(result["notes"]) for words in ("held back", "1 gap"))
+    assert result["gap"]["after"] < 0.3 < 0.8 < result["gap"]["before"]
+    assert result["residual"] is None
     page = (out / "report.html").read_text()
     assert "&lt;b&gt;.csv" in page
     assert "<b>" not in page
     with pytest.raises(InputError, match="exists already"):
         say(*command(model, table, "-o", out))
+
+
+def test_the_gap_is_small_within_one_world_and_names_the_joint_that_differs(model, log):
+    def gap(**changes):
+        world = parse_world(TRUTH | changes, model.parts)
+        return measure_gap([compare_fixed(model, log, world)], [log])
+
+    same, other = gap(), gap(joint_friction_nm=TRUTH["joint_friction_nm"] | {"elbow": 0.8})
+    assert same.after < 0.1 < 0.4 < other.after
+    assert (same.signals, next(iter(other.signals)).split()[0]) == ({}, "elbow")
+
+
+@pytest.mark.usefixtures("hasty")
+def test_a_residual_is_kept_only_where_the_parameters_fall_short(model, log, tmp_path):
+    def fitted(recording, **options):
+        outcome = identify(model, "fixed", [recording], [], None, tmp_path, threads=1, **options)
+        return outcome.summary(), load_world(tmp_path / "world.yaml", model.parts).ranges
+
+    plain, ranges = fitted(log, residual=True)
+    assert not plain["residual"]["kept"]
+    assert "residual_angle" not in ranges
+    sprung = parse_world(TRUTH | {"residual_angle": {"elbow": -2.0}}, model.parts)
+    found, ranges = fitted(hung_log(model, sprung, 6)[0], residual=True, gap_term=True)
+    trial = found["residual"]
+    assert trial["kept"]
+    assert trial["rmse_rad"] < 0.6 * trial["rmse_without_rad"]
+    assert ranges["residual_angle"].low[1] < -0.5
+    assert found["gap"]["after"] <= trial["gap"] == found["gap_term"]["gap_without"]
 
 
 def test_the_replay_moves_as_the_simulator_did(model):

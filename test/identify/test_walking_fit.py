@@ -90,6 +90,16 @@ def test_a_slope_and_a_slipped_encoder_are_told_apart(ferris_model):
     assert after < before / 2
 
 
+def test_a_residual_takes_up_a_steady_torque_that_the_model_lacks(ferris_model):
+    log = record(ferris_model, {"residual_bias": {"F.*thigh.*": 1.5}}, seconds=1.2)[WALKING]
+    plain, learned = (fit_floating(ferris_model, [log], residual) for residual in (False, True))
+    without, with_it = (
+        compare_floating(ferris_model, log, fit.world(ferris_model.parts)).rmse_rad()[1]
+        for fit in (plain, learned)
+    )
+    assert with_it < 0.8 * without
+
+
 def test_angles_and_an_imu_are_enough(logs, ferris_model):
     fit = fit_floating(ferris_model, [without(logs[WALKING], "effort", "velocity", "delay")])
     assert_found(fit, ferris_model)

@@ -10,7 +10,6 @@ import pytest
 from log_commands import answer
 
 from bench.fixtures.browser import CHROMIUM, browser_tab
-from ferris_bridge.adapt.job import Job
 from ferris_bridge.core.policy.tuning import TuningLayout
 from ferris_bridge.importers import open_policy
 
@@ -21,6 +20,7 @@ from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.ros import topics
 
 pytestmark = pytest.mark.live
+WORKING = "fitting", "searching", "testing"
 
 
 def test_killing_the_adapter_ends_its_work_and_its_tuning_but_not_the_walk(
@@ -33,7 +33,7 @@ def test_killing_the_adapter_ends_its_work_and_its_tuning_but_not_the_walk(
         assert "nothing to roll back" in observer.call("rollback", 10)
         rig.walk()
         assert observer.call("adapt", 60) is None
-        rig.expect(lambda: observer.value("adapter", "state") == "fitting", 120)
+        rig.expect(lambda: observer.value("adapter", "state") == "collecting", 120)
         adapter = rig.launcher.processes["adapter"]
         (worker,) = psutil.Process(adapter.pid).children()
         rig.expect(lambda: worker.nice() == 19)
@@ -67,19 +67,6 @@ def test_killing_the_adapter_ends_its_work_and_its_tuning_but_not_the_walk(
     assert not list((tmp_path / "adaptations").glob("*/policy"))
     assert answer("replay", tmp_path / "bag")["policy"]["same"]
 
-    # The graph may leave the worker no CPU at all, so it gets that walk again now.
-    (bag,) = (tmp_path / "adaptations").glob("*/bag")
-    job = Job()
-    job.bag = bag
-    worker = job.start(ferris.path, "")
-    try:
-        while not (news := worker.messages()):
-            time.sleep(0.1)
-    finally:
-        worker.stop()
-    assert news[0]["stage"] == "searching"
-    assert "nothing differs" in news[0]["change"]
-
 
 @pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 def test_a_browser_loads_the_robot_and_follows_the_adaptation_to_its_outcome(tmp_path, monkeypatch):
@@ -95,11 +82,12 @@ def test_a_browser_loads_the_robot_and_follows_the_adaptation_to_its_outcome(tmp
         page.goto(rig.observer.value("dashboard", "url"))
         rig.walk()
         # The search gets only the CPU that the graph leaves, so the graph dawdles meanwhile.
-        rig.each_poll = lambda: time.sleep(0.3 * (adapter("state") in ("searching", "testing")))
+        rig.each_poll = lambda: time.sleep(0.3 * (adapter("state") in WORKING))
         shows("#adapter", "Adapter idle")
         page.get_by_label("Payload").fill("4")
         shows("#events", "Trigger")
         shows("#adapter", "keep the robot moving")
+        shows("#adapting", "s left")
         shows("#adapter", "searching")
         assert "payload" in page.inner_text("#adapter")
         rig.expect(lambda: adapter("adaptations") and adapter("state") != "probation", 600)

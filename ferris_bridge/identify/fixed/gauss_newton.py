@@ -49,6 +49,7 @@ class GaussNewton:
     """A bounded Gauss-Newton fit.
 
     Residuals come from the simulator's own time step, and their slopes from a coarse one.
+    `compared` may add further rows to the angles (windows, samples, joints), to be matched too.
     """
 
     def __init__(
@@ -58,8 +59,10 @@ class GaussNewton:
         windows: Windows,
         network: Path | None,
         threads: int,
+        compared: Callable[[Array], Array] = lambda angles: angles,
     ) -> None:
-        self._unknowns, self._windows = unknowns, windows
+        self._unknowns, self._compared = unknowns, compared
+        self._recorded = compared(windows.position)
         self._scored = slice(round(LEAD_IN_S / SAMPLE_S), None)
         # Limbs do not feel each other, so one rollout varies an unknown of each.
         self._slot = np.full(len(unknowns.names), max(map(len, unknowns.by_limb)))
@@ -76,7 +79,7 @@ class GaussNewton:
 
     def residuals(self, point: Array) -> Array:
         simulated = self._fine.run(self._unknowns.values(point[None]))[0]
-        return (simulated - self._windows.position)[:, self._scored]
+        return (self._compared(simulated) - self._recorded)[:, self._scored]
 
     def run(
         self, point: Array, free: Mask, iterations: int, advance: Callable[[float], None]
@@ -105,7 +108,8 @@ class GaussNewton:
     def _slopes(self, point: Array) -> Array:
         points = np.tile(point, (self._slot[-1] + 2, 1))
         points[self._slot, np.arange(len(point))] += _DIFFERENCE
-        readings = self._coarse.run(self._unknowns.values(points))[:, :, self._scored]
+        angles = self._coarse.run(self._unknowns.values(points))
+        readings = np.array([self._compared(each) for each in angles])[:, :, self._scored]
         return (readings[:-1] - readings[-1]) / _DIFFERENCE
 
     def _linearise(self, slopes: Array, residuals: Array) -> None:

@@ -12,6 +12,7 @@ from ferris_bridge.identify.tracks import Track
 from ferris_bridge.sim.drive import Drive
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import HungPhysics
+from ferris_bridge.sim.residual import residual_spreads
 from ferris_bridge.sim.simulator import TIMESTEP_S
 from ferris_bridge.sim.terrain import Terrain
 
@@ -64,11 +65,13 @@ def limbs(model: RobotModel) -> Indices:
 class Unknowns:
     """Each per-joint key for every joint, then the delay. Zero is the nominal world."""
 
-    def __init__(self, model: RobotModel, kd: Array) -> None:
+    def __init__(self, model: RobotModel, kd: Array, residual: bool = False) -> None:
         """`kd` has a row for each window. Only a change in it tells its scale from damping."""
         spreads, joints = joint_spreads(model), model.robot.joints
         if (kd.max(0) > _OTHER_KD * kd.min(0)).any():
             spreads["kd_scale"] = np.full(len(joints), _KD_SPREAD)
+        if residual:
+            spreads |= residual_spreads(model.robot)
         self._model, self.keys = model, list(spreads)
         self.names = [*(f"{key}.{joint}" for key in spreads for joint in joints), DELAY]
         self.nominal = np.concatenate([model.nominal[key][0] for key in (*spreads, DELAY)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, InputError, Robot, World
 from ferris_bridge.core.timing.effect import LONGEST_S
+from ferris_bridge.core.world import RESIDUAL_KEYS
 from ferris_bridge.identify.floating.contact import with_contact
 from ferris_bridge.identify.floating.equations import OFFSET, Equations, Unknowns
 from ferris_bridge.identify.floating.estimates import (
@@ -96,12 +97,12 @@ def sensor_delay(stretches: Sequence[Stretch], action: Estimate) -> Estimate | N
     return Estimate(max(value, 0.0), max(value - half, 0.0), max(value, 0.0) + half)
 
 
-def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
+def fit_floating(model: RobotModel, logs: Sequence[Log], residual: bool = False) -> Fit:
     robot, legs = model.robot, read_legs(model)
     for log in logs:
         for name in ("target", "kp", "kd"):
             log.need(name)
-    stretches, unknowns = find_stretches(logs), Unknowns(model, legs)
+    stretches, unknowns = find_stretches(logs), Unknowns(model, legs, residual)
     offsets = np.zeros(len(robot.joints))
     equations = [Equations(model, legs, unknowns, stretch, offsets) for stretch in stretches]
     torques = [reported_torque(stretch) for stretch in stretches]
@@ -130,6 +131,7 @@ def fit_floating(model: RobotModel, logs: Sequence[Log]) -> Fit:
         solution = solve(model, legs, unknowns, equations, torques)
     belief = Posterior.of(model, unknowns, solution)
     fit = belief.fit()
+    fit.residual = {key: solution.values[unknowns.at[key]] for key in RESIDUAL_KEYS if residual}
     add_offsets_and_slope(fit, model, unknowns.at, solution)
     fit.confounded.append(("com_offset_m", "payload_position_m"))
     fit.notes += notes

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 
 from ferris_bridge.identify.floating.windows import Windows
 from ferris_bridge.identify.result import Estimate, Fit
@@ -21,7 +22,8 @@ _TRIED = {
 
 
 def _rmse_with(windows: Windows, fit: Fit, tried: Mapping[str, Estimate]) -> float:
-    changed = Fit(fit.parameters | dict(tried), [n for n in fit.undetermined if n not in tried])
+    unknown = [name for name in fit.undetermined if name not in tried]
+    changed = replace(fit, parameters=fit.parameters | dict(tried), undetermined=unknown)
     return windows.rmse_rad(changed.world(windows.model.parts), fit.uphill_rad)
 
 

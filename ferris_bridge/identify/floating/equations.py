@@ -15,6 +15,7 @@ from scipy.linalg import block_diag, toeplitz
 from ferris_bridge.core import Array, Legs, Sensors, rotations
 from ferris_bridge.identify.floating.stretches import Stretch
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.residual import residual_spreads, residual_terms
 
 PER_JOINT = "armature", "joint_damping", "joint_friction_nm", "motor_strength"
 # Both sides of each equation are averaged alike, which takes out the noise of differentiating.
@@ -26,16 +27,18 @@ _OFFSET_SPREAD_RAD, _SLOPE_SPREAD, _NUDGE_RAD = 0.15, 0.2, 1e-4
 
 
 class Unknowns:
-    """One vector: each of `PER_JOINT`, then the trunk's load, the feet's rolling drag, the
+    """One vector: each of `per_joint`, then the trunk's load, the feet's rolling drag, the
     encoders' offsets, and the ground.
 
     The load is a mass at the payload's nominal place, and a first moment and an inertia besides.
     The ground has a gradient along the IMU's x and y, and a give under the robot's whole weight.
     """
 
-    def __init__(self, model: RobotModel, legs: Legs) -> None:
+    def __init__(self, model: RobotModel, legs: Legs, residual: bool = False) -> None:
         joints, nominal = len(model.robot.joints), model.nominal
-        widths = dict.fromkeys(PER_JOINT, joints) | {
+        spreads = residual_spreads(model.robot) if residual else {}
+        self.per_joint = *spreads, *PER_JOINT
+        widths = dict.fromkeys(self.per_joint, joints) | {
             "mass": 1,
             "moment": 3,
             "inertia": 3,
@@ -69,6 +72,7 @@ class Unknowns:
         limits, length = model.robot.limits, model.stand_height
         torque = float(np.median(limits.torque))
         self.covariance: Array = block_diag(
+            *(related(spread, 0.0, 0.7, 0.0, 0.7) for spread in spreads.values()),
             related(model.mass * length**2 * 0.005, 0.5, 0.5, 0.0, 0.1),
             related(torque / float(np.median(limits.speed)), 1.0, 0.3, 0.1, 0.1),
             related(torque * 0.04, 1.0, 0.3, 0.2, 0.2),
@@ -113,6 +117,7 @@ class Equations:
         self, model: RobotModel, legs: Legs, unknowns: Unknowns, stretch: Stretch, offsets: Array
     ) -> None:
         self._unknowns, self.stretch, self._offsets = unknowns, stretch, offsets
+        self._robot = model.robot
         sensors = replace(stretch.sensors, position=stretch.sensors.position - offsets)
         count, self._legs = len(stretch.time), legs
         angular_velocity, angular_acceleration = (
@@ -174,7 +179,11 @@ class Equations:
         drag, on the feet and on the joints.
         """
         own, at = dict(zip(PER_JOINT, (*self._own, -torque), strict=True)), self._unknowns.at
-        on_joints = self._torque + sum(own[key] * values[at[key]] for key in PER_JOINT)
+        if len(self._unknowns.per_joint) > len(PER_JOINT):
+            seen = self.stretch.sensors
+            terms = residual_terms(self._robot, seen.position, seen.velocity, torque)
+            own |= {key: -term * np.ones_like(torque) for key, term in terms.items()}
+        on_joints = self._torque + sum(column * values[at[key]] for key, column in own.items())
         load = np.maximum(np.einsum("nlj,nj->nl", self._upward, on_joints), 0.0)
         drag = self._drag * load[..., None, None]
         return own, on_joints, drag, -np.einsum("nljk,nlkd->njd", self._axes, drag)

@@ -195,7 +195,7 @@ def add_offsets_and_slope(
         fit.undetermined += [f"{OFFSET}.{joint}"] * (not slipped)
     gradient = found.values[at["slope"]]
     sizes = np.linalg.norm(gradient), max(e.high - e.value for e in found.estimates(at["slope"]))
-    angle, half = np.degrees(np.arctan(sizes)).tolist()
+    angle, half = np.degrees(np.arctan(np.array(sizes))).tolist()
     if angle > max(_SLOPING_DEG, 2 * half):
         fit.parameters[SLOPE] = Estimate(angle, angle - half, angle + half)
         fit.uphill_rad = float(np.arctan2(gradient[1], gradient[0]))
