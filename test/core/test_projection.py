@@ -196,3 +196,49 @@ def test_each_robot_of_a_batch_sheds_its_own_power_and_braking_joints_are_left_a
         power = np.maximum(torque(targets, situation) * velocity, 0).sum(-1)
         assert power == pytest.approx(powers, abs=4e-4)
         assert (targets[:, 2::3] == wanted[:, 2::3]).all()
+
+
+@ALWAYS
+@given(joints(-5.0, 5.0), situations(), st.floats(0, 3))
+def test_an_overshoot_never_presses_a_joint_against_its_stop(wanted, situation, overshoot):
+    targets = project(wanted, situation | {"overshoot": np.array([[overshoot]])})
+    position = situation["position"]
+    assert (targets <= UPPER + np.clip(10 * (UPPER - position), 0, overshoot) + 1e-9).all()
+    assert (targets >= LOWER - np.clip(10 * (position - LOWER), 0, overshoot) - 1e-9).all()
+
+
+@ALWAYS
+@given(joints(-5.0, 5.0), situations())
+def test_an_overshoot_of_zero_changes_nothing(wanted, situation):
+    granted = situation | {"overshoot": np.zeros((1, 1))}
+    assert project(wanted, granted) == pytest.approx(project(wanted, situation))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("left", "speed", "kp", "beyond"),
+    [
+        (0.5, 0.0, 1.0, 1.5),
+        (0.05, 0.0, 1.0, 0.5),
+        (0.05, -4.0, 1.0, 0.5),
+        (0.1, 4.0, 1.0, 0.4),
+        (0.05, 4.0, 1.0, -0.03),
+        (0.5, 0.0, 23.7, 0.5),
+    ],
+)
+def test_an_overshoot_shrinks_as_the_joint_nears_its_stop(sign, left, speed, kp, beyond):
+    edge = (UPPER if sign > 0 else LOWER)[None]
+    situation = calm(previous=edge, position=edge - sign * left, overshoot=np.array([[1.5]]))
+    situation |= {"velocity": sign * speed * edge**0, "gains": Gains(kp * edge**0, 0 * edge)}
+    targets = project(edge + sign * 5, situation)
+    assert sign * (targets - edge)[0, 1] == pytest.approx(beyond)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_rate_of_an_overshooting_target_counts_only_within_the_range(sign):
+    edge, stride = (UPPER if sign > 0 else LOWER)[None], 2 * 30.1 * 0.02
+    situation = calm(overshoot=np.array([[1.5]]), gains=Gains(edge**0, 0 * edge))
+    back = project(edge - sign * 5, situation | {"previous": edge + sign})
+    forth = project(edge + sign * 5, situation | {"previous": edge - sign * 2})
+    assert sign * (back - edge)[0, 1] == pytest.approx(-stride)
+    assert sign * (forth - edge)[0, 1] == pytest.approx(stride - 2)

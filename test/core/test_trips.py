@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from snapshots import one, with_safety
 from toy_robot import Toy
 
 from bench.fixtures.real_logs import Table, first_fault
@@ -336,3 +337,21 @@ def test_each_fault_is_dumped_once_and_a_failure_to_write_is_told(ferris, tmp_pa
     assert np.load(folders[1] / "steps.npz")["position"][0] == pytest.approx(ferris.stand_pose)
     assert note == f"last 10 s in {folders[1]}"
     assert "are lost" in dump_into(folders[0] / "fault.json")
+
+
+@pytest.mark.parametrize(
+    ("asked", "cap", "aim", "granted", "trips"),
+    [(0.0, 1.5, 1.0, 0.0, False), (0.3, 1.5, 2.2, 0.3, False), (0.3, 0.1, 2.2, 0.1, True)],
+)
+def test_a_policy_overshoots_as_far_as_both_its_contract_and_the_robot_file_allow(
+    go2, asked, cap, aim, granted, trips
+):
+    toy, upper = Toy(with_safety(go2, overshoot_rad=cap), overshoot_rad=asked), go2.limits.upper[2]
+    highest = go2.stand_pose + 0.4
+    toy.spoil = lambda sensors: np.minimum(sensors.position, highest, out=sensors.position)
+    toy.policy = lambda now: go2.stand_pose + one(2, upper + 1.0 - go2.stand_pose[2])
+    assert toy.run(0.2)[-1, 0, 2] == pytest.approx(upper + granted, abs=0.021)
+    toy.policy = lambda now: go2.stand_pose + one(2, upper + aim - go2.stand_pose[2])
+    toy.run(0.1)
+    assert ("FL_calf" in str(toy.fault)) == trips
+    assert (toy.run(0.1)[-1, 0, 2] > upper) == (granted > 0 and not trips)

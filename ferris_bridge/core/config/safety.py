@@ -39,6 +39,7 @@ PLAUSIBLE = {
     "frozen_s": (0.02, 2.0),
     "following_s": (0.1, 5.0),
     "handover_rad": (0.05, 2.0),
+    "overshoot_rad": (0.0, 3.0),
     "runaway_rad": (0.1, 6.3),
     "overdue_s": (0.1, 30.0),
     "camera_slow_s": (0.05, 3.0),
@@ -141,6 +142,8 @@ class Safety(Section):
     """How far the policy's first targets may lie from the standing pose."""
     leaning_joints: str = ""
     """A pattern for the joints that a policy may press against their stops, as ankles often are."""
+    overshoot_rad: NonNegative = 1.5
+    """The most that is granted of a contract's `overshoot_rad`."""
     runaway_rad: Positive = 2.0
     """How far outside a joint's range the policy may keep aiming."""
     overdue_s: Positive = 2.0

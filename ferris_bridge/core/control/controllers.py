@@ -20,6 +20,7 @@ class Controller:
     sees: bool = False
     motion_s: float = math.inf
     """How long its clip lasts, if it tracks one."""
+    overshoot_rad: float = 0.0
 
     @staticmethod
     def of(name: str, robot: Robot, contract: Contract) -> "Controller":
@@ -27,7 +28,8 @@ class Controller:
         limits = with_envelope(robot, name)
         delay_ms = contract.tolerated_delay_ms
         motion_s = io.playback.frames * io.period_s if io.playback else math.inf
-        return Controller(name, limits, io.gains, io.period_s, delay_ms, contract.sees, motion_s)
+        more = contract.sees, motion_s, contract.overshoot_rad
+        return Controller(name, limits, io.gains, io.period_s, delay_ms, *more)
 
 
 def with_envelope(robot: Robot, name: str) -> Robot:

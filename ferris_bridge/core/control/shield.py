@@ -61,8 +61,8 @@ class Shield:
     """Modes, limits and trips for a batch of robots.
 
     A request returns None if it is granted, and otherwise the reason why not.
-    The gains, `period_s`, `tolerated_delay_ms`, `sees` and `motion_s` are the default policy's,
-    which comes first in `controllers`.
+    All arguments but `robot`, `count` and `others` describe the default policy, which comes first
+    in `controllers`.
     """
 
     def __init__(
@@ -75,10 +75,18 @@ class Shield:
         others: Sequence[Controller] = (),
         sees: bool = False,
         motion_s: float = math.inf,
+        overshoot_rad: float = 0.0,
     ) -> None:
         self.robot = robot
         default = Controller(
-            DEFAULT, robot, policy_gains, period_s, tolerated_delay_ms, sees, motion_s
+            DEFAULT,
+            robot,
+            policy_gains,
+            period_s,
+            tolerated_delay_ms,
+            sees,
+            motion_s,
+            overshoot_rad,
         )
         self.controllers = [default, *others]
         self.policy: Indices = np.zeros(count, int)
@@ -105,6 +113,8 @@ class Shield:
         self._reaches = np.array(
             [joints_matching(e.leaning_joints, robot.joints) * e.runaway_rad for e in envelopes]
         )
+        asked = [controller.overshoot_rad for controller in self.controllers]
+        self._overshoots = np.minimum(asked, robot.safety.overshoot_rad) if any(asked) else None
         self._policy = PolicyCheck(robot, self.projection.stride, count)
         self._checks: list[
             FrozenJointCheck
@@ -139,7 +149,8 @@ class Shield:
         """The default policy comes first."""
         first, *others = (Controller.of(name, robot, each) for name, each in contracts.items())
         timing = first.period_s, first.tolerated_delay_ms
-        return cls(robot, first.gains, count, *timing, others, first.sees, first.motion_s)
+        more = first.sees, first.motion_s, first.overshoot_rad
+        return cls(robot, first.gains, count, *timing, others, *more)
 
     def mode(self, index: int = 0) -> Mode:
         return Mode(self.modes.mode[index])
@@ -295,7 +306,10 @@ class Shield:
             self._sensed = list(self._sensor_trips(sensors, ages, envelopes))
         self._sensed += self.sight.trips(now, self.policy, driven)
         reach = self._reaches[self.policy] * driven[:, None]
-        of_policy = self._policy.update(policy_targets, ages.policy, dt, driven, reach)
+        overshoot = None
+        if self._overshoots is not None:
+            overshoot = (self._overshoots[self.policy] * driven)[:, None]
+        of_policy = self._policy.update(policy_targets, ages.policy, dt, driven, reach, overshoot)
         self.fallback.step(dt, driven)
         for trip in (*self._trips(), *of_policy):
             self._respond(trip)
@@ -314,7 +328,7 @@ class Shield:
         previous = np.where(was_damped[:, None], position, self._targets)
         targets = self._targets = self.projection(
             wanted, previous, Gains(kp, kd), position, velocity, self.heat.available,
-            self.delay.total_s, reach,
+            self.delay.total_s, reach, overshoot,
         )  # fmt: skip
         damp = modes.is_damped()
         self._unreviewed = Snapshot(

@@ -201,6 +201,8 @@ class Contract(Section):
     privileged_input: str | None = None
     """Set for a teacher, which reads the simulator's truth and so can only be scored."""
     tolerated_delay_ms: NonNegative | None = None
+    overshoot_rad: NonNegative = 0.0
+    """How far beyond a joint's range it aims, to get torque from a low stiffness."""
     latent: Latent | None = None
     tuning: TuningSection | None = None
 

@@ -8,6 +8,7 @@ from ferris_bridge.core.robot import Gains, Robot
 _POWER_SHARE = 0.2
 _SPEED_BAND = 0.1  # of the speed limit, over which full torque fades to none
 _BRAKING_GAIN = 3.0  # how far a target retreats for each radian that its joint would overrun
+_OVERSHOOT_GAIN = 10.0  # how far beyond a stop a target may lie, for each radian that is left
 _LONGEST_DELAY_S = 0.05  # a constant velocity foretells nothing beyond this
 _BISECTIONS = 24
 
@@ -60,10 +61,12 @@ class Projection:
         available: Array,
         delay_s: Array,
         reach: Array | float = 0.0,
+        overshoot: Array | None = None,
     ) -> Array:
         """All finite and (robots, joints), but `delay_s`, which is (robots,).
 
         `reach` widens the joints' ranges, for those that may lean on their stops.
+        With `overshoot` a target may lie so far beyond a stop, but less as its joint comes near.
         """
         lower, upper = self.lower - reach, self.upper + reach
         kp = np.maximum(gains.kp, 1e-6)
@@ -75,14 +78,22 @@ class Projection:
         halt = position + drift + braking
         retreat = _BRAKING_GAIN * (_clip(halt, lower, upper) - halt)
 
-        low, high = lower, upper
+        low, high, slowest, fastest = lower, upper, previous - self.stride, previous + self.stride
+        if overshoot is not None:
+            below, above = np.minimum(halt, position) - lower, upper - np.maximum(halt, position)
+            low = lower - np.clip(_OVERSHOOT_GAIN * below, 0.0, overshoot)
+            high = upper + np.clip(_OVERSHOOT_GAIN * above, 0.0, overshoot)
+            # Beyond a stop a target asks for torque and not for motion, so it has no rate there.
+            inside = _clip(previous, lower, upper)
+            slowest = np.where(inside - self.stride < lower, low, inside - self.stride)
+            fastest = np.where(inside + self.stride > upper, high, inside + self.stride)
         for floor, ceiling in (
             (least, most),
             (least + drift, most + drift),
-            (lower + retreat, upper + retreat),
+            (low + retreat, high + retreat),
         ):
             low, high = _clip(floor, low, high), _clip(ceiling, low, high)
-        targets = _clip(_clip(wanted, previous - self.stride, previous + self.stride), low, high)
+        targets = _clip(_clip(wanted, slowest, fastest), low, high)
 
         slope = kp * velocity
         over = np.maximum(slope * (targets - neutral), 0.0).sum(-1) > self.power_w

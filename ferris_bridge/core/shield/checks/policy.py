@@ -33,15 +33,26 @@ class PolicyCheck:
         self._thrash[which] = self._outside_s[which] = 0.0
 
     def update(
-        self, targets: Array, age_s: Array, dt: float, in_charge: Mask, reach: Array | float = 0.0
+        self,
+        targets: Array,
+        age_s: Array,
+        dt: float,
+        in_charge: Mask,
+        reach: Array | float = 0.0,
+        overshoot: Array | None = None,
     ) -> list[Trip]:
-        """The trips are only of robots whose policy is `in_charge`. `reach` is `Snapshot`'s."""
+        """The trips are only of robots whose policy is `in_charge`.
+
+        `reach` and `overshoot` are `Projection`'s. A runaway is measured from the overshoot.
+        """
         robot, safety, limits = self._robot, self._robot.safety, self._robot.limits
         finite, late = np.isfinite(targets), age_s > safety.timeout_s
         self.ready = finite.all(-1) & ~late
         raw = self._raw = np.where(self.ready[:, None], targets, self._raw)
 
         beyond = np.maximum(limits.lower - raw, raw - limits.upper)
+        if overshoot is not None:
+            beyond, reach = beyond - overshoot, reach + overshoot
         outside = (beyond > safety.runaway_rad) & in_charge[:, None]
         self._outside_s = (self._outside_s + dt) * outside
         usable = np.minimum(np.maximum(raw, limits.lower - reach), limits.upper + reach)
