@@ -98,6 +98,10 @@ def _of_contract_or_model(
         variations = list(fragility.model_variations(model))
         return fragility.find_explanation(model, source, verdict, variations, **options)
 
+    rigid = fragility.rigid_body_variations(model, source) if not verdict.gross else []
+    if rigid and (found := fragility.find_explanation(model, source, verdict, rigid, **options)):
+        message = f"it expects the joints that it does not drive to be rigid: {found.condition}"
+        return [Finding("warning", "cause", f"{message}, {found.verdict.score}")]
     # Rare mistakes are many, and some always help a little: only a poor walk is worth the risk.
     poor = bool(verdict.problems) or verdict.error > _POOR_ERROR
     thorough = verdict.gross or (poor and not rival())

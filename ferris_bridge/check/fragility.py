@@ -14,6 +14,7 @@ from ferris_bridge.core.world import CAMERA_PARAMETERS, PARAMETERS
 from ferris_bridge.sim.model import RobotModel
 
 _CLEAR_GAIN = 0.1
+_RIGID = 5.0
 _COMMANDS_TRIED = 3
 """Variations are ranked on the commands that went worst."""
 
@@ -61,6 +62,16 @@ def model_variations(model: RobotModel) -> Iterator[Variation]:
     if len(ideal) > 1:
         words = ", ".join(f"{key} {_span(value)}" for key, value in ideal.items())
         yield Variation(f"with a model that has {words}", ideal, last_resort=True)
+
+
+def rigid_body_variations(model: RobotModel, source: PolicySource) -> list[Variation]:
+    """A policy for the legs alone has often been trained with the rest of the body in one piece."""
+    held = np.isin(model.robot.joints, source.contract.joints, invert=True)
+    changes = {
+        key: model.nominal[key] * np.where(held, _RIGID, 1.0) for key in ("kp_scale", "kd_scale")
+    }
+    words = f"with held.kp and held.kd {_RIGID:g} times as high"
+    return [Variation(words, changes)] if held.any() else []
 
 
 def world_variations(model: RobotModel, world: World) -> Iterator[Variation]:

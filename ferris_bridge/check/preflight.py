@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -11,12 +12,15 @@ from ferris_bridge.check.diagnosis import candidates
 from ferris_bridge.check.findings import Finding, explain
 from ferris_bridge.check.margins import measure_margins
 from ferris_bridge.check.mistakes import describe_changes
+from ferris_bridge.check.performance import Performance, perform
 from ferris_bridge.check.second_opinion import second_opinion
 from ferris_bridge.check.stairs import ScanTrial, try_scan
 from ferris_bridge.check.verdict import Verdict, judge
-from ferris_bridge.core import InputError, Robot
+from ferris_bridge.core import Code, InputError, Robot
 from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
+from ferris_bridge.core.policy.contract import Held
 from ferris_bridge.core.policy.network import Network
+from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
 
 __all__ = ["STALE_DELAY", "Finding", "Report", "check_policy"]
@@ -26,6 +30,13 @@ LEAST_DELAY_MS = 10
 STALE_DELAY = "tolerated_delay_ms"
 """A finding's cause: the contract claims more than was measured."""
 _GAIN_FACTOR = 4
+_LOOSE_TRACKING_RAD = 0.3
+_ENVELOPE_KEYS = {
+    Code.TILT: "max_tilt_rad",
+    Code.COLLAPSED: "collapse_share",
+    Code.OVERSPEED: "overspeed_factor",
+    Code.HARD_STOP: "leaning_joints",
+}
 
 
 @dataclass
@@ -37,6 +48,7 @@ class Report:
     golden: Literal["match", "differ", "none"] = "none"
     verdict: Verdict | None = None
     margins: dict[str, float | None] | None = None
+    performance: Performance | None = None
     scan: ScanTrial | None = None
 
     @property
@@ -58,6 +70,7 @@ class Report:
                 | {"failure": walks.failures[i]}
                 for i, name in enumerate(trial.COMMANDS)
             ]
+        played, keys = self.performance, ("played_s", "length_s", "error_rad", "failure")
         return {
             "ok": self.ok,
             "findings": [asdict(finding) for finding in self.findings],
@@ -65,6 +78,7 @@ class Report:
             "golden": self.golden,
             "walks": rows,
             "tolerates": self.margins,
+            "motion": played and {key: getattr(played, key) for key in keys},
             **({"scan": self.scan.summary()} if self.scan else {}),
         }
 
@@ -85,9 +99,51 @@ def check_policy(
     except InputError as error:
         report.findings.append(Finding("error", "contract", str(error)))
         return report
-    report.findings += _suits_robot(policy.io, robot)
+    report.findings += _suits_robot(policy.io, robot, source.contract.held)
     _replay(model, source, report)
 
+    if source.contract.motion:
+        on_step("following the clip")
+        _perform(model, source, report, options)
+    else:
+        _walk(model, source, report, margins, on_step, options)
+    if margins and report.walks:
+        on_step("measuring margins")
+        report.margins = measure_margins(model, source, **options)
+        report.findings += _delay_findings(source, report.margins["delay_ms"] or 0.0)
+    return report
+
+
+def _perform(
+    model: RobotModel, source: PolicySource, report: Report, options: dict[str, Any]
+) -> None:
+    robot = model.robot
+    walker = open_policy(None, robot) if robot.policy_path else None
+    walker = None if walker is None or walker.contract.motion else walker
+    inside = {source.origin.resolve(), source.origin.resolve().parent}
+    names = (name for name, entry in robot.policies.items() if Path(entry.path).resolve() in inside)
+    played = report.performance = perform(model, source, walker, next(names, "motion"), **options)
+    if played.failure:
+        message = f"it fails {played.played_s:.1f} s into its clip: {played.failure}"
+        if key := played.fault and _ENVELOPE_KEYS.get(played.fault.code):
+            message += f"; if the motion asks for that, give this policy its own safety.{key}"
+        report.findings.append(Finding("error", "walk", message))
+    elif (played.error_rad or 0.0) > _LOOSE_TRACKING_RAD:
+        message = f"its joints are {played.error_rad:.2f} rad RMS from the clip's"
+        report.findings.append(Finding("warning", "walk", message))
+    if not walker:
+        report.notes.append("no policy of this robot walks, so none takes over after the clip")
+    report.notes.append("any margins hold for the clip's first seconds only")
+
+
+def _walk(
+    model: RobotModel,
+    source: PolicySource,
+    report: Report,
+    margins: bool,
+    on_step: Callable[[str], None],
+    options: dict[str, Any],
+) -> None:
     if not trial.takes_commands(source.contract):
         report.notes.append("it reads no command, so it was only asked to stand")
     on_step("walking")
@@ -105,14 +161,9 @@ def check_policy(
         world, seed = options.get("world"), options.get("seed", 0)
         if doubt := second_opinion(model, source, verdict, world=world, seed=seed):
             report.findings.append(Finding("warning", "engine", doubt))
-    if margins and report.walks:
-        on_step("measuring margins")
-        report.margins = measure_margins(model, source, **options)
-        report.findings += _delay_findings(source, report.margins["delay_ms"] or 0.0)
-    return report
 
 
-def _suits_robot(io: PolicyIO, robot: Robot) -> Iterator[Finding]:
+def _suits_robot(io: PolicyIO, robot: Robot, held: Held) -> Iterator[Finding]:
     limits = robot.limits
     for joint, angle in zip(io.order, io.default_pose, strict=True):
         if not limits.lower[joint] <= angle <= limits.upper[joint]:
@@ -124,11 +175,13 @@ def _suits_robot(io: PolicyIO, robot: Robot) -> Iterator[Finding]:
             )
             break
     ratio = io.gains.kp / np.maximum(robot.walk_gains.kp, robot.stand_gains.kp)
+    ratio[np.setdiff1d(np.arange(len(ratio)), io.order)] = 0.0  # held joints may be meant as rigid
     if ratio.max() > _GAIN_FACTOR:
         joint = ratio.argmax()
         stiff = f"{io.gains.kp[joint]:g} at {robot.joints[joint]} is {ratio[joint]:.0f} times"
         yield Finding("warning", "contract", f"kp: {stiff} the robot's own")
-    if idle := [name for i, name in enumerate(robot.joints) if i not in io.order]:
+    idle = [name for i, name in enumerate(robot.joints) if i not in io.order]
+    if idle and held == Held():
         yield Finding("warning", "contract", f"joints: {', '.join(idle)} will only hold still")
 
 

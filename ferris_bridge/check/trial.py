@@ -15,6 +15,8 @@ from ferris_bridge.sim.simulator import Simulator
 DURATION_S = 4.0
 SCORED_FROM_S = 1.5
 PUSH_AT_S = 1.5
+BALANCING_S = 2.0
+"""A robot with a hoist is given no command before its rope is slack."""
 COMMANDS = {
     "forward": (0.8, 0.0, 0.0),
     "backward": (-0.5, 0.0, 0.0),
@@ -100,8 +102,10 @@ def walk(
     # The walk is to show what the policy tolerates, not what its contract claims.
     unclaimed = source.contract.model_copy(update={"tolerated_delay_ms": 1e4})
     loop = ClosedLoop(simulator, replace(source, contract=unclaimed))
-    loop.command = commands
     loop.start_walking()
+    if model.robot.hoist:
+        loop.run(BALANCING_S)
+    loop.command = commands
     everyone, physics = np.arange(count), simulator.physics
     simulator.change(everyone, changes)
     failures: list[str | None] = [None] * count

@@ -99,6 +99,10 @@ def _print(summary: dict[str, Any]) -> None:
     if scan := summary.get("scan"):
         shares = (f"{name.replace('_', ' ')} {s:.0%}" for name, s in scan["climbed_rate"].items())
         say(f"Climbs stairs of {scan['height_m']:g} m: {', '.join(shares)}")
+    if motion := summary["motion"]:
+        error = "" if motion["error_rad"] is None else f", within {motion['error_rad']:.3f} rad RMS"
+        say(f"Followed {motion['played_s']:.1f} of the clip's {motion['length_s']:.1f} s{error}")
+        say(f"Golden samples: {summary['golden']}")
     if margins := summary["tolerates"]:
         parts = [
             f"no tried level of {key}" if value is None else _MARGINS[key].format(f"{value:g}")

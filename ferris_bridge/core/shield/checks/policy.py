@@ -50,7 +50,7 @@ class PolicyCheck:
         self.ready = finite.all(-1) & ~late
         raw = self._raw = np.where(self.ready[:, None], targets, self._raw)
 
-        beyond = np.maximum(limits.lower - raw, raw - limits.upper)
+        beyond = np.maximum(limits.lower - raw, raw - limits.upper) - reach
         if overshoot is not None:
             beyond, reach = beyond - overshoot, reach + overshoot
         outside = (beyond > safety.runaway_rad) & in_charge[:, None]

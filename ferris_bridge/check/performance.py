@@ -1,0 +1,74 @@
+"""The trial of a tracking policy: from walking into its clip, through all of it, and back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ferris_bridge.core import World
+from ferris_bridge.core.control.modes import Mode
+from ferris_bridge.core.faults import Fault
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.sim.loop import ClosedLoop
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.simulator import Simulator
+
+_WALKING_S = 2.0  # before the clip, and after it
+
+
+@dataclass(frozen=True)
+class Performance:
+    played_s: float
+    length_s: float
+    error_rad: float | None
+    """The RMS distance of the joints from the clip's. None if the policy is given no clip."""
+    failure: str | None
+    fault: Fault | None = None
+
+
+def perform(
+    model: RobotModel,
+    source: PolicySource,
+    walker: PolicySource | None,
+    name: str = "motion",
+    command: tuple[float, float, float] = (0.0, 0.0, 0.0),
+    *,
+    world: World | None = None,
+    seed: int = 0,
+    threads: int = 0,
+) -> Performance:
+    """`name` selects the robot file's envelope. Without a `walker` it begins from standing."""
+    simulator = Simulator(model, world or World(), 1, seed, threads=threads)
+    loop = ClosedLoop(simulator, walker or source, others={name: source} if walker else {})
+    io, shield = list(loop.policies.values())[-1].io, loop.shield
+    assert io.playback
+    loop.command = np.array([command])
+    loop.start_walking()
+    answers: list[str | None] = [] if walker else [None]
+    if walker:
+        loop.run(_WALKING_S)
+        loop.switch(name, answers.append)
+
+    def sound() -> bool:
+        return shield.mode() is Mode.WALK and not simulator.physics.trunk_touches()[0]
+
+    loop.run(io.period_s)
+    while not answers:
+        loop.run(io.period_s)
+    misses, frames = [], io.playback.frames
+    while not answers[0] and sound() and len(misses) < frames:
+        if walker and shield.in_charge() != name:
+            break
+        wanted = io.playback.clip(io.playback.frame(io.steps - 1))[0, : len(io.order)]
+        misses.append(simulator.physics.joint_positions()[0, io.order] - wanted)
+        loop.run(io.period_s)
+    if walker and sound():
+        loop.run(_WALKING_S)
+    failure = shield.faults[0] or answers[0] or (None if sound() else "it fell")
+    known = misses and source.contract.motion and source.contract.motion.outputs
+    return Performance(
+        len(misses) * io.period_s,
+        frames * io.period_s,
+        float(np.sqrt(np.mean(np.square(misses)))) if known else None,
+        str(failure) if failure else None,
+        shield.faults[0],
+    )
