@@ -19,6 +19,7 @@ _LEGGED_GYM_SCALES = {
 }
 _LEGGED_GYM_CLIP = [-100.0, 100.0]
 _LEGGED_GYM_POINTS = 187
+_OVERSHOOT_RAD = 1.5
 _GO1_IMU_SITE_M = [-0.01592, -0.06659, -0.00617]
 
 
@@ -49,7 +50,7 @@ def _legged_gym_base(export: Export, joints: list[str] | None) -> Draft:
     terms: list[Draft] = [
         {"term": t, "scale": s, "clip_after_scale": _LEGGED_GYM_CLIP} for t, s in scales.items()
     ]
-    if rest - _LEGGED_GYM_POINTS in (9, 12):
+    if scans := rest - _LEGGED_GYM_POINTS in (9, 12):
         params = {"fastest": "y", "yaw": "twist", "offset_m": 0.5}
         terms.append(
             {
@@ -60,11 +61,15 @@ def _legged_gym_base(export: Export, joints: list[str] | None) -> Draft:
             }
         )
         export.note(f"the last {_LEGGED_GYM_POINTS} inputs are taken for the stock height scan")
+        export.note(
+            "legged_gym's climbers aim far beyond the joints' ranges to get torque, so the "
+            f"contract has `overshoot_rad: {_OVERSHOOT_RAD}`; 0 keeps every target within its range"
+        )
     return {
         "joints": joints,
         "commands": {"vx": [-1.0, 1.0], "vy": [-1.0, 1.0], "wz": [-1.0, 1.0]},
         "inputs": {name: {"terms": terms}},
-    }
+    } | ({"overshoot_rad": _OVERSHOOT_RAD} if scans else {})
 
 
 def _legged_gym(export: Export) -> Draft:

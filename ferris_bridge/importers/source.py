@@ -31,7 +31,6 @@ from ferris_bridge.importers.mjlab_metadata import recognises
 from ferris_bridge.importers.provenance_file import read_provenance
 from ferris_bridge.importers.readings import Reading, merge, provenance_of
 from ferris_bridge.importers.settings import set_key
-from ferris_bridge.importers.views import allow_overshoot
 
 
 def _leapp() -> ModuleType:
@@ -119,7 +118,6 @@ def _draft(kind: str, origin: Path, export: Export) -> tuple[Draft, Provenance]:
     draft: Draft = {"robot": export.robot.name}
     draft |= complete(merged, export) if readings else presets.read(kind, export)
     export.require_answers()
-    allow_overshoot(draft, export)
     if not export.names_robot and draft["robot"] == export.robot.name:
         export.note(f"the export names no robot; it is taken as {draft['robot']}'s")
     if "state" not in draft:

@@ -24,18 +24,6 @@ _NUMBERS = list_of(schema.number)
 _BASES = "base", "base_link", "trunk", "pelvis"
 _SHOWN = "class_type debug_vis visualizer_cfg viz history_length cloning_contexts"
 _FOV_SLACK_DEG = 3.0
-_OVERSHOOT_RAD = 1.5
-
-
-def allow_overshoot(draft: Draft, export: Export) -> None:
-    """No trainer clips targets to the joints' ranges, and climbing is where that matters."""
-    terms = [term for spec in draft["inputs"].values() for term in spec["terms"]]
-    if any(term["term"] == "height_scan" for term in terms):
-        draft["overshoot_rad"] = _OVERSHOOT_RAD
-        export.note(
-            "climbing policies aim beyond the joints' ranges to get torque, so the contract has "
-            f"`overshoot_rad: {_OVERSHOOT_RAD}`; 0 keeps every target within its range"
-        )
 
 
 def _pair(value: object) -> list[float]:

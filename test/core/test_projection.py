@@ -235,10 +235,8 @@ def test_an_overshoot_shrinks_as_the_joint_nears_its_stop(sign, left, speed, kp,
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_the_rate_of_an_overshooting_target_counts_only_within_the_range(sign):
+def test_a_target_may_move_by_its_overshoot_more_in_a_step(sign):
     edge, stride = (UPPER if sign > 0 else LOWER)[None], 2 * 30.1 * 0.02
-    situation = calm(overshoot=np.array([[1.5]]), gains=Gains(edge**0, 0 * edge))
-    back = project(edge - sign * 5, situation | {"previous": edge + sign})
-    forth = project(edge + sign * 5, situation | {"previous": edge - sign * 2})
-    assert sign * (back - edge)[0, 1] == pytest.approx(-stride)
-    assert sign * (forth - edge)[0, 1] == pytest.approx(stride - 2)
+    situation = calm(previous=edge, overshoot=np.array([[1.5]]), gains=Gains(edge**0, 0 * edge))
+    targets = project(edge - sign * 5, situation)
+    assert sign * (edge - targets)[0, 1] == pytest.approx(stride + 1.5)

@@ -33,7 +33,7 @@ def test_the_public_policies_match_their_golden_samples(name, data, tmp_path):
     golden = json.loads((data / "policies" / name / "golden.json").read_text())
     policy, order = Policy(source, robot), [golden["joints"].index(j) for j in robot.joints]
     (scan,) = policy.views()
-    assert source.contract.overshoot_rad == 1.5
+    assert source.contract.overshoot_rad == 1.5 * name.startswith("go1")
     for sample in golden["samples"]:
         policy.reset()
         for step in sample["steps"]:

@@ -78,22 +78,19 @@ class Projection:
         halt = position + drift + braking
         retreat = _BRAKING_GAIN * (_clip(halt, lower, upper) - halt)
 
-        low, high, slowest, fastest = lower, upper, previous - self.stride, previous + self.stride
+        low, high, stride = lower, upper, self.stride
         if overshoot is not None:
             below, above = np.minimum(halt, position) - lower, upper - np.maximum(halt, position)
             low = lower - np.clip(_OVERSHOOT_GAIN * below, 0.0, overshoot)
             high = upper + np.clip(_OVERSHOOT_GAIN * above, 0.0, overshoot)
-            # Beyond a stop a target asks for torque and not for motion, so it has no rate there.
-            inside = _clip(previous, lower, upper)
-            slowest = np.where(inside - self.stride < lower, low, inside - self.stride)
-            fastest = np.where(inside + self.stride > upper, high, inside + self.stride)
+            stride = stride + overshoot  # such a target asks for torque, and not for motion
         for floor, ceiling in (
             (least, most),
             (least + drift, most + drift),
             (low + retreat, high + retreat),
         ):
             low, high = _clip(floor, low, high), _clip(ceiling, low, high)
-        targets = _clip(_clip(wanted, slowest, fastest), low, high)
+        targets = _clip(_clip(wanted, previous - stride, previous + stride), low, high)
 
         slope = kp * velocity
         over = np.maximum(slope * (targets - neutral), 0.0).sum(-1) > self.power_w
