@@ -127,7 +127,7 @@ def main() -> None:
                     )
     for kind in ("none", *KINDS):
         report(kind, cases[kind])
-    report("all but slip", [case for kind in KINDS[:-1] for case in cases[kind]])
+    report("first five", [case for kind in KINDS[:5] for case in cases[kind]])
     for label, total_s in walked_s.items():
         print(f"{label:15} {false[label]} triggers in {total_s / 60:.1f} minutes")
 

@@ -13,7 +13,7 @@ from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
-KINDS = ("payload", "weak leg", "weak motors", "delay", "joint friction", "slippery")
+KINDS = ("payload", "weak leg", "weak motors", "delay", "joint friction", "slippery", "encoder")
 CHANGE_S, UNDO_S, END_S = 8.0, 24.0, 32.0
 PUSH_EVERY_S, LIGHT_PUSH_MPS, HARD_PUSH_MPS = 8.0, (0.2, 0.5), (0.8, 1.2)
 
@@ -63,6 +63,9 @@ def draw_change(kind: str, model: RobotModel, rng: np.random.Generator) -> dict:
         return {str(rng.choice(["action_delay_ms", "sensor_delay_ms"])): rng.uniform(15, 50)}
     if kind == "joint friction":
         return {"joint_friction_nm": rng.uniform(0.7, 2.5)}
+    if kind == "encoder":
+        offset = rng.choice([-1, 1]) * rng.uniform(0.15, 0.3)
+        return {"encoder_offset_rad": {str(rng.choice(model.robot.joints)): offset}}
     return {"friction": rng.uniform(0.1, 0.3)}
 
 

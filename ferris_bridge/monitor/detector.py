@@ -11,7 +11,6 @@ from ferris_bridge.monitor.extractor import REGRESSORS, Block
 from ferris_bridge.monitor.metrics import HealthMetric, Kind
 
 # Chosen on the runs of bench/detection.py --tuning.
-_SPREADS = 2.5
 _UNFAMILIAR = 0.6  # how much wider thresholds are for a robot that has only just begun to walk
 _OWN_SHARE = 0.5  # a changed robot's metric varies by up to this share of its own change,
 _WIDER = {True: 0.4, False: 1.5}  # and more as the robot has changed more; physical metrics least
@@ -50,7 +49,8 @@ class Detector:
         spreads = np.array(
             [k.spread if k and not s.exact else 0.0 for k, s in zip(known, metrics, strict=True)]
         )
-        self._threshold = np.maximum(_SPREADS * spreads, [metric.least for metric in metrics])
+        factors, least = np.array([(metric.spreads, metric.least) for metric in metrics]).T
+        self._threshold = np.maximum(factors * spreads, least)
         self._fastest = _BEYOND * np.array(baseline.fastest) + 0.1
         self._physical = np.array([metric.physical for metric in metrics])
         self._either_way = np.array([metric.either_way for metric in metrics])

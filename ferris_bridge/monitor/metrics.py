@@ -8,6 +8,8 @@ import numpy as np
 Kind = Literal["performance", "distribution_shift", "safety", "operator"]
 ERROR_FLOOR = 0.1
 """Added to the tracking error before its logarithm is taken, so that small ones count little."""
+RATIO_FLOOR = 0.02
+"""The same for the other logarithms."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class HealthMetric:
     least: float
     """The smallest change that is worth a trigger, however steady the metric is."""
     words: str
-    unit: Literal["%", "kg", "cm", "cm/s", "ms", "N m", "°", "error"]
+    unit: Literal["%", "kg", "cm", "cm/s", "ms", "N m", "°", "error", "log", "-log"]
     kind: Kind = "distribution_shift"
     physical: bool = False
     """Whether it tells of the robot, whatever the policy does."""
@@ -28,10 +30,14 @@ class HealthMetric:
     """True if it differs between healthy robots, but on any one is the same at all commands."""
     quick: bool = False
     """True if pauses hide it and pushes hardly move it, so that a clear change triggers sooner."""
+    spreads: float = 2.5
+    """The threshold, in the baseline's spreads. Chosen on bench/detection.py --tuning."""
 
     def show(self, value: float) -> str:
         if self.unit == "error":
             return f"{max(np.exp(value) - ERROR_FLOOR, 0.0):.2f}"
+        if self.unit in ("log", "-log"):
+            return f"{np.exp(value if self.unit == 'log' else -value):.2f}"
         if self.unit == "N m":
             return f"{value:.2f} N m"
         scale = {"%": 100.0, "kg": 1.0, "cm": 100.0, "cm/s": 100.0, "ms": 1e3, "°": 180 / np.pi}[
@@ -43,6 +49,10 @@ class HealthMetric:
 
 def health_metrics(mass_kg: float, torque_nm: float, stance_m: float) -> list[HealthMetric]:
     """For a robot of that mass and mean torque limit, whose feet stand that far from its middle."""
+    bracing = "the feet brace against each other with only {} of their load, as on slippery ground"
+    sliding = "the feet skid, with a sliding index of {}"
+    warp = "by the encoders, the planted feet are {} out of one plane"
+    shear = "by the encoders and the efforts, the ground pushes {} with {{}} of the weight"
     return [
         HealthMetric("weight", 0.07 * mass_kg, "the legs seem to bear {}", "kg", physical=True),
         HealthMetric("balance_x", 0.06 * stance_m, "the load lies {} ahead", "cm", physical=True),
@@ -59,6 +69,11 @@ def health_metrics(mass_kg: float, torque_nm: float, stance_m: float) -> list[He
         ),
         HealthMetric("effort", 0.04, "the efforts are {} of their limits", "%"),
         HealthMetric("slip", 0.12, "the feet that bear load slip by {}", "cm/s", either_way=False),
+        HealthMetric("bracing", 0.22, bracing, "-log", either_way=False, spreads=1.1),
+        HealthMetric("sliding", 0.45, sliding, "log", either_way=False, spreads=0.9),
+        HealthMetric("warp", 0.017 * stance_m, warp, "cm", spreads=1.5),
+        HealthMetric("shear_x", 0.04, shear.format("ahead"), "%", spreads=1.7),
+        HealthMetric("shear_y", 0.03, shear.format("to the left"), "%", spreads=2.3),
         HealthMetric("roll", 0.07, "the body rolls by {}", "°"),
         HealthMetric("pitch", 0.07, "the body pitches by {}", "°"),
         HealthMetric(

@@ -1,7 +1,7 @@
 """The performance monitor, for a batch of robots."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ _MEMORY_S = 4.0
 _STRETCH = 40  # blocks; as long as an episode of `ferris eval`
 _SLOWED_FOR_S = 3.0  # the shield holds even a moment's slowing for 2 s
 _QUIET_S = 8.0
+_AFTER_LAG_S = 2.0  # a simulator tells of lost time about twice a second
 _FAULT_FOLLOWS_S = 1.5  # the shield's report of a fault may come this long after the walk's end
 
 
@@ -64,6 +65,7 @@ class Monitor:
         self._blocks, self._stretches, self._failures = np.zeros((3, count), int)
         self._slowed_at, self._triggered_at = np.full(count, np.inf), np.full(count, -np.inf)
         self._slow_reason: str | None = None
+        self._lagging_until = -np.inf
         self.walk_ended_at = -np.inf
         """A node sets it, for `follow_shield`."""
         self.baseline: Baseline | None = None
@@ -75,7 +77,8 @@ class Monitor:
         self._detector = Detector(baseline, self._extractor.metrics, self._count)
 
     def update(self, readings: Readings) -> list[Trigger]:
-        for block in self._extractor.update(readings):
+        judged = readings.walking & (readings.time_s > self._lagging_until)
+        for block in self._extractor.update(replace(readings, walking=judged)):
             self._totals.add(block)
             self._blocks += block.walking
             self._stretches += self._blocks == _STRETCH
@@ -102,12 +105,17 @@ class Monitor:
         """Steps were lost, so the next readings do not follow on from the last."""
         self._extractor.interrupt()
 
+    def lagged(self, now: float) -> None:
+        """A simulator has fallen behind real time, which changes the gait though not the robot."""
+        self._lagging_until = now + _AFTER_LAG_S
+
     def follow_shield(self, now: float, walking: bool, shield: ShieldStatus) -> list[Trigger]:
         """Makes the calls of `slowed` and `faulted` for one live robot."""
         # The shield stays slow for a while after the cause has gone.
         reason = shield.slowed_by or self._slow_reason or "a reading was at its limit"
         self._slow_reason = str(reason) if shield.slowed else None
-        triggers = self.slowed(now, self._slow_reason if walking else None)
+        judged = walking and now > self._lagging_until
+        triggers = self.slowed(now, self._slow_reason if judged else None)
         if shield.fault and not walking and now - self.walk_ended_at < _FAULT_FOLLOWS_S:
             self.walk_ended_at = -np.inf
             triggers += self.faulted(now, shield.fault)

@@ -23,6 +23,7 @@ class Readings:
     effort: Array
     orientation: Array
     angular_velocity: Array
+    acceleration: Array
     limited: Mask
     """Whether the shield changed the policy's targets."""
     delay_s: Array
@@ -43,6 +44,7 @@ class Readings:
     def of_steps(steps: Steps, time_s: Array, limited: Mask, delay_s: Array) -> "Readings":
         """One robot's, from `policy/steps`."""
         seen = steps.sensors
-        motion = seen.position, seen.velocity, seen.effort, seen.orientation, seen.angular_velocity
+        imu = seen.orientation, seen.angular_velocity, seen.acceleration
+        motion = seen.position, seen.velocity, seen.effort, *imu
         columns = time_s, steps.mode == Mode.WALK, steps.command, *motion, limited, delay_s
         return Readings(*(values[None] for values in columns))

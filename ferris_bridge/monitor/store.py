@@ -44,6 +44,7 @@ def step_readings(loop: ClosedLoop) -> Readings:
         shield.modes.mode == Mode.WALK,
         loop.command * shield.speed_scale[:, None],
         *(seen.position, seen.velocity, seen.effort, seen.orientation, seen.angular_velocity),
+        seen.acceleration,
         was_limited(loop.wanted, loop.allowed.targets).any(-1),
         shield.delay.total_s,
     )

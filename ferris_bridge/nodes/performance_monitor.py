@@ -38,12 +38,20 @@ from ferris_bridge.runtime.worker import Worker
 # Best effort, so that a reader that is frozen costs the publishers nothing.
 _BULK = QoSProfile(depth=256, reliability=ReliabilityPolicy.BEST_EFFORT)
 _HEAD = 20  # the bytes before the numbers of a Float64MultiArray that has no layout
-_DELAY_KEY = "total_delay_ms"
+_DELAY_KEY, _LOST_KEY = "total_delay_ms", "lost_s"
 _LONGEST_GAP_S = 0.5
 _PERIOD_S = 0.5
 _SHIELD_SILENT_S = 2.0
 _KEPT_TRIGGERS = 50
 _SIMULATE = "ferris_bridge.monitor.store:simulate_into_cache"
+
+
+def _newest(reports: list[bytes], key: str, *nodes: str) -> dict[str, Any]:
+    """The values of one of our `nodes`. Only the reports that hold `key` are decoded."""
+    likely = (data for data in reversed(reports) if key.encode() in data)
+    statuses = (s for data in likely for s in deserialize_message(data, DiagnosticArray).status)
+    newest = next((s for s in statuses if s.name in nodes and diagnostics.is_ours(s)), None)
+    return diagnostics.read_values(newest) if newest else {}
 
 
 class StepSubscriber:
@@ -60,6 +68,8 @@ class StepSubscriber:
         self.selected, self.scales = DEFAULT, AS_TRAINED
         """As the operator has last set them."""
         self.shield_reports = 0
+        self.lost_s: object = 0.0
+        """What a simulator or an emulator has given up of real time so far."""
         self.numbers: Array = np.zeros(0)
         """Of the steps that `poll` last gave."""
 
@@ -100,10 +110,9 @@ class StepSubscriber:
         return found
 
     def follow_shield(self) -> None:
-        likely = (data for data in reversed(self._reports.drain()) if _DELAY_KEY.encode() in data)
-        statuses = (s for data in likely for s in deserialize_message(data, DiagnosticArray).status)
-        newest = next((s for s in statuses if s.name == "shield" and diagnostics.is_ours(s)), None)
-        values = diagnostics.read_values(newest) if newest else {}
+        reports = self._reports.drain()
+        values = _newest(reports, _DELAY_KEY, "shield")
+        self.lost_s = _newest(reports, _LOST_KEY, "sim", "emulator").get(_LOST_KEY, self.lost_s)
         with suppress(KeyError, TypeError, OverflowError):
             self._delay_s, slowed = values[_DELAY_KEY] * 1e-3, values["speed_scale"] < 1.0
             cause, fault = (Fault.from_json(values.get(key)) for key in ("slowed_by", "fault"))
@@ -128,6 +137,7 @@ class PerformanceMonitorNode(NodeBase):
         self._unsimulated: dict[str, Monitor] = {}
         """Those that lack a baseline. The first one's is being simulated."""
         self._simulation: Worker | None = None
+        self._lost_s = self._steps.lost_s
         self._problems: dict[str, str | None] = {}
         self._triggers: deque[tuple[float, dict[str, Any]]] = deque(maxlen=_KEPT_TRIGGERS)
 
@@ -137,6 +147,7 @@ class PerformanceMonitorNode(NodeBase):
         self.transport.serve()
         now, steps, monitors = self.clock.now(), self._steps, self._monitors
         readings, follows_on = steps.poll(now)
+        lagged, self._lost_s = steps.lost_s != self._lost_s, steps.lost_s
         for message in self._settings.drain():
             with suppress(ValidationError):
                 if (settings := Settings.model_validate_json(message.data)).policy in self._paths:
@@ -146,6 +157,8 @@ class PerformanceMonitorNode(NodeBase):
         self._started |= self.mode not in ("", "passive")
         if not self._started:
             return self.clock.now()
+        if lagged:
+            monitors.current.lagged(now)
         if not follows_on:
             monitors.current.interrupt()
         triggers = monitors.update(readings, steps.numbers) if readings else []

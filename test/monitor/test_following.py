@@ -30,7 +30,7 @@ def follow(changes, *batches):
     for settings in changes:
         monitors.on_settings(settings)
     for numbers in map(np.array, batches):
-        rest = [np.zeros((1, len(numbers)))] * 8
+        rest = [np.zeros((1, len(numbers)))] * 9
         monitors.update(Readings(numbers[None] / 2, numbers[None] > 0, *rest), numbers)
     return heard
 

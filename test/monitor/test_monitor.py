@@ -30,6 +30,8 @@ ROBOTS = {
     "delay": {5: {"action_delay_ms": 30}},
     "friction": {5: {"joint_friction_nm": 1.5}},
     "loaded from the start": {0: {"payload_kg": 5}},
+    "ice": {3: {"friction": 0.12}},
+    "encoder": {3: {"encoder_offset_rad": {"RR_calf_joint": -0.3}}},
 }
 HEALTHY, PAYLOAD = 0, 1
 
@@ -95,6 +97,8 @@ def test_each_change_triggers_once_within_five_seconds_and_nothing_else_does(mon
         2: "to the left",
         3: "delay is",
         4: "friction",
+        6: "slippery ground",
+        7: "out of one plane",
     }.items():
         assert words in of(triggers, index)[0].evidence
 
@@ -148,6 +152,15 @@ def test_a_new_tuning_is_no_trigger_but_a_payload_beside_it_is(monitor, walk):
             monitor.reanchor()
         triggers += monitor.update(tuned[start : start + 25])
     assert (len(of(triggers, HEALTHY)), len(of(triggers, PAYLOAD))) == (0, 2)
+
+
+def test_nothing_is_judged_while_a_simulator_lags(monitor, walk):
+    triggers = []
+    for start in range(0, 700, 25):
+        if 4 <= start / 50 < 8:
+            monitor.lagged(start / 50)
+        triggers += monitor.update(walk[start : start + 25])
+    assert [trigger.at_s > 11 for trigger in of(triggers, PAYLOAD)] == [True]
 
 
 def test_lasting_slowness_triggers_once_and_a_moment_of_it_does_not(monitor):
