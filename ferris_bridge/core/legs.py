@@ -58,6 +58,20 @@ class Legs:
         axes, slides, anchors = rotations.rotate(quaternions, fixed)
         return feet, rotations.cross(axes, feet[:, :, None] - anchors - shifts) + slides, axes
 
+    def balls(self, position: Array) -> Array:
+        """(robots, legs, balls, 3): the centres of those that flat feet stand on."""
+        assert self.soles is not None
+        quaternions, shifts = self._moved(position)
+        turned = rotations.rotate(quaternions[:, :, -1:], self.feet[:, None] + self.soles)
+        return shifts[:, :, -1:] + turned
+
+    def loads_are_told(self) -> bool:
+        """Whether each flat foot's leg has a joint for every force and moment that it can bear."""
+        if self.soles is None:
+            return True
+        ways = [5 + (np.linalg.matrix_rank(sole, _LEVEL_M) > 1) for sole in self.soles]
+        return all(len(chain) >= each for chain, each in zip(self.chains(), ways, strict=True))
+
     def forces(self, effort: Array, linear_jacobian: Array, angular_jacobian: Array) -> Array:
         """With which the feet push, by least squares on the efforts, damped for a straight leg.
 

@@ -19,6 +19,7 @@ BASES = ("fixed", "floating")
 ON_FEET = 0.4
 """With more than this share of its weight on its feet, a robot is not hung up."""
 _SAMPLES = 2000
+_SOLE_SHARE = 0.2  # of the standing height: the lever by which a flat foot's moment is weighed
 
 
 def weight_on_feet(model: RobotModel, pose: Array, torque: Array) -> float:
@@ -26,12 +27,14 @@ def weight_on_feet(model: RobotModel, pose: Array, torque: Array) -> float:
     compiled, data = model.model, model.posed(pose)
     mujoco.mj_forward(compiled, data)
     dofs = [compiled.joint(name).dofadr[0] for name in model.robot.joints]
-    jacobians = np.zeros((len(model.feet), 3, compiled.nv))
+    jacobians = np.zeros((len(model.feet), 6, compiled.nv))
     for jacobian, foot in zip(jacobians, model.feet, strict=True):
-        mujoco.mj_jacGeom(compiled, data, jacobian, None, compiled.geom(foot).id)
+        mujoco.mj_jacGeom(compiled, data, jacobian[:3], jacobian[3:], compiled.geom(foot).id)
+    jacobians[:, 3:] *= _SOLE_SHARE * model.stand_height * model.flat_feet
     levers = jacobians.reshape(-1, compiled.nv)[:, dofs].T
-    forces = np.linalg.lstsq(levers, data.qfrc_bias[dofs] - torque, rcond=0.05)[0]
-    return float(forces[2::3].sum() / (model.mass * np.linalg.norm(compiled.opt.gravity)))
+    rcond = 0.01 if model.flat_feet else 0.05  # a biped's knees are nearly straight
+    forces = np.linalg.lstsq(levers, data.qfrc_bias[dofs] - torque, rcond=rcond)[0]
+    return float(forces[2::6].sum() / (model.mass * np.linalg.norm(compiled.opt.gravity)))
 
 
 def logged_weight_on_feet(model: RobotModel, log: Log) -> float:

@@ -253,7 +253,9 @@ class Rollout:
             position, slack = physics.joint_positions() + offset, drive.slack
             frame = np.array([kp * target, kp, kd])
             torque = drive.torque(frame, position, physics.joint_velocities())
-            if not phase:  # the simulator shows the slack of a millisecond ago
+            if not phase:
+                physics.set_drive_damping(drive.damping(frame))
+                # The simulator shows the slack of a millisecond ago.
                 readings[sample] = position + (drive.slack if stride == 1 else slack)
             physics.step(torque)
         return np.moveaxis(readings.reshape(samples, -1, count, joints), 0, 2)

@@ -99,6 +99,11 @@ def sensor_delay(stretches: Sequence[Stretch], action: Estimate) -> Estimate | N
 
 def fit_floating(model: RobotModel, logs: Sequence[Log], residual: bool = False) -> Fit:
     robot, legs = model.robot, read_legs(model)
+    if not legs.loads_are_told():
+        raise InputError(
+            f"{robot.path}: its legs have too few joints to tell the moments on its flat feet, so "
+            "a walk cannot tell its load; hang it up, and use `ferris excite` and --base fixed"
+        )
     for log in logs:
         for name in ("target", "kp", "kd"):
             log.need(name)
@@ -130,6 +135,8 @@ def fit_floating(model: RobotModel, logs: Sequence[Log], residual: bool = False)
         equations = [Equations(model, legs, unknowns, stretch, offsets) for stretch in stretches]
         solution = solve(model, legs, unknowns, equations, torques)
     belief = Posterior.of(model, unknowns, solution)
+    if model.flat_feet:  # nearly straight knees tell the load to a few percent of the weight only
+        belief = belief.without_doubtful_load()
     fit = belief.fit()
     fit.residual = {key: solution.values[unknowns.at[key]] for key in RESIDUAL_KEYS if residual}
     add_offsets_and_slope(fit, model, unknowns.at, solution)

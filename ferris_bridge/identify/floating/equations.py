@@ -1,9 +1,9 @@
 """The equations of motion along a recording, as rows that are linear in the unknowns.
 
-A leg's torques, less what moves the leg itself, give the force on its foot. Those forces must
-move the trunk as the IMU says, and must vanish while the foot is in the air. So no contact
-model and no estimate of the velocity comes in. Feet that bear load must also lie in one plane,
-the ground. Everything is in the base's frame.
+A leg's torques, less what moves the leg itself, give the force on its foot, and on a flat foot the
+moment too. Those must move the trunk as the IMU says, and vanish while the foot is in the air. So
+no contact model and no estimate of the velocity comes in. Feet that bear load must also lie in
+one plane, the ground. Everything is in the base's frame.
 """
 
 from dataclasses import dataclass, replace
@@ -239,13 +239,18 @@ def _feet(model: RobotModel, legs: Legs, position: Array, up: Array) -> tuple[Ar
     """The feet's centres, the soles' linear and angular Jacobians, and the wrench on the trunk for
     a unit of torque at each joint. The last three are (samples, legs, depth, ...).
     """
-    centres, linear, angular = legs.solve(position)
+    centres, linear, angular = legs.solve(position, up)
     to_sole = -up * legs.foot_radius[:, None]
     linear = linear + rotations.cross(angular, to_sole[:, :, None])
-    damped = linear.swapaxes(-1, -2) @ linear + 1e-6 * model.stand_height**2 * np.eye(3)
-    forces = linear @ np.linalg.inv(damped)  # damped, for a straight leg
-    moments = rotations.cross((centres + to_sole)[:, :, None], forces)
-    return centres, linear, angular, np.concatenate([forces, moments], -1)
+    # A flat foot is pushed at each of its balls. Only the sum of those forces and moments is sure.
+    balls = centres[:, :, None] if legs.soles is None else legs.balls(position)
+    levers = (balls - centres[:, :, None])[:, :, None]
+    at_balls = linear[..., None, :] + rotations.cross(angular[..., None, :], levers)
+    rows = at_balls.reshape(*linear.shape[:3], -1)
+    damped = rows @ rows.swapaxes(-1, -2) + 1e-6 * model.stand_height**2 * np.eye(rows.shape[2])
+    forces = np.linalg.solve(damped, rows).reshape(at_balls.shape)  # damped, for a straight leg
+    moments = rotations.cross((balls + to_sole[:, :, None])[:, :, None], forces)
+    return centres, linear, angular, np.concatenate([forces, moments], -1).sum(-2)
 
 
 def _averaging(count: int, period_s: float) -> Array:

@@ -1,7 +1,7 @@
 """Solves the equations of motion, and turns the solution into estimates of a world's keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -228,6 +228,13 @@ class Posterior:
         if not solution.stepping:  # joints that stick hold unknown torques besides
             covariance = covariance + pick @ unknowns.covariance @ pick.T / 2
         return Posterior(names, pick @ solution.values, covariance, pick @ unknowns.mean, prior)
+
+    def without_doubtful_load(self) -> "Posterior":
+        """A payload that does not stand out from none is none, and the rest follows from that."""
+        extra, covariance = self.mean[0] - self.nominal[0], self.covariance
+        if not 0 < extra < _DEVIATIONS * np.sqrt(covariance[0, 0]):
+            return self
+        return replace(self, mean=self.mean - extra * covariance[0] / covariance[0, 0])
 
     def fit(self) -> Fit:
         fit, deviation = Fit({}), np.sqrt(np.diag(self.covariance))

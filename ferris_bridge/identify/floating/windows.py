@@ -118,7 +118,9 @@ class Windows:
         angles = self.recorded.copy()
         for step, frame in enumerate(frames, 1):
             position = physics.joint_positions() + offset
-            physics.step(drive.torque(frame, position, physics.joint_velocities()))
+            torque = drive.torque(frame, position, physics.joint_velocities())
+            physics.set_drive_damping(drive.damping(frame))
+            physics.step(torque)
             angles[step] = physics.joint_positions() + offset
         return angles
 
