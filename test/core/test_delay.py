@@ -207,3 +207,15 @@ def test_a_new_delay_shows_within_half_a_second(ferris, old_s, new_s):
         estimates.append(estimator.estimate_s()[0])
     assert estimates[60:150] == pytest.approx([old_s] * 90, abs=0.002)
     assert estimates[-1] == pytest.approx(new_s, abs=0.003)
+
+
+def test_the_cameras_segments_appear_only_with_frames():
+    meter = measure()
+    assert not any(name.startswith("camera") for name in meter.summary_ms())
+    for frame in sorted(set(range(100)) - {40, 70}):
+        taken = EPOCH + frame / 15
+        meter.sighted(taken, taken + 0.05, taken + 0.07)
+    summary = meter.summary_ms()
+    medians = [summary[name]["p50"] for name in ("camera", "camera_processing", "camera_total")]
+    assert medians == pytest.approx([50, 20, 70], rel=0.03)
+    assert summary["camera_total"]["loss"] == pytest.approx(0.02, abs=0.005)

@@ -213,9 +213,20 @@ def test_dead_motors_are_found_while_standing_up(ferris):
     assert "calf_joint does not follow" in toy.fault
 
 
-@pytest.mark.parametrize(("seconds", "mode"), [(0.16, Mode.WALK), (0.3, Mode.FAULT)])
-def test_a_joint_may_touch_its_hard_stop_but_not_stay_there(ferris, seconds, mode):
-    toy = Toy(ferris)
+@pytest.mark.parametrize(
+    ("seconds", "sees", "mode"),
+    [
+        (0.16, False, Mode.WALK),
+        (0.3, False, Mode.FAULT),
+        (0.5, True, Mode.WALK),
+        (0.66, True, Mode.FAULT),
+    ],
+)
+def test_a_joint_may_touch_its_hard_stop_but_not_stay_there(ferris, seconds, sees, mode):
+    toy = Toy(ferris, Mode.STAND, sees=sees)
+    toy.shield.sight.waive()
+    assert toy.shield.walk() is None
+    toy.run(0.6)
     toy.spoil = lambda sensors: sensors.position.__setitem__((0, 3), toy.rng.normal(0.91, 1e-3))
     toy.run(seconds)
     assert toy.mode == mode

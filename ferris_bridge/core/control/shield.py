@@ -113,6 +113,7 @@ class Shield:
         self._reaches = np.array(
             [joints_matching(e.leaning_joints, robot.joints) * e.runaway_rad for e in envelopes]
         )
+        self._sees = np.array([controller.sees for controller in self.controllers])
         asked = [controller.overshoot_rad for controller in self.controllers]
         self._overshoots = np.minimum(asked, robot.safety.overshoot_rad) if any(asked) else None
         self._policy = PolicyCheck(robot, self.projection.stride, count)
@@ -344,6 +345,7 @@ class Shield:
             self.robot.limits.torque,
             self._collapse_shares[self.policy],
             reach,
+            self._sees[self.policy],
         )
         return ShieldOutput(targets, kp, kd, damp)
 

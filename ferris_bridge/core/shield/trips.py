@@ -45,6 +45,8 @@ class Snapshot:
     """By the envelope in force; infinite where the robot may lie on the ground."""
     reach: Array | float = 0.0
     """How far a target may lie beyond its joint's range: above zero if that may lean on a stop."""
+    climbing: Mask | bool = False
+    """The policy sees, so it is meant for stairs."""
 
     @cached_property
     def torque(self) -> Array:

@@ -22,6 +22,7 @@ _ANSWER_S = 0.1  # a joint at rest needs time to answer a step
 _COLLAPSE_S = 0.5
 _AT_STOP_RAD = 0.005
 _AT_STOP_S, _AT_STOP_MEMORY_S = 0.2, 2.0  # so that one touch, as in a stumble, is no fault
+_CLIMBING_AT_STOP_S = 0.5  # a riser that meets a foot pushes its knee straight, step after step
 # A robot that lies presses joints against their stops with its own weight.
 _LYING_AT_STOP_S, _LYING_NEAR_STOP_RAD = 1.0, 0.05
 
@@ -87,7 +88,8 @@ class FollowingCheck:
         )  # fmt: skip
 
         at_stop = (to_stop < _AT_STOP_RAD) & ~leaning
-        most_s = np.where(lying, _LYING_AT_STOP_S, _AT_STOP_S)
+        upright_s = np.where(step.climbing, _CLIMBING_AT_STOP_S, _AT_STOP_S).reshape(-1, 1)
+        most_s = np.where(lying, _LYING_AT_STOP_S, upright_s)
         at_stop_s = self._at_stop_s + dt * (at_stop - self._at_stop_s / _AT_STOP_MEMORY_S)
         at_stop_s = self._at_stop_s = at_stop_s * walking
         yield joint_trip(
