@@ -13,7 +13,9 @@ from std_msgs.msg import String
 from ferris_bridge.core.policy.tuning import Scales
 from ferris_bridge.logs.steps import Steps, step_width
 from ferris_bridge.nodes.sim import EVENT
+from ferris_bridge.perception.frames import DepthFrame
 from ferris_bridge.ros import topics
+from ferris_bridge.ros.cameras import GRID, CameraSubscriber, named_cameras
 from ferris_bridge.ros.clients import SET_PARAMETERS, TeleopPublisher, TriggerClients
 from ferris_bridge.ros.clock import Clock
 from ferris_bridge.ros.node_base import NodeBase, Status
@@ -21,12 +23,13 @@ from ferris_bridge.ros.policy_parameters import PolicyParameters
 from ferris_bridge.ros.transport import Inbox
 from ferris_bridge.runtime import diagnostics, wire
 from ferris_bridge.runtime.process import Signals
+from ferris_bridge.runtime.sight_messages import read_map
 from ferris_bridge.ui.dashboard.dashboard import FRAME_S, Dashboard
 from ferris_bridge.ui.dashboard.diagnostics import NodeReport
 from ferris_bridge.ui.dashboard.sessions import Change
 
 _IDLE_S = 0.2
-_SUMMARY_S = 0.1
+_SUMMARY_S, _PICTURES_S = 0.1, 0.25
 _LEVELS = {DiagnosticStatus.OK: "ok", DiagnosticStatus.ERROR: "fault"}
 
 
@@ -45,7 +48,11 @@ class DashboardNode(NodeBase):
         super().__init__(node, signals)
         robot, transport = self.robot, self.transport
         contracts = {name: each.contract for name, each in PolicyParameters(self).open().items()}
-        self._page = page = Dashboard(robot, contracts, self.parameter("address"))
+        self._cameras = named_cameras(robot, self.parameter("cameras"))
+        address = self.parameter("address")
+        self._page = page = Dashboard(robot, contracts, address, bool(self._cameras))
+        self._images: dict[str, CameraSubscriber] = {}
+        self._maps: Inbox | None = None
         self._reports = transport.inbox(topics.DIAGNOSTICS)
         self._readings: list[Inbox] = []
         self._reader, self._order = (
@@ -57,7 +64,7 @@ class DashboardNode(NodeBase):
         self._publish_event = transport.publisher(EVENT)
         self._serve = transport.waiter()
         self._summary: dict[str, Any] = {}
-        self._due = self._next_summary = 0.0
+        self._due = self._next_summary = self._next_pictures = 0.0
         token = f"; its token is in {page.token_source}" if page.token_source else ""
         node.get_logger().info(f"open {page.url}{token}")
 
@@ -90,6 +97,9 @@ class DashboardNode(NodeBase):
                 self._summary["services"] = self._clients.offered()
         if watched and self._summary:
             self._read(now)
+            if now >= self._next_pictures:
+                self._next_pictures = now + _PICTURES_S
+                self._read_pictures(now)
             page.post(now, self._summary)
         else:
             self._summary, sessions.state = {}, "null"
@@ -122,6 +132,24 @@ class DashboardNode(NodeBase):
         if step is not None and len(step.data) == step_width(len(self._order)):
             steps = Steps.unpack(np.array(step.data)[None], self._order)
             page.read(now, steps.sensors, steps.command[0])
+
+    def _read_pictures(self, now: float) -> None:
+        if not (pictures := self._page.pictures):
+            return
+        if not self._maps:
+            self._maps = self.transport.inbox(GRID)
+            self._images = {
+                name: CameraSubscriber(self.transport, name, camera)
+                for name, camera in self._cameras.items()
+                if camera.kind == "depth"
+            }
+        for name, subscriber in self._images.items():
+            with suppress(wire.WireError):  # the node that needs it reports that
+                if isinstance(frame := subscriber.take(), DepthFrame):
+                    pictures.show_depth(now, name, self._cameras[name], frame)
+        with suppress(wire.WireError):
+            if (message := self._maps.take()) and (grid := read_map(message).grid):
+                self._page.show_map(now, grid)
 
     def on_mode(self, before: str) -> None:
         self._page.diagnostics.on_mode(self.mode, time.monotonic())

@@ -15,6 +15,7 @@ from ferris_bridge.core.config.policies import DEFAULT, GET_UP, SWITCH
 from ferris_bridge.core.control.requests import HARDWARE_HOISTED, HOISTED, SIM_HOIST, SIM_RELEASE
 from ferris_bridge.core.policy import Contract
 from ferris_bridge.core.policy.tuning import scale_bounds
+from ferris_bridge.perception.grid import HeightGrid
 from ferris_bridge.runtime import http_endpoint
 from ferris_bridge.sim.model import RobotModel, read_legs
 from ferris_bridge.ui.dashboard.diagnostics import DiagnosticsModel, finite
@@ -67,7 +68,13 @@ class Disturbances:
 
 
 class Dashboard:
-    def __init__(self, robot: Robot, contracts: Mapping[str, Contract], address: str) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        contracts: Mapping[str, Contract],
+        address: str,
+        with_pictures: bool = False,
+    ) -> None:
         """`contracts` are those of the policies, by name."""
         model = RobotModel(robot)
         self.diagnostics, self.disturbances = DiagnosticsModel(), Disturbances(model)
@@ -100,6 +107,12 @@ class Dashboard:
         self.token_source = token and token.source
         self._server = Server(listener, token.secret if token else None, self.sessions)
         self._scene = Scene(self._server, model)
+        self.pictures = None
+        if with_pictures:
+            from ferris_bridge.ui.dashboard.pictures import Pictures  # Matplotlib is slow to import
+
+            self.pictures = Pictures()
+        self._orientation = np.array([1.0, 0.0, 0.0, 0.0])
         self.targets: Array | None = None
         """The shield's; None while it damps."""
         self._efforts: deque[Array] = deque(maxlen=round(_PEAK_S / FRAME_S))
@@ -119,10 +132,14 @@ class Dashboard:
         angles, orientation = sensors.position[0], sensors.orientation[0]
         length = math.sqrt(orientation @ orientation)
         if math.isfinite(angles.sum() + length) and length > 0:
-            self._read_at, self._command = now, command
+            self._read_at, self._command, self._orientation = now, command, orientation / length
             self._tilt_rad = float(rotations.tilt(orientation[None] / length)[0])
             self._efforts.append(np.abs(sensors.effort[0]))
             self._scene.show(angles, orientation / length, self.targets, self._position)
+
+    def show_map(self, now: float, grid: HeightGrid) -> None:
+        if self.pictures:
+            self.pictures.show_map(now, grid, self._position, self._orientation)
 
     def answer(self, now: float, service: str, granted: bool, message: str) -> None:
         self._answered_at, self._answer = now, [service, granted, message]
@@ -138,6 +155,7 @@ class Dashboard:
             "load_nm": [_listed(self._efforts[-1]), _listed(peaks)] if peaks.any() else None,
             "answer": self._answer if now - self._answered_at <= _ANSWER_S else None,
             "world": self.disturbances.positions(summary.get("world")),
+            "pictures": self.pictures.state(now) if self.pictures else [],
             "tilted": reading and self._tilt_rad > self._most_tilt_rad,
         }
         if policy := self._policies.get(summary.get("policy", DEFAULT)):

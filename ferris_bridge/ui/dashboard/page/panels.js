@@ -116,6 +116,16 @@ export function show(robot, state) {
   showLoads(robot, state);
   showDelay(robot.tolerated_delay_ms, state);
   showHistory(state);
+  showPictures(state.pictures);
+}
+
+function showPictures(pictures) {
+  const rows = pictures.map(([old, caption]) => [old ? "old" : "", "", caption]);
+  fill($("pictures"), rows, "figure", ["img", "small"]);
+  pictures.forEach(([, caption, address], index) => {
+    const image = $("pictures").children[index].firstChild;
+    if (image.src !== address) Object.assign(image, { src: address, alt: caption });
+  });
 }
 
 function showVelocity(robot, { command, velocity }) {
