@@ -151,9 +151,9 @@ def main() -> None:
     model = RobotModel(load_robot("g1"))
     robot, ours = model.robot, open_policy(None, model.robot)
     if options.clip:
-        print(
-            perform(model, open_policy(options.clip, robot), ours, command=(0.3, 0, 0), threads=1)
-        )
+        clip = open_policy(options.clip, robot)
+        played = perform(model, clip, ours, command=(0.3, 0, 0), threads=1)
+        print(f"{played}: {played.error_rad} rad RMS")
     with tempfile.TemporaryDirectory() as scratch:
         sources = {
             name: ours if name == OURS else open_humanoid(name, Path(scratch), DATA, robot)

@@ -45,16 +45,24 @@ class Connection:
         busy = driver.busy and f"still {driver.busy}"
         return driver.problem or busy or (str(guard.problem) if guard and guard.problem else None)
 
-    def wait_until_ready(self, seconds: float) -> None:
+    def wait_until_ready(self, seconds: float, hangs: bool = False) -> None:
+        """`hangs` is the operator's word that the robot is on its hoist."""
         deadline = time.monotonic() + seconds
         while not self.tick() or self.blocker():
+            if hangs and self.driver.awaits_hoist:
+                self.driver.confirm_hoisted()
             if time.monotonic() > deadline:
                 raise LinkError(self.blocker() or "no state has come")
 
 
 @contextmanager
 def connect(
-    robot: Robot, section: Section, transport: "Transport", listen_only: bool, within_s: float
+    robot: Robot,
+    section: Section,
+    transport: "Transport",
+    listen_only: bool,
+    within_s: float,
+    hangs: bool = False,
 ) -> Iterator[Connection]:
     """Raises `LinkError` if the robot does not become ready. Every way out damps."""
     with ExitStack() as stack:
@@ -65,5 +73,5 @@ def connect(
             stack.callback(guard.close, robot_is_down=True)
             stack.callback(lambda: driver.holds_link and driver.damp())
         connection = Connection(driver, guard.monitor if guard else None, transport)
-        connection.wait_until_ready(within_s)
+        connection.wait_until_ready(within_s, hangs)
         yield connection

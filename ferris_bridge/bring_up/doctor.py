@@ -12,8 +12,9 @@ from importlib.util import find_spec
 import numpy as np
 
 from ferris_bridge.bring_up.connection import Connection, LinkError
-from ferris_bridge.core import Array, Robot, rotations
+from ferris_bridge.core import Array, Robot, rotations, second_imu
 from ferris_bridge.hardware.driver import Driver, out_of_range
+from ferris_bridge.importers import robot_legs
 from ferris_bridge.runtime import discovery
 from ferris_bridge.runtime.process import PRIORITIES, REALTIME_HINT, request_realtime
 
@@ -119,6 +120,8 @@ def check_robot(
         f"set the IMU's driver to 200 Hz; below {_LEAST_IMU_HZ:.0f} the policy sees it late",
     )
     yield from check_imu(np.array(list(imus.values())))
+    if robot.second_imu and robot.feet:
+        yield _check_second_imu(driver)
     yield check_pose(robot, driver.joints[0])
     yield _check_drives(driver)
     yield from further
@@ -130,7 +133,7 @@ def _link_failure(problem: str) -> Finding:
 
 
 def check_imu(readings: Array) -> Iterator[Finding]:
-    """From rows of a robot that lies still, upright."""
+    """From rows of a robot that is still and upright."""
     length = np.linalg.norm(readings[:, :4], axis=1).mean()
     gyro, force = np.abs(readings[:, 4:7].mean(0)).max(), readings[:, 7:].mean(0)
     strength = np.linalg.norm(force)
@@ -155,6 +158,17 @@ def check_imu(readings: Array) -> Iterator[Finding]:
         f"the base is tilted by {tilt:.0f}°",
         "put the robot upright on level ground, or correct imu.mounting_rpy_deg",
     )
+
+
+def _check_second_imu(driver: Driver) -> Finding:
+    if not driver.second_imu_stamp_ns:
+        return Finding("second IMU", False, "it is silent", "take second_imu out of the robot file")
+    readings = driver.joints[0], driver.imu[:4], driver.second_imu[:4]
+    apart = second_imu.tilt_apart(robot_legs(driver.robot), *(row[None] for row in readings))
+    found = (
+        f"through the joints between them, the two are {second_imu.lasting_deg(apart):.0f}° apart"
+    )
+    return judge("second IMU", not second_imu.disagreement(apart), found, second_imu.REMEDY)
 
 
 def check_pose(robot: Robot, position: Array) -> Finding:

@@ -1,10 +1,10 @@
 """The trial of a tracking policy: from walking into its clip, through all of it, and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ferris_bridge.core import World
+from ferris_bridge.core import Array, World
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.faults import Fault
 from ferris_bridge.core.policy import PolicySource
@@ -19,10 +19,14 @@ _WALKING_S = 2.0  # before the clip, and after it
 class Performance:
     played_s: float
     length_s: float
-    error_rad: float | None
-    """The RMS distance of the joints from the clip's. None if the policy is given no clip."""
+    errors_rad: Array | None = field(repr=False)
+    """Each of the policy's joints' RMS distance from the clip. None if it is given no clip."""
     failure: str | None
     fault: Fault | None = None
+
+    @property
+    def error_rad(self) -> float | None:
+        return None if self.errors_rad is None else float(np.mean(self.errors_rad**2) ** 0.5)
 
 
 def perform(
@@ -68,7 +72,7 @@ def perform(
     return Performance(
         len(misses) * io.period_s,
         frames * io.period_s,
-        float(np.sqrt(np.mean(np.square(misses)))) if known else None,
+        np.sqrt(np.mean(np.square(misses), 0)) if known else None,
         str(failure) if failure else None,
         shield.faults[0],
     )

@@ -46,7 +46,7 @@ class Task(str, Enum):
 
 
 RobotOption = Annotated[
-    str, typer.Option("--robot", help="A shipped robot (ferris, go2) or a robot file.")
+    str, typer.Option("--robot", help="A shipped robot (ferris, go2, g1) or a robot file.")
 ]
 PolicyOption = Annotated[
     str | None,

@@ -62,7 +62,8 @@ def joints(
     from ferris_bridge.cli.link import open_link
 
     try:
-        with open_link(loaded, options, listen_only=offsets) as connection:
+        hangs = loaded.hoist is not None and not offsets and (emulate or _hangs())
+        with open_link(loaded, options, listen_only=offsets, hangs=hangs) as connection:
             result = _find_offsets(connection, output) if offsets else _swing(connection, chosen)
     except (LinkError, KeyboardInterrupt) as error:
         result = {"ok": False, "fault": str(error) or "interrupted"}
@@ -70,6 +71,17 @@ def joints(
     if as_json:
         common.print_json(result)
     raise typer.Exit(0 if result["ok"] else 1)
+
+
+def _hangs() -> bool:
+    """Raises `InputError` unless the operator says so."""
+    common.err.print("The robot will go limp. Once it hangs from its hoist, type yes:", end=" ")
+    line = b""
+    while not line.endswith(b"\n") and (letter := os.read(sys.stdin.fileno(), 1)):
+        line += letter  # unbuffered, like the later answers
+    if line.strip().lower() != b"yes":
+        raise InputError("not confirmed, so nothing was started")
+    return True
 
 
 def _ask(connection: "Connection", question: str) -> str:

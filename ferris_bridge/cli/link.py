@@ -15,9 +15,13 @@ _START_S, _EMULATOR_START_S = 8.0, 30.0
 
 @contextmanager
 def open_link(
-    robot: Robot, options: Options, listen_only: bool, cameras: Sequence[str] = ()
+    robot: Robot,
+    options: Options,
+    listen_only: bool,
+    cameras: Sequence[str] = (),
+    hangs: bool = False,
 ) -> Iterator[Connection]:
-    """An emulator runs the `cameras` with these names."""
+    """An emulator runs the `cameras` with these names. `hangs` is the operator's word."""
     from ferris_bridge.graph.observer import Observer  # `ferris doctor` first checks for rclpy
 
     section = checked_section(robot, options.interface, options.emulate, listen_only)
@@ -29,5 +33,7 @@ def open_link(
             graph = Graph(robot, [emulator], options.namespace)
             stack.enter_context(Launcher(graph))
         within_s = _EMULATOR_START_S if options.emulate else _START_S
-        with connect(robot, section, observer.transport, listen_only, within_s) as connection:
+        with connect(
+            robot, section, observer.transport, listen_only, within_s, hangs
+        ) as connection:
             yield connection

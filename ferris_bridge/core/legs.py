@@ -73,16 +73,21 @@ class Legs:
         return all(len(chain) >= each for chain, each in zip(self.chains(), ways, strict=True))
 
     def forces(self, effort: Array, linear_jacobian: Array, angular_jacobian: Array) -> Array:
+        return self.wrenches(effort, linear_jacobian, angular_jacobian)[..., :3]
+
+    def wrenches(self, effort: Array, linear_jacobian: Array, angular_jacobian: Array) -> Array:
         """With which the feet push, by least squares on the efforts, damped for a straight leg.
 
-        A flat foot passes on a moment too.
+        After a flat foot's force comes its moment.
         """
         jacobian = linear_jacobian
         if self.soles is not None:
             jacobian = np.concatenate([jacobian, _LEVER_M * angular_jacobian], -1)
         across = jacobian.swapaxes(-1, -2)
         normal = np.nan_to_num(across @ jacobian) + 1e-4 * np.eye(jacobian.shape[-1])
-        return np.linalg.solve(normal, across @ effort[:, self.joints, None])[..., :3, 0]
+        found = np.linalg.solve(normal, across @ effort[:, self.joints, None])[..., 0]
+        found[..., 3:] *= _LEVER_M
+        return found
 
     def second_imu_motion(self, position: Array, velocity: Array) -> tuple[Array, ...]:
         """Against the base and in its frame: orientation, place, velocity and angular velocity."""

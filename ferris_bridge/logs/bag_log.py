@@ -48,6 +48,8 @@ def _stream(role: str, kind: str, joints: streams.Joints) -> streams.Stream:
     if kind == messages.JOINT_STATE:
         signal = "target" if role == "joint_targets" else "policy_target"
         return streams.JointStream(kind, {"position": signal}, joints)
+    if role == "imu/second":
+        return streams.ImuStream(kind, {"orientation": "second_orientation"})
     if kind == messages.IMU:
         return streams.ImuStream(kind, _IMU_FIELDS)
     if role in ("mode", "diagnostics", "policy/settings"):

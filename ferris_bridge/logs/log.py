@@ -28,6 +28,7 @@ BODY_SIGNALS = {
     "orientation": ("quat_w", "quat_x", "quat_y", "quat_z"),
     "angular_velocity": ("gyro_x", "gyro_y", "gyro_z"),
     "acceleration": ("acc_x", "acc_y", "acc_z"),
+    "second_orientation": ("quat2_w", "quat2_x", "quat2_y", "quat2_z"),
     "command": ("cmd_vx", "cmd_vy", "cmd_wz"),
     "base_velocity": ("odom_vx", "odom_vy", "odom_wz"),
     "delay": ("delay",),

@@ -10,6 +10,7 @@ _TWISTS = messages.TWIST, messages.TWIST_STAMPED
 ROLES = {
     "joint_states": (messages.JOINT_STATE, *LOW_STATES),
     "imu/data": (messages.IMU, *LOW_STATES),
+    "imu/second": (messages.IMU,),
     "joint_targets": (messages.JOINT_STATE, messages.NUMBERS, *LOW_COMMANDS),
     "policy/targets": (messages.JOINT_STATE,),
     "policy/steps": (messages.NUMBERS,),

@@ -89,9 +89,10 @@ class Mechanics:
         )
         up, gyro = up.reshape(rows, 1, 3), readings.angular_velocity.reshape(rows, 1, 3)
         feet, linear_jacobian, angular_jacobian = legs.solve(position, up)
-        force = legs.forces(effort, linear_jacobian, angular_jacobian) / -legs.weight_n
+        wrench = legs.wrenches(effort, linear_jacobian, angular_jacobian) / -legs.weight_n
+        force, on_sole = wrench[..., :3], 0.0 if legs.soles is None else wrench[..., 3:]
         load = (force * up).sum(-1)
-        moment = rotations.cross(up, rotations.cross(feet, force))[..., :2].sum(1)
+        moment = rotations.cross(up, rotations.cross(feet, force) + on_sole)[..., :2].sum(1)
 
         rates = velocity[:, legs.joints, None]
         contact = rotations.cross(

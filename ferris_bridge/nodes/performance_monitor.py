@@ -19,7 +19,8 @@ from ferris_bridge.core import Array, Fault, InputError, Robot
 from ferris_bridge.core.config.policies import DEFAULT
 from ferris_bridge.core.metrics import was_limited
 from ferris_bridge.core.policy.tuning import AS_TRAINED, Scales
-from ferris_bridge.importers import open_policy
+from ferris_bridge.core.second_imu import ImuWatch
+from ferris_bridge.importers import open_policy, robot_legs
 from ferris_bridge.logs import steps
 from ferris_bridge.logs.settings import Settings
 from ferris_bridge.monitor.baseline import Baseline
@@ -139,6 +140,8 @@ class PerformanceMonitorNode(NodeBase):
         self._simulation: Worker | None = None
         self._lost_s = self._steps.lost_s
         self._problems: dict[str, str | None] = {}
+        self._second_imus = self.transport.inbox(topics.SECOND_IMU, raw=True)
+        self._imu_watch: ImuWatch | None = None
         self._triggers: deque[tuple[float, dict[str, Any]]] = deque(maxlen=_KEPT_TRIGGERS)
 
     def step(self) -> float:
@@ -164,9 +167,18 @@ class PerformanceMonitorNode(NodeBase):
         triggers = monitors.update(readings, steps.numbers) if readings else []
         triggers += monitors.current.follow_shield(now, self.mode == "walk", steps.shield)
         self._follow_simulation()
+        if readings and self.robot.second_imu and self.robot.feet:
+            self._compare_imus(readings)
         for trigger in triggers:
             self._announce(trigger)
         return self.clock.now()
+
+    def _compare_imus(self, readings: Readings) -> None:
+        self._imu_watch = self._imu_watch or ImuWatch(robot_legs(self.robot))
+        if (data := self._second_imus.take()) is not None:
+            with suppress(wire.WireError):
+                newest = readings.position[:, -1], readings.orientation[:, -1]
+                self._imu_watch.look(*newest, wire.read_imu(data)[None, :4])
 
     def on_mode(self, before: str) -> None:
         if before == "walk":
@@ -272,7 +284,8 @@ class PerformanceMonitorNode(NodeBase):
             "triggers": [entry for _, entry in self._triggers],
             "ages_s": [round(now - at, 3) for at, _ in self._triggers],
         }
-        return Status("; ".join(notes), values=values)
+        warning = self._imu_watch.problem() if self._imu_watch else None
+        return Status("; ".join(notes), warning=warning, values=values)
 
     def close(self) -> None:
         if self._simulation:

@@ -93,6 +93,11 @@ def draft_robot(path: Path, name: str | None = None) -> Draft:
     data |= {"joints": joints, "feet": [leg.foot for leg in stance.legs]}
     if (imu := _imu_position(model)) is not None:
         data["imu_position_m"] = (imu.round(5) + 0.0).tolist()
+    if second := _second_imu(model):
+        data["second_imu"] = second
+        guessed["second_imu"] = "from a site's name; take it out unless the driver reads it"
+    if len(stance.legs) == 2:
+        guessed["hoist"] = "two feet start and stop on a hoist; `hoist: null` says that it can sit"
     limits = {"position_rad": ranges, "torque_nm": torque, "speed_rad_s": speed}
     data["limits"] = {key: by_joint(values) for key, values in limits.items()}
     poses = {"rest": stance.pose(0.25), "stand": stand}
@@ -143,6 +148,18 @@ def _imu_position(model: mujoco.MjModel) -> Array | None:
     ]:
         if "imu" in name.lower() and model.body_weldid[body] in (0, model.body_rootid[body]):
             return np.array(at)
+    return None
+
+
+def _second_imu(model: mujoco.MjModel) -> dict[str, Any] | None:
+    """The first site with `imu` in its name that joints move, if the base has one too."""
+    for site in map(model.site, range(model.nsite * (_imu_position(model) is not None))):
+        body = site.bodyid[0]
+        if "imu" in site.name.lower() and model.body_weldid[body] not in (
+            0,
+            model.body_rootid[body],
+        ):
+            return {"body": model.body(body).name, "position_m": site.pos.round(5).tolist()}
     return None
 
 

@@ -28,6 +28,7 @@ SHARED = {"garbage": "garbled", "rival": "another controller", "silent_motor": "
 DRIVER = {"frozen_driver": BACKEND_LOST, "killed_driver": BACKEND_LOST}
 CAUSES = {
     "go2": SHARED | {"frozen_tick": "tick is frozen", "drive_fault": "error flags"},
+    "unitree_hg": {"garbage": "garbled", "motor_angles": "mode_pr 1"},
     "can": SHARED | {"cable": "no drive answers", "drive_fault": "over-current"},
     "ros2_control": SHARED | {"garbage": "cannot use", "frozen_tick": "stamp is frozen"},
     "sim": {},
@@ -43,7 +44,7 @@ def backend(request, tmp_path_factory, ferris):
     elif name == "ros2_control":
         changes = behind_ros2_control(ferris)
         changes["hardware"] |= {"command_timeout_ms": 2000, "rate_hz": 500}
-    robot = "go2" if name == "go2" else "ferris"
+    robot = {"go2": "go2", "unitree_hg": "g1"}.get(name, "ferris")
     path = robot_file(tmp_path_factory.mktemp(name), robot, safety=SAFETY, **changes)
     real = {} if name == "sim" else {"backend": "hardware", "emulate": True}
     with live_rig(describe(Options(str(path), namespace=name, **real))) as rig:
@@ -74,8 +75,11 @@ def test_it_offers_the_same_topics_types_qos_and_frames(backend):
         node.destroy_subscription(inbox.subscription)
     assert (state.header.frame_id, imu.header.frame_id) == ("", "imu_link")
     assert tuple(state.name) == rig.graph.robot.joints
-    assert np.array(state.position)[2::3] == pytest.approx(rig.graph.robot.rest_pose[2::3], abs=0.3)
-    assert len(state.velocity) == len(state.effort) == 12
+    robot = rig.graph.robot
+    knees = ["calf" in joint or "knee" in joint for joint in robot.joints]
+    limp = robot.stand_pose if robot.hoist else robot.rest_pose
+    assert np.array(state.position)[knees] == pytest.approx(limp[knees], abs=0.3)
+    assert len(state.velocity) == len(state.effort) == len(robot.joints)
     assert np.median([i.linear_acceleration.z for _, i in pairs]) == pytest.approx(9.81, abs=1.5)
     assert abs(imu.orientation.w) == pytest.approx(1, abs=0.02)
 
@@ -83,8 +87,13 @@ def test_it_offers_the_same_topics_types_qos_and_frames(backend):
 @pytest.mark.flaky(reruns=1)
 def test_the_robot_stands_walks_and_sits(backend):
     _, rig = backend
-    rig.command, speeds = (0.5, 0, 0), []
+    hoist = rig.graph.robot.hoist
+    rig.command, speeds = None if hoist else (0.5, 0, 0), []
     rig.walk()
+    if hoist:
+        assert rig.observer.call("sim/release", 10) is None
+        rig.run(0.5)
+        rig.command = 0.5, 0, 0
     rig.each_poll = lambda: speeds.extend(rig.observer.true_velocities)
     wanted = pytest.approx([0.5, 0, 0], abs=0.1)
     # Any 1.5 s will do: when this process is starved of CPU, the shield rightly stops the robot.
@@ -92,6 +101,7 @@ def test_the_robot_stands_walks_and_sits(backend):
     rig.each_poll, rig.command = lambda: None, None
     assert np.mean(speeds[-75:], 0) == wanted
     assert rig.observer.call("sit", 10) is None
+    assert not hoist or rig.observer.call("sim/hoist", 10) is None
     rig.expect(lambda: rig.observer.mode in ("passive", "fault"))
     assert rig.fault is None
 

@@ -19,6 +19,7 @@ from ferris_bridge.identify.floating.stretches import Stretch, find_stretches
 from ferris_bridge.identify.floating.windows import Windows, to_ground
 from ferris_bridge.identify.result import SLOPE, Comparison, Estimate, Fit
 from ferris_bridge.logs.log import Log
+from ferris_bridge.logs.second_imu import imu_disagreement
 from ferris_bridge.sim.model import RobotModel, read_legs
 
 # A reading shows a torque from the tick before it, and a target waits for the PD controller's tick.
@@ -111,7 +112,7 @@ def fit_floating(model: RobotModel, logs: Sequence[Log], residual: bool = False)
     offsets = np.zeros(len(robot.joints))
     equations = [Equations(model, legs, unknowns, stretch, offsets) for stretch in stretches]
     torques = [reported_torque(stretch) for stretch in stretches]
-    notes = []
+    notes = [f"{log.path.name}: {p}." for log in logs if (p := imu_disagreement(log, legs))]
     if all(np.isfinite(torque).all() and torque.any() for torque in torques):
         action = delay_from_efforts(robot, stretches)
     else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ferris_bridge.identify.floating.stretches import ADAPT_NEEDS_S
+from ferris_bridge.logs.second_imu import imu_disagreement
 from ferris_bridge.ui.report.causes import CAUSES, Verdict, lasting
 from ferris_bridge.ui.report.faults import Incident
 from ferris_bridge.ui.report.measures import Measures
@@ -44,6 +45,8 @@ def find(
         since = f"It first shows at about {verdict.since_s:.0f} s."
         at_s = verdict.since_s and round(verdict.since_s, 1)
         found.append(Finding(cause, title, f"{verdict.evidence} {since} {advice}", at_s))
+    if apart := imu_disagreement(recording.log, recording.legs):
+        found.append(Finding("imu", "The two IMUs disagree", f"{apart[0].upper()}{apart[1:]}."))
     return found + _tracking(measures) + _changes(recording)
 
 

@@ -168,12 +168,13 @@ def gait(run: Run, title: str) -> Iterator[Panel]:
     end = min(span[1], (span[0] + span[1] + _GAIT_S) / 2)
     time = np.linspace(max(span[0], end - _GAIT_S), end, 300)
     if legs := recording.legs:
-        feet = legs.solve(signals["position"].at(time))[0]
+        angles = signals["position"].at(time)
+        feet = legs.solve(angles)[0][:, :, None] if legs.soles is None else legs.balls(angles)
         if "orientation" in signals:
-            feet = rotations.rotate(signals["orientation"].at(time)[:, None], feet)
+            feet = rotations.rotate(signals["orientation"].at(time)[:, None, None], feet)
         panel = Panel(f"{title}Each foot's height, from the trunk.", "cm")
         for foot, name in enumerate(recording.robot.feet):
-            panel.line(time, 100 * feet[:, foot, 2], name)
+            panel.line(time, 100 * feet[:, foot, :, 2].min(-1), name)
         yield panel
     joint = int(np.nan_to_num(run.measures.usual("shake")).argmax())
     yield _joint(recording, joint, time[0], end, "the joint with the most fast motion", title)
