@@ -37,7 +37,7 @@ class Job:
 
 def work(bag: str, robot_file: str, policy: str, folder: str) -> dict[str, Any]:
     # Imported here, so that the adapter's own process does without them.
-    from ferris_bridge.adapt.pipeline import adapt, store
+    from ferris_bridge.adapt.pipeline import adapt, check_adaptable, store
     from ferris_bridge.adapt.search import warm_up
     from ferris_bridge.adapt.twin import describe_change, fit_twin
     from ferris_bridge.core import load_robot
@@ -49,6 +49,7 @@ def work(bag: str, robot_file: str, policy: str, folder: str) -> dict[str, Any]:
 
     model = RobotModel(load_robot(robot_file))
     running = open_policy(policy or None, model.robot)
+    check_adaptable(running)
     warm_up(model, running)
     wait_for_release()
     if recording := read_recording(Path(bag)):

@@ -17,6 +17,7 @@ from ferris_bridge.adapt.evaluator import Evaluator
 from ferris_bridge.adapt.search import Searcher
 from ferris_bridge.adapt.twin import Twin, describe_change, fit_twin, part_of
 from ferris_bridge.check.golden import record_samples
+from ferris_bridge.check.trial import takes_commands
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.files import check_new_folder, new_folder, write_atomically
 from ferris_bridge.core.policy import Policy, PolicySource, TuningLayout
@@ -74,6 +75,16 @@ class Adaptation:
                 "undetermined": fit.undetermined,
             },
         }
+
+
+def check_adaptable(running: PolicySource) -> None:
+    if running.contract.sees:
+        raise InputError(
+            f"{running.origin}: a policy that sees is not adapted, since a twin has no stairs or "
+            "obstacles to test it on"
+        )
+    if not takes_commands(running.contract):
+        raise InputError(f"{running.origin}: takes no velocity command, which adapting goes by")
 
 
 def adapt(
@@ -184,6 +195,7 @@ def adapt_recording(
     robot = choose_robot(robot_name, recording, path)
     running = open_policy(choose_policy(bag, policy), robot)
     Policy(running, robot)
+    check_adaptable(running)
     model = RobotModel(robot)
     if finetune_minutes:
         from ferris_bridge.train.finetune import require_student

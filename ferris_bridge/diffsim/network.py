@@ -5,6 +5,7 @@ whatever its shape, and ONNX's reference evaluator works out once what depends o
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -94,7 +95,7 @@ _BINARY: dict[str, Callable[[Array, Array], tuple[Array, Any, Any]]] = {
 }
 _REARRANGING = (
     *("Concat", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split"),
-    *("Squeeze", "Tile", "Transpose", "Unsqueeze"),
+    *("Squeeze", "Tile", "Transpose", "Unsqueeze", "ScatterND", "Where"),
 )
 
 
@@ -148,8 +149,10 @@ class DifferentiableNetwork:
             zeros = (np.zeros(g.shape) if v else g for g, v in zip(given, varied, strict=True))
             return self._evaluate(node, list(zeros))
         x = given[0]
-        if op in _REARRANGING and (op == "Concat" or not any(varied[1:])):
-            return self._rearrange(node, given)
+        moving = {"Concat": range(len(given)), "ScatterND": (0, 2), "Where": (1, 2)}.get(op, (0,))
+        fixed = not any(each for place, each in enumerate(varied) if place not in moving)
+        if op in _REARRANGING and fixed and options.get("reduction", b"none") == b"none":
+            return self._rearrange(node, given, moving)
         if op in _UNARY:
             return [self._unary(op, x, **options)]
         if op in _BINARY and len(given) == 2 and not (op == "Pow" and varied[1]):
@@ -178,7 +181,10 @@ class DifferentiableNetwork:
         raise NotDifferentiable(f"its network uses {op}, which has no gradient here")
 
     def _evaluate(self, node: onnx.NodeProto, given: list[Any]) -> list[Array]:
-        feeds = dict(zip(node.input, given, strict=True))
+        # One tensor may be several of the inputs, and each may stand for something else here.
+        names = [name and f"input_{place}" for place, name in enumerate(node.input)]
+        node, feeds = copy(node), dict(zip(names, given, strict=True))
+        node.input[:] = names
         results: Any = ReferenceEvaluator(node, opsets=self._opsets).run(None, feeds)
         return list(results)
 
@@ -186,13 +192,15 @@ class DifferentiableNetwork:
         self._steps.append((function, [tensor.slot for tensor in given]))
         return _Tensor(len(self._inputs) + len(self._steps) - 1, tuple(shape))
 
-    def _rearrange(self, node: onnx.NodeProto, given: list[Any]) -> list[_Tensor]:
-        """Runs the node on the elements' numbers, which shows where each one goes."""
-        moved = given if node.op_type == "Concat" else given[:1]
+    def _rearrange(
+        self, node: onnx.NodeProto, given: list[Any], moving: Sequence[int]
+    ) -> list[_Tensor]:
+        """Runs the node on the numbers of the `moving` inputs' elements, to see where each goes."""
+        moved, numbered = [given[place] for place in moving], list(given)
         ends = np.cumsum([0, *(prod(each.shape) for each in moved)])
-        numbers = [np.arange(prod(m.shape)).reshape(m.shape) for m in moved]
-        numbers = [each + start for each, start in zip(numbers, ends, strict=False)]
-        results = self._evaluate(node, numbers + given[len(moved) :])
+        for place, each, start in zip(moving, moved, ends, strict=False):
+            numbered[place] = start + np.arange(prod(each.shape)).reshape(each.shape)
+        results = self._evaluate(node, numbered)
         whole = moved[0]
         if len(moved) > 1:
             own = [i for i, each in enumerate(moved) if isinstance(each, _Tensor)]

@@ -17,7 +17,9 @@ from ferris_bridge.adapt.pipeline import adapt, store
 from ferris_bridge.adapt.search import Searcher
 from ferris_bridge.adapt.twin import Twin, check_twin, describe_change, fit_twin
 from ferris_bridge.core.config.yaml_files import write_yaml
+from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import TuningLayout
+from ferris_bridge.core.policy.contract import Input, Term
 from ferris_bridge.core.world import World, parse_world
 from ferris_bridge.diffsim import network
 from ferris_bridge.identify.inputs import find_policy
@@ -231,6 +233,15 @@ def test_the_command_refuses_bad_input_before_any_work(bag, tmp_path):
         result = ferris_command("adapt", bag, *arguments)
         assert (result.returncode, words in result.stderr) == (2, True), result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+
+
+def test_a_policy_that_sees_or_takes_no_command_is_refused(ferris):
+    source = open_policy(None, ferris)
+    for term, words in ("height_scan", "a policy that sees"), ("gravity", "no velocity command"):
+        inputs = {"obs": Input(terms=[Term(term=term)])}
+        other = replace(source, contract=source.contract.model_copy(update={"inputs": inputs}))
+        with pytest.raises(InputError, match=words):
+            pipeline.check_adaptable(other)
 
 
 def test_identify_advises_on_the_policy_that_was_recorded(bag, ferris):

@@ -77,6 +77,16 @@ def test_an_encoder_whose_normalised_output_joins_the_newest_frame(tmp_path):
     check(saved(tmp_path, nodes, {"x": [1, 12]}, {"y": [1, 21]}, **whole, **ends, **real))
 
 
+def test_a_state_that_is_written_in_place(tmp_path):
+    """As PyTorch exports `self.state[:] = new`."""
+    nodes = [
+        node("Tanh", ["x"], ["new"]),
+        node("ScatterND", ["state", "row", "new"], ["written"]),
+        node("Concat", ["written", "written"], ["y"], axis=1),
+    ]
+    check(saved(tmp_path, nodes, {"x": [1, 4], "state": [2, 4]}, {"y": [2, 8]}, row=[[1]]))
+
+
 @pytest.mark.parametrize(
     ("op", "gates", "options"), [("GRU", 3, {"linear_before_reset": 1}), ("LSTM", 4, {})]
 )

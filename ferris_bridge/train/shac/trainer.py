@@ -1,6 +1,5 @@
 """SHAC: the policy descends the true gradient of a short window's cost and its end's value."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from ferris_bridge.core import Array, InputError, World
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.mechanism import Mechanism
+from ferris_bridge.diffsim.rollout import shorten
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train.curriculum import LONGEST_DELAY_MS
 from ferris_bridge.train.plan import HORIZON, TRAINING_SEEDS, Plan
@@ -129,15 +129,6 @@ class ShacTrainer:
         for step in reversed(range(HORIZON)):
             window.backward(step)
             # Now and then an impact makes one robot's gradient huge. It must not drown the rest.
-            _limit([window.rollout.d_states[step]], _LONGEST_STATE_GRADIENT)
-            _limit(d_mean := window.halves("d_mean", step), _LONGEST_ACTION_GRADIENT)
+            shorten([window.rollout.d_states[step]], _LONGEST_STATE_GRADIENT)
+            shorten(d_mean := window.halves("d_mean", step), _LONGEST_ACTION_GRADIENT)
             self.student.backward(step, d_mean, alive[step])
-
-
-def _limit(parts: Sequence[Array], longest: float) -> None:
-    """Shortens each robot's column to at most `longest`, and zeroes one that is not finite."""
-    length = np.sqrt(sum(np.einsum("ir,ir->r", part, part) for part in parts))
-    if not length.max() <= longest:
-        for part in parts:
-            part *= longest / np.maximum(length, longest)
-            part[:, ~np.isfinite(length)] = 0.0
