@@ -38,13 +38,15 @@ def check(path):
         assert outputs[name].dtype == np.float32
         assert outputs[name] == pytest.approx(wanted, abs=2e-4, rel=1e-4)
     weights = {name: normal(*values.shape) for name, values in outputs.items()}
-    way = {name: normal(*values.shape) for name, values in inputs.items()}
+    gradient = network.backward(tape, weights)
+    # Mostly along the gradient, since single precision cannot resolve a slope near zero.
+    way = {name: np.sign(gradient[name]) / 2 + normal(*inputs[name].shape) / 2 for name in inputs}
 
     def loss(step):
         moved = reference.run({name: inputs[name] + step * way[name] for name in inputs})
         return sum(np.vdot(weights[name], moved[name].astype(float)) for name in moved)
 
-    slope = sum(np.vdot(way[name], g) for name, g in network.backward(tape, weights).items())
+    slope = sum(np.vdot(way[name], gradient[name]) for name in inputs)
     assert slope == pytest.approx((loss(1e-3) - loss(-1e-3)) / 2e-3, rel=0.02, abs=2e-3)
 
 
