@@ -77,7 +77,7 @@ def test_it_offers_the_same_topics_types_qos_and_frames(backend):
     assert tuple(state.name) == rig.graph.robot.joints
     robot = rig.graph.robot
     knees = ["calf" in joint or "knee" in joint for joint in robot.joints]
-    limp = robot.stand_pose if robot.hoist else robot.rest_pose
+    limp = 0 * robot.rest_pose if robot.hoist else robot.rest_pose  # hanging legs are straight
     assert np.array(state.position)[knees] == pytest.approx(limp[knees], abs=0.3)
     assert len(state.velocity) == len(state.effort) == len(robot.joints)
     assert np.median([i.linear_acceleration.z for _, i in pairs]) == pytest.approx(9.81, abs=1.5)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import ferris_command, write_linear_net
+from tiny_policies import at_rest
 
 from bench.fixtures.robots import menagerie_go1
 from ferris_bridge.core import InputError, Sensors, World, load_robot, load_world
@@ -246,3 +247,17 @@ def test_an_actuator_network_is_left_to_ppo(tmp_path):
     assert result.returncode == 2
     assert "actuator_net: SHAC cannot train with it; use --method ppo" in result.stderr
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_biped_is_trained_from_its_robot_file_alone(g1, g1_model, tmp_path):
+    plan = Plan("g1", "biped_ranges", steps=4 * HORIZON * 3, robots=4, method="shac")
+    run = run_folder.Run(
+        tmp_path / "run", plan, g1_model, load_world(plan.ranges, g1_model.parts), 1
+    )
+    figures = []
+    run.train(figures.append)
+    run.trainer.export(tmp_path)
+    assert np.isfinite([list(each.values()) for each in figures]).all()
+    assert any("sole_tilt" in name for name in figures[-1])
+    targets = Policy(open_policy(tmp_path, g1), g1).step(at_rest(g1), np.array([[0.5, 0, 0]]))
+    assert 0 < np.abs(targets - g1.stand_pose).max() < 1
