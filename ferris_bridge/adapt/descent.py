@@ -18,7 +18,7 @@ STEPS, _FEWEST_STEPS, _HURRIED_S = 120, 40, 7.0
 _KINDS = np.repeat([Kind.MOVING, Kind.PUSHED, Kind.UNCHANGED], [40, 4, 4])
 _STILL_SHARE = 0.15
 _EPISODE_S, _COMMAND_S, _PUSH_S = 12.0, 3.0, 2.0  # mean times between them
-_RATE, _WARM_UP = 0.008, 5
+_RATE, _WARM_UP, _STEPS_PER_AXES = 0.008, 15, 4
 _FULL_RATE_FROM = 0.06  # of the tracking error; large steps would add more to a smaller one
 _DECAY = 0.94  # of the gradient, with each step back in time; some policies' would explode
 # The objective's terms, in metres per second of tracking error.
@@ -64,7 +64,9 @@ class Descent:
         command = slice(layout.gain.start, layout.bias.stop)
         for rows, share in (gains, 3.0), (command, 1.5), (layout.offset, 0.3), (layout.latent, 3.0):
             parts.append((both[:, None, rows], share))
-        self._matrices = [(Matrix(*part), share) for part, share in parts if part.size]
+        self._matrices = [
+            (Matrix(part[0], part[1], _STEPS_PER_AXES), share) for part, share in parts if part.size
+        ]
         """Each with its share of the learning rate."""
 
     def run(self, effort: float, hurried: bool, advance: Callable[[float], None]) -> list[Array]:
@@ -88,7 +90,8 @@ class Descent:
             self._left_s[self._seed()] = 0.0
             gradient = loop.backward(_STRAYING * self.weights.stress_falls, _DECAY)
         loop.carry_over()
-        if not np.isfinite(norm := float(np.linalg.norm(gradient))):
+        norm = float(np.linalg.norm(gradient))
+        if not (np.isfinite(norm) and self._measured):  # the robots have only just set off
             return
         self._updates += 1
         self._usual_norm += 0.1 * (min(norm, 2 * self._usual_norm) - self._usual_norm)

@@ -10,15 +10,14 @@ from ferris_bridge.core import Array
 from ferris_bridge.train.shac.network import Network
 
 _DECAYS = 0.8, 0.97  # of the gradient's mean and of its square
-_STEPS_PER_AXES = 25
 _SPREAD_DECAY = 0.7  # each time that the axes are found anew
 
 
 class Matrix:
     """Moves `weights` in place, against what `gradient` holds at each step."""
 
-    def __init__(self, weights: Array, gradient: Array) -> None:
-        self._weights, self._gradient = weights, gradient
+    def __init__(self, weights: Array, gradient: Array, steps_per_axes: int = 25) -> None:
+        self._weights, self._gradient, self._steps_per_axes = weights, gradient, steps_per_axes
         self.arrays = {"mean": np.zeros_like(weights), "square": np.zeros_like(weights)}
         for side, size in zip(("rows", "columns"), weights.shape, strict=True):
             self.arrays[f"{side}_spread"] = np.zeros((size, size), np.float32)
@@ -34,7 +33,7 @@ class Matrix:
         self._weights -= change * (rate * (1 - slow**steps) ** 0.5 / (1 - fast**steps))
         rows_spread += gradient @ gradient.T
         columns_spread += gradient.T @ gradient
-        if steps % _STEPS_PER_AXES == 0:
+        if steps % self._steps_per_axes == 0:
             turns = []
             for spread, axes in (rows_spread, rows), (columns_spread, columns):
                 found = np.linalg.eigh(spread)[1]
