@@ -159,44 +159,35 @@
       <inertia ixx="0.000223" ixy="0" ixz="8.91e-05" iyy="0.00162" iyz="0" izz="0.00167" />
     </inertial>
     <visual>
-      <origin xyz="0.035 -0.0275 -0.025" rpy="-1.570796 -1.541393 1.541393" />
+      <origin xyz="0.0375 0 -0.015" rpy="0 -1.570796 0" />
       <geometry>
-        <cylinder radius="0.01" length="0.1700735" />
+        <cylinder radius="0.02" length="0.165" />
       </geometry>
       <material name="colour_5">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
     <collision>
-      <origin xyz="0.035 -0.0275 -0.025" rpy="-1.570796 -1.541393 1.541393" />
+      <origin xyz="0.0375 0 -0.015" rpy="0 -1.570796 0" />
       <geometry>
-        <cylinder radius="0.01" length="0.1700735" />
+        <cylinder radius="0.02" length="0.165" />
       </geometry>
     </collision>
     <visual>
-      <origin xyz="0.035 0.0275 -0.025" rpy="1.570796 -1.541393 -1.541393" />
+      <origin xyz="0.1 0 -0.025" rpy="1.570796 0 0" />
       <geometry>
-        <cylinder radius="0.01" length="0.1700735" />
+        <cylinder radius="0.01" length="0.052" />
       </geometry>
       <material name="colour_6">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
     <collision>
-      <origin xyz="0.035 0.0275 -0.025" rpy="1.570796 -1.541393 -1.541393" />
+      <origin xyz="0.1 0 -0.025" rpy="1.570796 0 0" />
       <geometry>
-        <cylinder radius="0.01" length="0.1700735" />
+        <cylinder radius="0.01" length="0.052" />
       </geometry>
     </collision>
-    <visual>
-      <origin xyz="0.0325 0 -0.008" rpy="0 -1.541175 0" />
-      <geometry>
-        <cylinder radius="0.022" length="0.1350592" />
-      </geometry>
-      <material name="colour_7">
-        <color rgba="0.2 0.2 0.22 1" />
-      </material>
-    </visual>
   </link>
   <joint name="left_ankle_roll_joint" type="revolute">
     <parent link="left_ankle_pitch_link" />
@@ -217,7 +208,7 @@
       <geometry>
         <cylinder radius="0.045" length="0.04242641" />
       </geometry>
-      <material name="colour_8">
+      <material name="colour_7">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -241,7 +232,7 @@
       <geometry>
         <cylinder radius="0.055" length="0.08" />
       </geometry>
-      <material name="colour_9">
+      <material name="colour_8">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -271,7 +262,7 @@
       <geometry>
         <cylinder radius="0.05" length="0.1589025" />
       </geometry>
-      <material name="colour_10">
+      <material name="colour_9">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -301,7 +292,7 @@
       <geometry>
         <cylinder radius="0.038" length="0.23" />
       </geometry>
-      <material name="colour_11">
+      <material name="colour_10">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -342,44 +333,35 @@
       <inertia ixx="0.000223" ixy="0" ixz="8.91e-05" iyy="0.00162" iyz="0" izz="0.00167" />
     </inertial>
     <visual>
-      <origin xyz="0.035 0.0275 -0.025" rpy="1.570796 -1.541393 -1.541393" />
+      <origin xyz="0.0375 0 -0.015" rpy="0 -1.570796 0" />
       <geometry>
-        <cylinder radius="0.01" length="0.1700735" />
+        <cylinder radius="0.02" length="0.165" />
+      </geometry>
+      <material name="colour_11">
+        <color rgba="0.2 0.2 0.22 1" />
+      </material>
+    </visual>
+    <collision>
+      <origin xyz="0.0375 0 -0.015" rpy="0 -1.570796 0" />
+      <geometry>
+        <cylinder radius="0.02" length="0.165" />
+      </geometry>
+    </collision>
+    <visual>
+      <origin xyz="0.1 0 -0.025" rpy="1.570796 0 0" />
+      <geometry>
+        <cylinder radius="0.01" length="0.052" />
       </geometry>
       <material name="colour_12">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
     <collision>
-      <origin xyz="0.035 0.0275 -0.025" rpy="1.570796 -1.541393 -1.541393" />
+      <origin xyz="0.1 0 -0.025" rpy="1.570796 0 0" />
       <geometry>
-        <cylinder radius="0.01" length="0.1700735" />
+        <cylinder radius="0.01" length="0.052" />
       </geometry>
     </collision>
-    <visual>
-      <origin xyz="0.035 -0.0275 -0.025" rpy="-1.570796 -1.541393 1.541393" />
-      <geometry>
-        <cylinder radius="0.01" length="0.1700735" />
-      </geometry>
-      <material name="colour_13">
-        <color rgba="0.2 0.2 0.22 1" />
-      </material>
-    </visual>
-    <collision>
-      <origin xyz="0.035 -0.0275 -0.025" rpy="-1.570796 -1.541393 1.541393" />
-      <geometry>
-        <cylinder radius="0.01" length="0.1700735" />
-      </geometry>
-    </collision>
-    <visual>
-      <origin xyz="0.0325 0 -0.008" rpy="0 -1.541175 0" />
-      <geometry>
-        <cylinder radius="0.022" length="0.1350592" />
-      </geometry>
-      <material name="colour_14">
-        <color rgba="0.2 0.2 0.22 1" />
-      </material>
-    </visual>
   </link>
   <joint name="right_ankle_roll_joint" type="revolute">
     <parent link="right_ankle_pitch_link" />
@@ -430,7 +412,7 @@
       <geometry>
         <cylinder radius="0.085" length="0.13" />
       </geometry>
-      <material name="colour_15">
+      <material name="colour_13">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -445,7 +427,7 @@
       <geometry>
         <cylinder radius="0.05" length="0.16" />
       </geometry>
-      <material name="colour_16">
+      <material name="colour_14">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -454,7 +436,7 @@
       <geometry>
         <cylinder radius="0.06" length="0.03" />
       </geometry>
-      <material name="colour_17">
+      <material name="colour_15">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -499,7 +481,7 @@
       <geometry>
         <cylinder radius="0.036" length="0.08000625" />
       </geometry>
-      <material name="colour_18">
+      <material name="colour_16">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -529,7 +511,7 @@
       <geometry>
         <cylinder radius="0.033" length="0.08089499" />
       </geometry>
-      <material name="colour_19">
+      <material name="colour_17">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -559,7 +541,7 @@
       <geometry>
         <cylinder radius="0.031" length="0.13" />
       </geometry>
-      <material name="colour_20">
+      <material name="colour_18">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -604,7 +586,7 @@
       <geometry>
         <cylinder radius="0.028" length="0.04" />
       </geometry>
-      <material name="colour_21">
+      <material name="colour_19">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -628,7 +610,7 @@
       <geometry>
         <cylinder radius="0.03" length="0.09552487" />
       </geometry>
-      <material name="colour_22">
+      <material name="colour_20">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -673,7 +655,7 @@
       <geometry>
         <cylinder radius="0.036" length="0.08000625" />
       </geometry>
-      <material name="colour_23">
+      <material name="colour_21">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -703,7 +685,7 @@
       <geometry>
         <cylinder radius="0.033" length="0.08089499" />
       </geometry>
-      <material name="colour_24">
+      <material name="colour_22">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -733,7 +715,7 @@
       <geometry>
         <cylinder radius="0.031" length="0.13" />
       </geometry>
-      <material name="colour_25">
+      <material name="colour_23">
         <color rgba="0.72 0.74 0.78 1" />
       </material>
     </visual>
@@ -778,7 +760,7 @@
       <geometry>
         <cylinder radius="0.028" length="0.04" />
       </geometry>
-      <material name="colour_26">
+      <material name="colour_24">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>
@@ -802,7 +784,7 @@
       <geometry>
         <cylinder radius="0.03" length="0.09552487" />
       </geometry>
-      <material name="colour_27">
+      <material name="colour_25">
         <color rgba="0.2 0.2 0.22 1" />
       </material>
     </visual>

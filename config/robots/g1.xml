@@ -17,7 +17,7 @@
     <default class="dark">
       <geom rgba="0.2 0.2 0.22 1"/>
       <default class="cover"><geom contype="0"/></default>
-      <!-- A foot stands on the two edges of its sole. -->
+      <!-- A sole is rounded: narrow at the heel and the toe, and wide at the ball. -->
       <default class="sole"><geom priority="1" friction="1" solref="0.008 1"/></default>
     </default>
   </default>
@@ -49,9 +49,8 @@
                 <body name="left_ankle_roll_link" pos="0 0 -0.01756">
                   <inertial mass="0.608" pos="0.0265 0 -0.0164" fullinertia="0.000223 0.00162 0.00167 0 8.91e-05 0"/>
                   <joint name="left_ankle_roll_joint" class="pair" axis="1 0 0" range="-0.2618 0.2618"/>
-                  <geom name="left_foot_inner" class="sole" size="0.01" fromto="-0.05 -0.025 -0.025 0.12 -0.03 -0.025"/>
-                  <geom name="left_foot_outer" class="sole" size="0.01" fromto="-0.05 0.025 -0.025 0.12 0.03 -0.025"/>
-                  <geom class="cover" size="0.022" fromto="-0.035 0 -0.006 0.1 0 -0.01"/>
+                  <geom name="left_sole" class="sole" size="0.02" fromto="-0.045 0 -0.015 0.12 0 -0.015"/>
+                  <geom name="left_ball" class="sole" size="0.01" fromto="0.1 -0.026 -0.025 0.1 0.026 -0.025"/>
                 </body>
               </body>
             </body>
@@ -80,9 +79,8 @@
                 <body name="right_ankle_roll_link" pos="0 0 -0.01756">
                   <inertial mass="0.608" pos="0.0265 0 -0.0164" fullinertia="0.000223 0.00162 0.00167 0 8.91e-05 0"/>
                   <joint name="right_ankle_roll_joint" class="pair" axis="1 0 0" range="-0.2618 0.2618"/>
-                  <geom name="right_foot_inner" class="sole" size="0.01" fromto="-0.05 0.025 -0.025 0.12 0.03 -0.025"/>
-                  <geom name="right_foot_outer" class="sole" size="0.01" fromto="-0.05 -0.025 -0.025 0.12 -0.03 -0.025"/>
-                  <geom class="cover" size="0.022" fromto="-0.035 0 -0.006 0.1 0 -0.01"/>
+                  <geom name="right_sole" class="sole" size="0.02" fromto="-0.045 0 -0.015 0.12 0 -0.015"/>
+                  <geom name="right_ball" class="sole" size="0.01" fromto="0.1 -0.026 -0.025 0.1 0.026 -0.025"/>
                 </body>
               </body>
             </body>

@@ -79,6 +79,9 @@ def design(
             f"give {np.floor(allowed[joint] * 100) / 100:g} at most"
         )
     size = np.minimum(size, most)
+    if robot.hoist and not amplitude_rad:  # its limbs resonate, and hang close together
+        dofs = [model.model.joint(name).dofadr[0] for name in robot.joints]
+        size *= np.minimum(gains.kd / np.sqrt(gains.kp * model.model.dof_M0[dofs]), 1.0) / 2
 
     quiet = np.zeros((round((robot.safety.blend_s + 0.2) * RATE_HZ), len(size)))
     beats = np.arange(round(_STEP_SHARE * duration_s * RATE_HZ))[:, None] // (_STEP_S * RATE_HZ)

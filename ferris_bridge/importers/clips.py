@@ -131,7 +131,7 @@ def _from_csv(text: str, joints: list[str]) -> _Recorded:
     rows: list[list[float]] = []
     for place, (number, line) in enumerate(lines):
         cells = [cell.strip(' "') for cell in line.strip(f" {separator}").split(separator)]
-        if not rows and place < 2 and cells[0][:1].isalpha() and cells[0].lower() != "nan":
+        if not rows and place < 2 and not any(cell.lstrip("+-.")[:1].isdigit() for cell in cells):
             continue  # a header, or a spreadsheet's sep= line
         with schema.in_file(f"line {number}"):
             if len(cells) != _ROOT + len(joints):

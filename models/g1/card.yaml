@@ -5,13 +5,13 @@ method: shac
 task: walk
 seed: 0
 steps: {shac: 7000064}
-minutes: 7.4
-cpu_minutes: 5.6
+minutes: 11.4
+cpu_minutes: 6.0
 versions: {ferris_bridge: 0.1.0, mujoco: 4.2.0, llvmlite: 0.50.0, numpy: 2.4.6}
 scores:
-  student_nominal: {episodes: 200, success_rate: 1.0, lin_error: 0.01629, ang_error: 0.01509}
-  student_ranges: {episodes: 200, success_rate: 0.985, lin_error: 0.04946, ang_error: 0.02105}
-  teacher_ranges: {episodes: 200, success_rate: 1.0, lin_error: 0.03594, ang_error: 0.03143}
+  student_nominal: {episodes: 200, success_rate: 1.0, lin_error: 0.01579, ang_error: 0.01599}
+  student_ranges: {episodes: 200, success_rate: 0.995, lin_error: 0.05082, ang_error: 0.02287}
+  teacher_ranges: {episodes: 200, success_rate: 1.0, lin_error: 0.0395, ang_error: 0.03364}
 stage: 4
 widened_to: {payload_kg: 13.336, motor_strength: 0.675, action_delay_ms: 30.0, sensor_delay_ms: 20.0,
   joint_damping: 2.486, terrain.height_m: 0.076, terrain.angle_deg: 9.0, push_mps: 1.1}
