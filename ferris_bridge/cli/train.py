@@ -11,13 +11,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ferris_bridge.cli import common
-from ferris_bridge.cli.common import Task
 from ferris_bridge.core import InputError, World
-from ferris_bridge.train.plan import GET_UP_SIZES, SIZES, Plan
+from ferris_bridge.train.plan import GET_UP_SIZES, SIZES, STAIRS_SIZES, Plan
 
 if TYPE_CHECKING:
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.train.run_folder import Run
+
+
+class Task(str, Enum):
+    walk = "walk"
+    get_up = "get_up"
+    stairs = "stairs"
 
 
 class Method(str, Enum):
@@ -32,7 +37,7 @@ def train(
         str | None,
         typer.Option(
             help="A ranges file; `none` trains in the nominal world alone. "
-            "Default: ranges, or biped_ranges for two feet."
+            "Default: ranges, biped_ranges for two feet, or stairs_ranges."
         ),
     ] = None,
     quick: Annotated[
@@ -59,7 +64,7 @@ def train(
     ] = None,
     cluster: common.ClusterOption = None,
 ) -> None:
-    """Train a robot to walk, or to get up. Repeat the command to resume a cut-off run.
+    """Train a robot to walk, get up or climb stairs. Repeat the command to resume a cut-off run.
 
     The student is written to the folder `policy` inside the run's folder.
 
@@ -74,10 +79,18 @@ def train(
     if quick and steps:
         raise InputError("--quick sets the number of steps; give it or --steps, not both")
     model = RobotModel(load_robot(robot))
-    ranges = ranges or ("biped_ranges" if is_biped(model) else "ranges")
+    climbing = task == Task.stairs
+    usual = "biped_ranges" if is_biped(model) else "ranges"
+    ranges = ranges or ("stairs_ranges" if climbing else usual)
     source = None if ranges == "none" else ranges
     getting_up, world = task == Task.get_up, load_world(source, model.parts)
-    folder = output or Path("runs", Path(model.robot.name).name + "_get_up" * getting_up)
+    suffix = "" if task == Task.walk else f"_{Task(task).value}"
+    folder = output or Path("runs", Path(model.robot.name).name + suffix)
+    if climbing:
+        _check_stairs(model, world, method, harden)
+        method = Method.shac
+    elif world.terrain == "stairs":
+        raise InputError(f"{ranges}: terrain.kind: stairs are for --task stairs")
     if getting_up:
         if method == Method.shac:
             raise InputError("--task get_up needs --method ppo: on SHAC's engine only feet collide")
@@ -87,11 +100,12 @@ def train(
     chosen = Method(method or method_of(folder) or _best_method(model, world)).value
     if chosen == "ppo":
         common.require("rsl_rl", "train")
-    size = (GET_UP_SIZES if getting_up else SIZES[chosen])["quick" if quick else "full"]
+    sizes = {Task.get_up: GET_UP_SIZES, Task.stairs: STAIRS_SIZES}.get(task, SIZES[chosen])
+    size = sizes["quick" if quick else "full"]
     total, robots, episodes = steps or size.steps, robots or size.robots, episodes or size.episodes
     plan = Plan(model.robot.name, source, total, seed, robots, harden, chosen, Task(task).value)
     asked: list[object] = ["ferris", "train", "--robot", robot, "--method", chosen]
-    asked += ["--task", "get_up"] * getting_up
+    asked += ["--task", plan.task] * bool(suffix)
     asked += ["--ranges", ranges, "--steps", total, "--robots", robots]
     jobs = {
         folder / f"seed_{each}" if seeds else folder: (
@@ -115,6 +129,24 @@ def train(
             for place in jobs
         ]
         common.print_json({**runs[0], "runs": runs})
+
+
+def _check_stairs(model: "RobotModel", world: World, method: Method | None, harden: int) -> None:
+    """Before the training, since the scores at its end need a camera."""
+    from ferris_bridge.perception.sight import Needs
+    from ferris_bridge.sim.sight import robot_body
+    from ferris_bridge.train.shac.trainer import check_supported
+
+    if method == Method.ppo:
+        raise InputError("--task stairs needs --method shac")
+    if harden:
+        raise InputError("--harden: is for walking; leave it out")
+    if world.terrain != "stairs":
+        raise InputError("--task stairs needs --ranges whose terrain.kind is stairs")
+    if len(model.feet) != 4:
+        raise InputError(f"{model.robot.path}: feet: --task stairs needs four")
+    Needs(model.robot, {}, mapping=True).check(robot_body(model))
+    check_supported(model, world)
 
 
 def _on_cluster(
@@ -185,9 +217,10 @@ def _best_method(model: "RobotModel", world: World) -> str:
 
 
 def _print(scores: dict[str, Any], folder: Path) -> None:
-    keys = [key for key in scores["student_nominal"] if key not in ("episodes", "success_rate")]
+    every = dict.fromkeys(key for score in scores.values() for key in score)
+    keys = [key for key in every if key not in ("episodes", "success_rate")]
     rows = [
-        [name, f"{s['success_rate']:.1%}", *(common.figure(s[key]) for key in keys)]
+        [name, f"{s['success_rate']:.1%}", *(common.figure(s.get(key)) for key in keys)]
         for name, s in scores.items()
     ]
     common.print_table(["score", "success", *keys], rows)

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ferris_bridge.core import Array, Values, rotations
+from ferris_bridge.core.world import BLOCK_PARAMETERS
 from ferris_bridge.diffsim import contact, dynamics, joints, spatial
 from ferris_bridge.diffsim.dynamics import Kinematics, MassMatrix, State
-from ferris_bridge.diffsim.ground import SHIFT, Ground
+from ferris_bridge.diffsim.ground import SHIFT, ground_of
 from ferris_bridge.diffsim.kernel import Kernel
 from ferris_bridge.diffsim.mechanism import Mechanism
 from ferris_bridge.diffsim.spatial import vector
+from ferris_bridge.diffsim.stairs import TREAD
 from ferris_bridge.diffsim.tracing import Tensor, minimum
 from ferris_bridge.sim.model import RobotModel
 
@@ -72,12 +74,15 @@ class Engine:
         base = {"position": 3, "orientation": 4, "linear_velocity": 3, "angular_velocity": 3}
         limbs = dict.fromkeys(("joint_position", "joint_velocity"), self.joints)
         self.state = Layout(base | limbs | {"contact_force": 3 * len(self.mechanism.contacts)})
-        self.world = Layout({key: v.shape[1] for key, v in model.nominal.items()} | {SHIFT: 2})
+        self._own = {SHIFT: np.zeros(2)}
+        if terrain == "stairs":
+            self._own[TREAD] = np.array([BLOCK_PARAMETERS[TREAD].default])
+        self.world = Layout({key: v.shape[-1] for key, v in (model.nominal | self._own).items()})
 
     def world_rows(self, values: Values) -> Array:
         """From drawn values, which have a row for each robot."""
-        shift = {SHIFT: np.zeros((len(values["friction"]), 2))}
-        return self.world.join({key: value.T for key, value in (shift | values).items()})
+        own = {key: np.tile(row, (len(values["friction"]), 1)) for key, row in self._own.items()}
+        return self.world.join({key: value.T for key, value in (own | values).items()})
 
     def at_rest(self, world: Array, pose: Array, yaw: Array | float = 0.0) -> Array:
         """States at the origin, square to the slope, with the lowest foot just on the ground."""
@@ -103,7 +108,7 @@ class Engine:
         the step's end, which keeps a stiff drive stable at long steps.
         """
         step, mechanism = self.timestep, self.mechanism
-        kinematics, ground = Kinematics(mechanism, state), Ground(self.terrain, world)
+        kinematics, ground = Kinematics(mechanism, state), ground_of(self.terrain, world)
         inertias = dynamics.link_inertias(kinematics, world)
         own_torque, own_damping = joints.passive(mechanism, world, state, step)
         applied = vector(np.zeros(6), (torque + own_torque)[kinematics.joints])
@@ -136,7 +141,7 @@ class Engine:
 
     def feet(self, state: State, world: dict[str, Tensor]) -> Feet:
         """Traced."""
-        kinematics, ground = Kinematics(self.mechanism, state), Ground(self.terrain, world)
+        kinematics, ground = Kinematics(self.mechanism, state), ground_of(self.terrain, world)
         count = len(self.model.feet)
         feet = Feet(*np.zeros((2, count, 3), object), *np.zeros((2, count), object))
         for foot in range(count):

@@ -3,11 +3,16 @@
 import numpy as np
 
 from ferris_bridge.diffsim.spatial import cross, normalized, vector
+from ferris_bridge.diffsim.stairs import Flight
 from ferris_bridge.diffsim.tracing import Scalar, Tensor, cos, floor, lookup, sin
 from ferris_bridge.sim.terrain import PERIOD_M, Relief, refuse_upright_faces
 
 SHIFT = "terrain.shift_m"
 """Beside the world's parameters: where in the relief's period the origin lies, along x and y."""
+
+
+def ground_of(kind: str, world: dict[str, Tensor]) -> "Ground | Flight":
+    return Flight(world) if kind == "stairs" else Ground(kind, world)
 
 
 class Ground:

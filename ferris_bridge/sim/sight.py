@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 
-from ferris_bridge.core import Array, Sensors
+import numpy as np
+
+from ferris_bridge.core import Array, Sensors, rotations
 from ferris_bridge.core.policy import Policy
+from ferris_bridge.core.policy.views import HeightScan
 from ferris_bridge.core.shield.checks.sight import SightCheck
 from ferris_bridge.perception.body import RobotBody
 from ferris_bridge.perception.frames import DepthFrame
@@ -18,8 +21,25 @@ def robot_body(model: RobotModel) -> RobotBody:
     return RobotBody(model.robot, model.model, model.base)
 
 
+def true_scan(simulator: Simulator, scan: HeightScan) -> Array:
+    """Around the base."""
+    physics = simulator.physics
+    points = scan.points(physics.base_position, physics.orientation)
+    level = np.dstack([points, np.broadcast_to(physics.base_position[:, 2:], points.shape[:2])])
+    upright = rotations.matrix(physics.terrain.orientation)[:, 2:, 2]
+    return physics.terrain.clearance(level) / upright - scan.offset_m
+
+
+def _true_scans(policy: Policy) -> list[HeightScan]:
+    scans = [view for view in policy.views() if isinstance(view, HeightScan)]
+    return scans if policy.contract.privileged_input and scans == policy.views() else []
+
+
 class SimulatedSight:
-    """For a closed loop's `policies`. Without `cameras` a scan is level, and an image empty."""
+    """For a closed loop's `policies`. Without `cameras` a scan is level, and an image empty.
+
+    A teacher's scan is of the true ground.
+    """
 
     def __init__(
         self,
@@ -32,7 +52,7 @@ class SimulatedSight:
         self._simulator, self._check, needs = simulator, check, Needs(robot, policies)
         self._policies = {n: p for n, p in enumerate(policies.values()) if p.contract.sees}
         self._cameras, self.mappers = None, []
-        if cameras:
+        if cameras and not all(map(_true_scans, self._policies.values())):
             needs.check(body)
             self._cameras = SimulatedCameras(simulator, needs.cameras)
             size_m = needs.map_size_m
@@ -82,6 +102,8 @@ class SimulatedSight:
             mapper.on_feet(stamp_s, odometry.footing.soles[index], odometry.footing.load[index])
         for number, policy in self._policies.items():
             sight.show(policy)
+            for scan in _true_scans(policy):
+                policy.show(scan, true_scan(self._simulator, scan))
             for index in range(self._simulator.count * bool(self._cameras)):
                 self._check.report(now, number, index, sight.sighting(policy, index))
         return sensors

@@ -21,7 +21,7 @@ def refuse_upright_faces(kind: str) -> None:
     if kind in BLOCK_KINDS:
         raise InputError(
             f"terrain.kind: only MuJoCo's full contact model has the upright faces of {kind}; "
-            "for training and for the smooth engine use rough or steps"
+            "for the smooth engine, and to train any task but stairs, use rough or steps"
         )
 
 

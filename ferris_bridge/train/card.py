@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 CARD_FILE = "card.yaml"
 _EPISODE_S = 10.0
-_SCORES = ("episodes", "success_rate", "lin_error", "ang_error")
+_SCORES = ("episodes", "success_rate", "climbed_rate", "lin_error", "ang_error")
 _GET_UP_SCORES = ("episodes", "success_rate", "seconds", "longest_s")
 _LIBRARIES = {"ppo": ("mujoco", "rsl-rl-lib", "torch"), "shac": ("mujoco", "llvmlite", "numpy")}
 
@@ -66,7 +66,7 @@ def _score(
     summary = evaluate(
         *trial, **options, duration_s=_EPISODE_S, on_progress=lambda s: on_progress(s / total_s)
     ).summary()
-    return {key: summary[key] for key in _SCORES}
+    return {key: summary[key] for key in _SCORES if key in summary}
 
 
 def publish(

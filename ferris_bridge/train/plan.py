@@ -27,6 +27,7 @@ SIZES = {
     "shac": {"full": Size(7_000_000, 128, 200), "quick": Size(500_000, 48, 10)},
     "ppo": {"full": Size(FULL_STEPS, 512, 200), "quick": Size(QUICK_STEPS, 512, 200)},
 }
+STAIRS_SIZES = {"full": Size(8_000_000, 128, 20), "quick": Size(1_200_000, 128, 4)}
 GET_UP_SIZES = {"full": Size(8_000_000, 512, 400), "quick": Size(QUICK_STEPS, 512, 100)}
 
 

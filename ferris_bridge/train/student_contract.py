@@ -11,6 +11,7 @@ RATE_HZ = 50.0
 HISTORY = 10
 RECENT_FRAMES = 2
 """What the actor sees of the history; the estimator sees all."""
+VIEW_INPUT = "scan"
 STILL_BELOW = 0.05
 ACTION_SCALE_RAD = 0.3
 _UPPER_BODY_SCALE_RAD = 0.1
@@ -38,9 +39,9 @@ def draw_commands(count: int, rng: np.random.Generator, ranges: Commands = COMMA
     return command * (rng.random((count, 1)) > _STILL_SHARE)
 
 
-def gait_period_s(model: RobotModel) -> float:
+def gait_period_s(model: RobotModel, slower: float = 1.0) -> float:
     """Scales as a pendulum of the leg's length does; each half is a whole number of steps."""
-    period = 2.4 * np.sqrt(model.stand_height / 9.81)
+    period = 2.4 * slower * np.sqrt(model.stand_height / 9.81)
     return round(period * RATE_HZ / 2) * 2 / RATE_HZ
 
 
@@ -56,9 +57,9 @@ def allowed_targets(robot: Robot) -> list[list[float]]:
     return list(np.stack([limits.lower + margin, limits.upper - margin], -1).round(5).tolist())
 
 
-def student_contract(model: RobotModel) -> Contract:
+def student_contract(model: RobotModel, period_s: float | None = None) -> Contract:
     robot = model.robot
-    clock = {"period_s": gait_period_s(model), "zero_below": STILL_BELOW}
+    clock = {"period_s": period_s or gait_period_s(model), "zero_below": STILL_BELOW}
     terms = [
         Term(term="angular_velocity", scale=0.5),
         Term(term="gravity", scale=[4.0, 4.0, 1.0]),

@@ -7,14 +7,17 @@ import numpy as np
 from ferris_bridge.core import Array, Indices, Mask, Values, World, rotations
 from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.diffsim.ground import SHIFT
+from ferris_bridge.diffsim.stairs import TREAD
 from ferris_bridge.sim import sensing
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.terrain import PERIOD_M
-from ferris_bridge.train.curriculum import FOLLOWS_WITHIN, Curriculum
+from ferris_bridge.train.curriculum import FOLLOWS_WITHIN, STAGES, Curriculum
 from ferris_bridge.train.shac.window import Window
 
 _EPISODE_S, _COMMAND_S, _PUSH_S = 5.0, 3.0, 4.0  # mean times between them
 _HARDENED_CHANCE = 0.25
+_STAIRS_PUSH_SHARE = 0.5
+_NEW_VIEW_ERROR_SHARE = 0.3  # of the robots, in each window
 _SLIPPERY_SHARE = 0.2  # of the episodes
 _SLIPPERY_RANGE = 0.2  # of the friction's range, at its bottom
 
@@ -51,13 +54,35 @@ class _Curriculum(Curriculum):
             values["foot_softness"] = stretched.clip(bounds.low, bounds.high)
 
 
+class _StairsCurriculum(Curriculum):
+    """Nothing widens. A mild world has high stairs too, and most stairs are near the highest."""
+
+    stage_episodes = 600
+
+    def __init__(
+        self, model: RobotModel, world: World, count: int, rng: np.random.Generator
+    ) -> None:
+        super().__init__(model, world, count, rng)
+        self.edges, self._share, self._ranges = [], _STAIRS_PUSH_SHARE, world.ranges
+
+    def edit(self, ids: Indices, values: Values) -> None:
+        heights, bounds = values["terrain.height_m"], self._ranges["terrain.height_m"]
+        super().edit(ids, values)
+        highest = np.where(heights > 0, bounds.high, bounds.low)
+        raised = np.sign(heights) * np.sqrt(heights * highest)
+        values["terrain.height_m"] = STAGES[self.stage] * raised
+        if tread := self._ranges.get(TREAD):
+            values[TREAD] = tread.draw(self._rng, len(ids))
+
+
 class Episodes:
     """Keeps the robots of a window in episodes that the curriculum chooses."""
 
     def __init__(self, window: Window, world: World, rng: np.random.Generator) -> None:
         self._window, self._world, self._rng = window, world, rng
         engine, count = window.engine, window.count
-        self.curriculum: Curriculum = _Curriculum(engine.model, world, count, rng)
+        kind = _StairsCurriculum if engine.terrain == "stairs" else _Curriculum
+        self.curriculum: Curriculum = kind(engine.model, world, count, rng)
         self.successes: deque[bool] = deque(maxlen=1000)
         self.errors: deque[float] = deque(maxlen=1000)
         self._values = engine.world.split(window.rollout.world)
@@ -82,6 +107,10 @@ class Episodes:
         pushed = np.flatnonzero(draws[1] < (1 + self.curriculum.hardened) / _PUSH_S)
         self._push(pushed, self.curriculum.draw_pushes(pushed))
         self._fire_events()
+        if window.task.view_error_size:
+            anew = np.flatnonzero(rng.random(window.count) < _NEW_VIEW_ERROR_SHARE)
+            window.view_error[:, anew] = window.task.draw_view_errors(len(anew), rng).T
+            window.view_error[:, window.told] = 0.0
         for name, spread in (("noise", self._noise), ("exploration", exploration)):
             array = window.arrays[name]
             rng.random(dtype=np.float32, out=array)

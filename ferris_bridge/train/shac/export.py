@@ -13,7 +13,7 @@ from ferris_bridge.core.policy.contract import CONTRACT_FILE, NETWORK_FILE, writ
 from ferris_bridge.train.shac.network import Halves, Network
 from ferris_bridge.train.shac.student import Student
 from ferris_bridge.train.shac.window import Window
-from ferris_bridge.train.student_contract import RECENT_FRAMES, teacher_contract
+from ferris_bridge.train.student_contract import RECENT_FRAMES, VIEW_INPUT, teacher_contract
 
 
 class _Graph:
@@ -80,10 +80,11 @@ def export(window: Window, student: Student, folder: Path, teacher: bool = False
     else:
         told = graph.network(student.estimator, "obs", history, privileged, "estimate")
         outputs[told] = privileged[0].shape[1]
-    seen = graph.add(
-        "Concat", graph.add("Slice", "obs", [0], [recent[0].shape[1]], [1]), told, axis=1
-    )
-    even, odd = (block_diag(*bases) for bases in zip(recent, privileged, strict=True))
+    parts = {graph.add("Slice", "obs", [0], [recent[0].shape[1]], [1]): recent, told: privileged}
+    if view := window.bases.get("view"):
+        parts[VIEW_INPUT], inputs[VIEW_INPUT] = view, view[0].shape[1]
+    seen = graph.add("Concat", *parts, axis=1)
+    even, odd = (block_diag(*bases) for bases in zip(*parts.values(), strict=True))
     graph.network(student.actor, seen, (even, odd), window.bases["action"], "actions")
     graph.write(folder / NETWORK_FILE, inputs, outputs)
     write_contract(folder / CONTRACT_FILE, contract)

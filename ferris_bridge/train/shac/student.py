@@ -19,11 +19,13 @@ class Student:
     """
 
     def __init__(self, window: Window, rng: np.random.Generator) -> None:
-        self._window, self._told = window, slice(window.count // 8)
+        self._window, self._told = window, window.told
         frame, privileged = np.array(window.sizes("frame")), window.sizes("privileged")
         shared = rng, window.count, window.steps
         self.estimator = Network(tuple(frame * window.history), _HIDDEN, privileged, 0.1, *shared)
-        inputs = tuple(frame * RECENT_FRAMES + privileged)
+        self._sees = "view" in window.bases
+        view = window.sizes("view") if self._sees else (0, 0)
+        inputs = tuple(frame * RECENT_FRAMES + privileged + view)
         self.actor = Network(inputs, _HIDDEN, window.sizes("action"), 0.05, *shared)
         self._frame_rows: list[int] = frame.tolist()
         self._estimates: dict[int, Halves] = {}
@@ -38,6 +40,8 @@ class Student:
             recent = RECENT_FRAMES * rows
             inputs.append(np.concatenate([history[half][-recent:], estimate[half]]))
             inputs[-1][recent:, self._told] = truth[half][:, self._told]
+            if self._sees:
+                inputs[-1] = np.concatenate([inputs[-1], window.halves("view", step)[half]])
         even, odd = window.halves("mean", step)
         even[:], odd[:] = self.actor.forward(inputs[0], inputs[1], step)
 
@@ -50,7 +54,9 @@ class Student:
         for half, rows in enumerate(self._frame_rows):
             d_input, recent = self.actor.d_input(half), RECENT_FRAMES * rows
             d_history[half][-recent:] += d_input[:recent]
-            d_seen = d_input[recent:]
+            d_seen, d_view = np.split(d_input[recent:], [len(truth[half])])
+            if self._sees:
+                window.halves("d_view", step)[half][:] = d_view
             d_truth[half][:, told], d_seen[:, told] = d_seen[:, told], 0.0
             error = (self._estimates[step][half] - truth[half]) * alive
             self.squared_error += float(np.vdot(error, error))

@@ -11,7 +11,8 @@ from ferris_bridge.core.policy import Contract
 from ferris_bridge.diffsim import spatial
 from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.diffsim.engine import Engine, Feet
-from ferris_bridge.diffsim.ground import Ground
+from ferris_bridge.diffsim.ground import Ground, ground_of
+from ferris_bridge.diffsim.stairs import Flight
 from ferris_bridge.diffsim.tracing import Scalar, Tensor
 from ferris_bridge.train.mirror import Mirror
 
@@ -30,14 +31,16 @@ class Scene:
     """The last three, the newest last."""
     memory: Tensor
     """What the task carries from step to step. An episode begins with zeros."""
+    view_error: Tensor = None
+    """For `observe`: a row of `Task.draw_view_errors`, or zeros for the teacher."""
 
     @cached_property
     def to_world(self) -> Tensor:
         return spatial.rotation_matrix(self.state.orientation)
 
     @cached_property
-    def ground(self) -> Ground:
-        return Ground(self.engine.terrain, self.world)
+    def ground(self) -> Ground | Flight:
+        return ground_of(self.engine.terrain, self.world)
 
     @cached_property
     def feet(self) -> Feet:
@@ -76,11 +79,13 @@ class Task(Protocol):
     mirrors: dict[str, Mirror]
     """Of `action`, and of each group that `observe` gives."""
     memory_size: int
+    view_error_size: int
     discount: float
 
     def observe(self, scene: Scene, noise: Tensor) -> dict[str, Tensor]:
         """`frame`, one step of the contract's input; `privileged`, for the estimator; `critic`.
 
+        A task that sees adds `view`, the contract's `VIEW_INPUT`.
         `noise` holds the errors of the orientation, the gyro, and the joints' angles and speeds.
         """
 
@@ -90,4 +95,7 @@ class Task(Protocol):
         """The first states of episodes in these worlds."""
 
     def draw_commands(self, count: int, rng: np.random.Generator) -> Array:
+        """A row for each robot."""
+
+    def draw_view_errors(self, count: int, rng: np.random.Generator) -> Array:
         """A row for each robot."""

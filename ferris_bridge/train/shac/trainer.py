@@ -17,13 +17,14 @@ from ferris_bridge.train.shac.critic import Critic
 from ferris_bridge.train.shac.episodes import Episodes
 from ferris_bridge.train.shac.export import export
 from ferris_bridge.train.shac.optimizer import Optimizer
+from ferris_bridge.train.shac.stairs import Stairs
 from ferris_bridge.train.shac.student import Student
 from ferris_bridge.train.shac.task import Task
 from ferris_bridge.train.shac.walk import Walk
 from ferris_bridge.train.shac.window import Window
 from ferris_bridge.train.student_contract import is_biped
 
-TASKS = {"walk": lambda model: (BipedWalk if is_biped(model) else Walk)(model)}
+TASKS = {"walk": lambda model: (BipedWalk if is_biped(model) else Walk)(model), "stairs": Stairs}
 _RATES = {"actor": 4e-3, "estimator": 2e-3, "critic": 4e-3}
 _LAST_RATE = 0.02  # of the first
 _WARM_UP = 20  # iterations

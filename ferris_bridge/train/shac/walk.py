@@ -87,11 +87,12 @@ class Walk:
 
     memory_size, discount, weights = 3, 0.95, WEIGHTS
     walking_height, fallen_height = 0.93, 0.5  # of the standing height
-    fallen_tilt_rad = 0.8
+    fallen_tilt_rad, view_error_size = 0.8, 0
 
-    def __init__(self, model: RobotModel) -> None:
+    def __init__(self, model: RobotModel, period_s: float | None = None) -> None:
         self._model, self._symmetry = model, Symmetry(model)
-        self.contract = student_contract(model)
+        self.period_s = period_s or gait_period_s(model)
+        self.contract = student_contract(model, self.period_s)
         self._terms = self.contract.inputs["obs"].terms
         frame = [term.term for term in self._terms]
         self.mirrors = {
@@ -108,6 +109,9 @@ class Walk:
 
     def draw_commands(self, count: int, rng: np.random.Generator) -> Array:
         return draw_commands(count, rng, self.contract.commands)
+
+    def draw_view_errors(self, count: int, rng: np.random.Generator) -> Array:
+        return np.zeros((count, 0))
 
     def observe(self, scene: Scene, noise: Tensor) -> dict[str, Tensor]:
         privileged = vector(*privileged_terms(scene).values())
@@ -134,7 +138,7 @@ class Walk:
         return vector(*(terms[term.term] * term.scale * factor for term, factor in pairs))
 
     def _phase(self, time_s: Scalar) -> Scalar:
-        return time_s * (2 * np.pi / gait_period_s(self._model))
+        return time_s * (2 * np.pi / self.period_s)
 
     def _moving(self, scene: Scene) -> Scalar:
         return where_positive(STILL_BELOW**2 - squared(scene.command), 0.0, 1.0)

@@ -12,7 +12,6 @@ from ferris_bridge.diffsim.tracing import Tensor, clip
 from ferris_bridge.train.shac.network import Halves
 from ferris_bridge.train.shac.task import Scene, Task
 
-GROUPS = ("frame", "privileged", "critic")
 PARITIES = ("even", "odd")
 _ACTIONS_KEPT = 3
 
@@ -44,15 +43,18 @@ class Window:
         )
         lengths |= {"actions": _ACTIONS_KEPT, "frame_even": self.history, "frame_odd": self.history}
         rows["actions"] = engine.joints
-        del lengths["action"], lengths["command"]
+        del lengths["action"], lengths["command"], lengths["view_error"]
         self.arrays = {
             prefix + name: zeros(steps + length, rows[name], self.count)
             for name, length in lengths.items()
             for prefix in ("", "d_")
         }
         self.command = zeros(rows["command"], self.count)
+        self.view_error = zeros(rows["view_error"], self.count)
+        self.told = slice(self.count // 8)
+        """The robots that are given the truth."""
 
-        halves = [f"{group}_{parity}" for group in GROUPS for parity in PARITIES]
+        halves = [f"{g}_{parity}" for g in self.bases if g != "action" for parity in PARITIES]
         d_act = act.adjoint(["action", "targets"], ["mean_even", "mean_odd"])
         d_score = score.adjoint(["cost", "next_memory"], ["state", "effort", "actions", "memory"])
         d_observe = observe.adjoint(halves, ["state", "actions", "memory"])
@@ -127,7 +129,8 @@ class Window:
         arrays = {name: array[step - self.steps - 1] for name, array in self.arrays.items()}
         arrays |= {n: self.arrays[n][step : step + _ACTIONS_KEPT] for n in ("actions", "d_actions")}
         arrays |= {"state": rollout.states[step], "d_state": rollout.d_states[step]}
-        return arrays | {"world": rollout.world, "command": self.command}
+        arrays |= {"command": self.command, "view_error": self.view_error}
+        return arrays | {"world": rollout.world}
 
     def _during(self, step: int) -> dict[str, Array]:
         rollout, arrays, after = self.rollout, self._at(step), self._at(step + 1)
@@ -159,10 +162,11 @@ class Window:
             time: Tensor,
             actions: Tensor,
             memory: Tensor,
+            view_error: Tensor = None,
         ) -> Scene:
             now, values = State(**engine.state.split(state)), engine.world.split(world)
             recent = actions.reshape(_ACTIONS_KEPT, -1)
-            return Scene(engine, now, values, command, time[0], recent, memory)
+            return Scene(engine, now, values, command, time[0], recent, memory, view_error)
 
         def score(effort: Tensor, **seen: Tensor) -> dict[str, Tensor]:
             outcome = task.score(scene(**seen), effort)
@@ -179,9 +183,10 @@ class Window:
 
         rows = {"state": engine.state.size, "world": engine.world.size, "command": 3, "time": 1}
         rows |= {"actions": _ACTIONS_KEPT * engine.joints, "memory": task.memory_size}
+        errors = {"noise": self.noise_rows, "view_error": task.view_error_size}
         even, odd = self.sizes("action")
         return (
             Kernel.trace(act, {"mean_even": even, "mean_odd": odd, "exploration": engine.joints}),
             Kernel.trace(score, rows | {"effort": engine.joints}),
-            Kernel.trace(observe, rows | {"noise": self.noise_rows}),
+            Kernel.trace(observe, rows | errors),
         )
