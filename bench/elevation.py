@@ -15,6 +15,7 @@ from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.sight import true_scan
 from ferris_bridge.sim.simulator import Simulator
 from fixtures.real_depth import anymal_rises_m, corridor_floor_m
 from fixtures.seeing_policies import SCANNING, open_scanning
@@ -43,11 +44,8 @@ def errors_cm(
     loop.start_walking()
     physics, (scan,), errors = loop.simulator.physics, loop.policy.views(), []
     drift = loop.sight.sight.odometry.position[:, 2] - physics.base_position[:, 2]
-    upright = physics.terrain.orientation[:, :1] ** 2 * 2 - 1
     for step in range(round(scored_s[1] / loop.policy.io.period_s)):
-        points = scan.points(physics.base_position, physics.orientation)
-        at_base = np.dstack([points, physics.base_position[:, 2:] + 0 * points[..., 0]])
-        truth = physics.terrain.clearance(at_base) / upright - scan.offset_m
+        truth = true_scan(loop.simulator, scan)
         loop.run(loop.policy.io.period_s)
         if step * loop.policy.io.period_s >= scored_s[0]:
             errors += list(

@@ -98,7 +98,7 @@ def check_mounting(
     if (floor := fit_floor(points[near & ~body.covers(points)] - lens, up)) is None:
         remedy = f"clear a metre of floor in its view, or correct cameras.{name}.rpy_deg"
         return Finding(title, False, "it sees no floor", remedy)
-    tilt_deg = np.degrees(np.arccos(min(floor.normal @ up, 1.0)))
+    tilt_deg = np.degrees(np.arccos(min(float(floor.normal @ up), 1.0)))
     # A robot in a hoist may be at any height.
     higher_m = 0.0 if model.robot.hoist else floor.distance_m - model.height(angles) - lens @ up
     link = Rotation.from_matrix(rotations.matrix(turn))

@@ -65,7 +65,8 @@ def record_samples(folder: Path, model: RobotModel) -> Path:
     loop.command = _COMMANDS
     loop.start_walking()
     loop.run(_LEAD_IN_S)
-    policy, steps = _with_patterns(source, robot, count), []
+    policy = _with_patterns(source, robot, count)
+    steps: list[dict[str, Any]] = []
     oldest = max(age for part in policy.io.observations.values() for _, age, _ in part.labels)
     for _ in range(min(oldest + 4, _MOST_STEPS)):
         loop.run(policy.io.period_s)

@@ -11,6 +11,7 @@ from ferris_bridge.diffsim.dynamics import Kinematics, MassMatrix
 from ferris_bridge.diffsim.ground import Ground
 from ferris_bridge.diffsim.mechanism import Contact
 from ferris_bridge.diffsim.spatial import symmetric, vector
+from ferris_bridge.diffsim.stairs import Flight
 from ferris_bridge.diffsim.tracing import (
     Scalar,
     Tensor,
@@ -50,7 +51,7 @@ class Constraint:
         contact: Contact,
         kinematics: Kinematics,
         mass: MassMatrix,
-        ground: Ground,
+        ground: Ground | Flight,
         world: dict[str, Tensor],
         timestep: float,
         smoothing_m: float,

@@ -216,7 +216,7 @@ class ManagerEnv:
 
     def _made(self, name: str, term: Keys) -> Draft:
         """A `factor` is applied by the function itself, before the manager's clip and scale."""
-        made = {"name": name} | self.term(name, term) | processing(term, self.export)
+        made: Draft = {"name": name} | self.term(name, term) | processing(term, self.export)
         if (factor := made.pop("factor", None)) is not None:
             made["scale"] = (np.array(made["scale"]) * factor).tolist()
             if made["clip_before_scale"] != UNBOUNDED:

@@ -1,7 +1,6 @@
 """`policy/views`: what each step of a policy was shown, so that it can be run again exactly."""
 
 import json
-from array import array
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -9,19 +8,13 @@ import numpy as np
 
 from ferris_bridge.core import Array, InputError
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.core.policy.views import View, Views
+from ferris_bridge.core.policy.views import View
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.bag import Bag
+from ferris_bridge.runtime.sight_messages import VIEWS_FORMAT
 
-FORMAT = 1
 _TYPE = "std_msgs/msg/Float32MultiArray"
 _LOOK_AHEAD = 128
-
-
-def pack_views(number: int, stamp_ns: int, views: Views) -> tuple[str, "array[float]"]:
-    """The label and the data of the message. The views follow one another, as in the contract."""
-    label = json.dumps({"format": FORMAT, "step": number, "stamp_ns": stamp_ns})
-    return label, array("f", b"".join(rows[0].tobytes() for rows in views.values()))
 
 
 class RecordedViews:
@@ -67,5 +60,5 @@ def _rows(bag: Bag, topic: str) -> Iterator[tuple[tuple[int, int], Array]]:
     for _, _, data, _ in bag.messages([topic]):
         with suppress(LookupError, TypeError, ValueError):
             message = messages.decode(data, _TYPE)
-            if (head := json.loads(message.layout.dim[0].label))["format"] == FORMAT:
+            if (head := json.loads(message.layout.dim[0].label))["format"] == VIEWS_FORMAT:
                 yield (int(head["step"]), int(head["stamp_ns"])), message.data

@@ -25,8 +25,8 @@ class HeightGrid:
     def at(self, points: Array) -> Array:
         """Of the cells that hold `points` (..., 2); beyond the map, of the nearest cell."""
         cells = np.nan_to_num((points - self.corner) / self.cell_m)
-        cells = np.clip(cells, 0, np.subtract(self.heights.shape, 1)).astype(int)
-        return self.heights[cells[..., 0], cells[..., 1]]
+        inside = np.clip(cells, 0, np.subtract(self.heights.shape, 1)).astype(int)
+        return self.heights[inside[..., 0], inside[..., 1]]
 
     def points(self) -> Array:
         """The measured cells' centres, (cells, 3)."""

@@ -45,7 +45,8 @@ def _resampling(source: int, target: int, method: str) -> Array:
         ):
             row[first:end] = 1 / (end - first)
     elif method == "nearest":
-        weights[index, index * source // target] = 1.0
+        scale = np.float32(source) / np.float32(target)  # whose rounding decides some pixels
+        weights[index, np.minimum(index.astype(np.float32) * scale, source - 1).astype(int)] = 1.0
     else:
         centres = (index + 0.5) * source / target - 0.5
         taps = np.floor(centres)[:, None] + np.arange(-1, 3)

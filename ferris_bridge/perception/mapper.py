@@ -38,7 +38,8 @@ class History:
             stamps.pop(), rows.pop()
         while stamps and stamp_s - stamps[0] > _HISTORY_S:
             stamps.popleft(), rows.popleft()
-        stamps.append(stamp_s), rows.append(row)
+        stamps.append(stamp_s)
+        rows.append(row)
         self.newest_s = stamp_s
 
     def at(self, stamp_s: float) -> Array | None:

@@ -120,9 +120,10 @@ class Sight:
 
     def show(self, policy: Policy) -> None:
         for view in policy.views():
-            policy.show(
-                view, self.scan(view) if isinstance(view, HeightScan) else self._images[view]
-            )
+            if isinstance(view, HeightScan):
+                policy.show(view, self.scan(view))
+            elif isinstance(view, DepthImage):
+                policy.show(view, self._images[view])
         if policy.encoder:
             policy.encoder.shown_s = np.array(
                 [self._oldest(policy, index)[0] for index in range(len(self.maps))]

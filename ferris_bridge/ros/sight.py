@@ -10,7 +10,6 @@ from ferris_bridge.core import Robot, Sensors
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.shield.checks.sight import encode_sightings
 from ferris_bridge.importers import robot_legs
-from ferris_bridge.logs.views import pack_views
 from ferris_bridge.perception.body import RobotBody
 from ferris_bridge.perception.frames import DepthFrame
 from ferris_bridge.perception.sight import Needs, Sight
@@ -88,7 +87,8 @@ class SightSubscriber:
         sight, policies = self.sight, self._policies
         seen = {key: sight.seen(policy)[0] for key, policy in policies.items()}
         if name in policies:
-            self._record(labelled(*pack_views(number, stamp_ns, policies[name].io.views)))
+            views = policies[name].io.views
+            self._record(labelled(*sight_messages.pack_views(number, stamp_ns, views)))
             self._note_timing(seen[name])
         if list(seen.values()) != self._seen or now - self._reported_at >= _REPORT_S:
             self._seen, self._reported_at = list(seen.values()), now

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge.core import Array, Fault
+from ferris_bridge.core.policy.views import Views
 from ferris_bridge.perception.frames import DepthFrame, Intrinsics
 from ferris_bridge.perception.grid import HeightGrid, MapReport
 from ferris_bridge.runtime.wire import WireError
 
-MAP_FORMAT = 1
+MAP_FORMAT = VIEWS_FORMAT = 1
 _ENCODINGS = {"16UC1": ("u2", 1e-3), "mono16": ("u2", 1e-3), "32FC1": ("f4", 1.0)}
 _FLOATS = {7: "f4", 8: "f8"}  # PointField's
 FLOAT32 = 7
@@ -85,6 +86,12 @@ def _strided(message: Any, kind: np.dtype[Any], offset: int, row_step: int, step
         return np.ndarray(shape, kind, message.data, offset, (row_step, step))
     except (TypeError, ValueError):
         raise WireError(f"its {len(message.data)} bytes are not {shape[1]} × {shape[0]}") from None
+
+
+def pack_views(number: int, stamp_ns: int, views: Views) -> tuple[str, "array[float]"]:
+    """The label and the data of `policy/views`, which has them in the contract's order."""
+    label = json.dumps({"format": VIEWS_FORMAT, "step": number, "stamp_ns": stamp_ns})
+    return label, array("f", b"".join(rows[0].tobytes() for rows in views.values()))
 
 
 def pack_map(report: MapReport) -> tuple[str, "array[float]"]:

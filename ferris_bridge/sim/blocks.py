@@ -118,8 +118,8 @@ class Boxes(Blocks):
 
     def __init__(self, world: World, count: int) -> None:
         super().__init__(world, count)
-        rng, squares = np.random.default_rng(0), np.indices((_LATTICE, _LATTICE)).reshape(2, -1).T
-        squares = squares - _LATTICE // 2 + 0.5
+        rng, cells = np.random.default_rng(0), np.indices((_LATTICE, _LATTICE)).reshape(2, -1).T
+        squares = cells - _LATTICE // 2 + 0.5
         squares = squares[np.abs(squares).max(-1) > 1]
         self._halves = rng.uniform(0.2, 0.4, squares.shape)
         self._centres = squares + rng.uniform(-1, 1, squares.shape) * (0.5 - self._halves)
@@ -148,5 +148,6 @@ def _nearest(places: Array, to: Array, period: Array | float) -> Array:
 
 
 def make_terrain(world: World, count: int, foot_planes: bool) -> Terrain:
-    kind = {"stairs": Stairs, "gaps": Gaps, "boxes": Boxes}.get(world.terrain)
+    kinds: dict[str, type[Stairs | Gaps | Boxes]] = {"stairs": Stairs, "gaps": Gaps, "boxes": Boxes}
+    kind = kinds.get(world.terrain)
     return kind(world, count) if kind and not foot_planes else Terrain(world, count, foot_planes)

@@ -149,9 +149,10 @@ class Shield:
     ) -> _S:
         """The default policy comes first."""
         first, *others = (Controller.of(name, robot, each) for name, each in contracts.items())
-        timing = first.period_s, first.tolerated_delay_ms
-        more = first.sees, first.motion_s, first.overshoot_rad
-        return cls(robot, first.gains, count, *timing, others, *more)
+        return cls(
+            robot, first.gains, count, first.period_s, first.tolerated_delay_ms, others,
+            first.sees, first.motion_s, first.overshoot_rad,
+        )  # fmt: skip
 
     def mode(self, index: int = 0) -> Mode:
         return Mode(self.modes.mode[index])
