@@ -77,6 +77,7 @@ setup(
         "train": ["rsl-rl-lib>=6.1,<7", "tensorboard", "torch>=2.6"],
         "go2": ["cyclonedds>=0.10.2"],
         "can": ["python-can>=4.4", "pyserial"],
+        "scene": ["numba>=0.62"],
         "cluster": ["ray>=2.40"],
         "dev": [
             "hypothesis",

@@ -24,6 +24,7 @@ from ferris_bridge.cli import (
     report,
     robot,
     run,
+    scene,
     teleop,
     train,
     urdf,
@@ -56,6 +57,7 @@ app.command("baseline")(baseline.baseline)
 app.command("bench")(bench)
 app.command("robot")(robot.robot)
 app.command("urdf")(urdf.urdf)
+app.add_typer(scene.app, name="scene")
 
 
 def _show_version(wanted: bool) -> None:

@@ -15,6 +15,8 @@ from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError, suggest
 
 FORMAT = 1
+SCENE_FILE = "scene.yaml"
+"""What makes a folder a scene."""
 BLOCK_KINDS = ("stairs", "boxes", "gaps")
 """The terrains with upright faces."""
 TERRAIN_KINDS = ("flat", "rough", "steps", "slope", *BLOCK_KINDS)

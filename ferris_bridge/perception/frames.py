@@ -36,6 +36,12 @@ class Intrinsics(NamedTuple):
         focal = width / 2 / math.tan(math.radians(camera.horizontal_fov_deg) / 2)
         return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
+    def resized(self, width: int, height: int) -> "Intrinsics":
+        """With the same field of view."""
+        across, down = width / self.width, height / self.height
+        centre = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        return Intrinsics(width, height, self.fx * across, self.fy * down, *centre)
+
     @lru_cache(maxsize=16)  # noqa: B019
     def rays(self, stride: int = 1) -> Array:
         """(rows, columns, 3) in the optical frame, each with a z of 1."""

@@ -1,0 +1,1 @@
+"""Fits splats to posed photographs, by gradient descent through the renderer."""

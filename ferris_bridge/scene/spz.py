@@ -1,0 +1,97 @@
+"""Niantic's .spz: versions 1 to 3, which are one gzip stream, and 4, which is several of zstd."""
+
+import gzip
+import struct
+import zlib
+from typing import BinaryIO
+
+import numpy as np
+import zstandard
+
+from ferris_bridge.core import Array, InputError
+from ferris_bridge.scene.ply import from_smallest_three
+from ferris_bridge.scene.splats import Scan, Splats, check_count, opacity_logits
+
+MAGIC, GZIP_MAGIC = b"NGSP", b"\x1f\x8b"
+_HEADER = struct.Struct("<4sIIBBBB")
+_NEWEST, _MOST_DEGREE = 4, 4
+_ANTIALIASED = 1
+_MOST_TRAILING_BYTES = 1 << 20
+_CUT_OFF = "is cut off or damaged; copy or export it again"
+
+
+def _exactly(file: BinaryIO | gzip.GzipFile, size: int) -> bytes:
+    if len(data := file.read(size)) < size:
+        raise InputError(_CUT_OFF)
+    return data
+
+
+def read_spz(file: BinaryIO) -> Scan:
+    """Never unpacks more than the header's count of splats needs."""
+    zipped = file.read(2) == GZIP_MAGIC
+    file.seek(0)
+    source = gzip.GzipFile(fileobj=file) if zipped else file
+    try:
+        magic, version, count, degree, bits, flags, streams = _HEADER.unpack(
+            _exactly(source, _HEADER.size)
+        )
+        if magic != MAGIC:
+            raise InputError("is no .spz file; if it is an archive, unpack it first")
+        if not 1 <= version <= _NEWEST:
+            raise InputError(f"is of .spz version {version}, and this release reads 1 to {_NEWEST}")
+        if degree > _MOST_DEGREE or bits > 24:
+            raise InputError(_CUT_OFF)
+        check_count(count)
+        widths = [9 if version > 1 else 6, 1, 3, 3, 4 if version > 2 else 3]
+        sizes = [count * width for width in (*widths, 3 * degree * (degree + 2)) if width]
+        if zipped:
+            parts = [_exactly(source, size) for size in sizes]
+            source.read(_MOST_TRAILING_BYTES)  # the checksum is tested at the end
+        else:
+            parts = _zstd_streams(file, streams, sizes)
+    except (EOFError, OverflowError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError):
+        raise InputError(_CUT_OFF) from None
+    splats = _decoded(version, bits, *(np.frombuffer(p, "u1").reshape(count, -1) for p in parts))
+    note = "it was trained with antialiasing, so thin things are drawn a little too bold"
+    return Scan(splats, (0.0, 1.0, 0.0), [note] * (flags & _ANTIALIASED))
+
+
+def _zstd_streams(file: BinaryIO, streams: int, sizes: list[int]) -> list[bytes]:
+    file.seek(int.from_bytes(_exactly(file, 4), "little"))
+    table = [entry for entry in struct.iter_unpack("<QQ", _exactly(file, 16 * streams)) if entry[1]]
+    if [size for _, size in table] != sizes or any(a > 2 * b + 1024 for a, b in table):
+        raise InputError(_CUT_OFF)
+    unpack = zstandard.ZstdDecompressor().stream_reader
+    return [_exactly(unpack(_exactly(file, packed)), size) for packed, size in table]
+
+
+def _decoded(
+    version: int,
+    bits: int,
+    position: Array,
+    alpha: Array,
+    colour: Array,
+    scale: Array,
+    rotation: Array,
+    higher: Array | None = None,
+) -> Splats:
+    count = len(position)
+    if version == 1:
+        positions = position.view("<f2")
+    else:  # 24 bits with a sign, put into the top of 32
+        words = np.pad(position.reshape(count, 3, 3), ((0, 0), (0, 0), (1, 0))).view("<i4")
+        positions = words[..., 0] / 2.0 ** (bits + 8)
+    if version < 3:
+        xyzw = from_smallest_three(rotation / 127.5 - 1, np.full(count, 3))
+    else:
+        words = rotation.view("<u4")
+        fields = words >> np.array([20, 10, 0])
+        three = (fields & 511) / 511 / np.sqrt(2) * np.where(fields & 512, -1, 1)
+        xyzw = from_smallest_three(three, words[:, 0] >> 30)
+    coefficients = [(colour[:, None] / np.float32(255) - 0.5) / 0.15]
+    if higher is not None:
+        coefficients.append(higher.reshape(count, -1, 3) / np.float32(128) - 1)
+    logits = opacity_logits(alpha[:, 0] / 255)
+    return Splats.of(
+        positions, scale / 16 - 10, np.roll(xyzw, 1, -1), logits, np.hstack(coefficients)
+    )
