@@ -29,7 +29,7 @@ POLICIES = ("ferris", "go2", "go2_rlsar_mlp", "go2_unitree_rl_lab_hist")
 WITHIN_S, HARMFUL = 5.0, 1.3
 # The seeds of the changed and of the healthy walks, the time step, the cases of each kind, the
 # seconds of each healthy walk, and how many walk so.
-SCORING = (14, 13), 0.001, 10, 90.0, {"nominal": 20, "different": 8, "shoved": 4}
+SCORING = (24, 23), 0.001, 10, 90.0, {"nominal": 20, "different": 8, "shoved": 4}
 TUNING = (1, 1), 0.002, 7, 45.0, {"nominal": 20, "different": 12, "shoved": 6}
 
 

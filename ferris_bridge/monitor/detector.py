@@ -11,7 +11,6 @@ from ferris_bridge.monitor.extractor import REGRESSORS, Block
 from ferris_bridge.monitor.metrics import HealthMetric, Kind
 
 # Chosen on the runs of bench/detection.py --tuning.
-_UNFAMILIAR = 0.6  # how much wider thresholds are for a robot that has only just begun to walk
 _OWN_SHARE = 0.5  # a changed robot's metric varies by up to this share of its own change,
 _WIDER = {True: 0.4, False: 1.5}  # and more as the robot has changed more; physical metrics least
 _MOST_CHANGED = 3.0
@@ -55,6 +54,7 @@ class Detector:
         self._physical = np.array([metric.physical for metric in metrics])
         self._either_way = np.array([metric.either_way for metric in metrics])
         self._wider = np.array([_WIDER[metric.physical] for metric in metrics])
+        self._unfamiliar = np.array([metric.unfamiliar for metric in metrics])
         self._exact = np.array([metric.exact for metric in metrics])
         self._quick = np.array([metric.quick for metric in metrics])
         self._window, self._times = np.zeros((*shape, WINDOW)), np.full((*shape, WINDOW), np.nan)
@@ -119,7 +119,7 @@ class Detector:
         moved = np.abs(self._anchor - self._healthy)
         most = np.minimum((moved / self._threshold).max(-1), _MOST_CHANGED)
         changed = np.maximum(most, self._changed | self._tuned)[:, None]
-        wide = self._threshold * (1 + _UNFAMILIAR * young + self._wider * changed)
+        wide = self._threshold * (1 + self._unfamiliar * young + self._wider * changed)
         wide = np.maximum(wide, self._threshold + _OWN_SHARE * moved)
         back = self._cause & (np.abs(self.level - self._healthy) < _BACK_WITHIN * moved)
         narrow = np.minimum(wide, np.maximum(_BACK_LEAST * self._threshold, moved / 2))

@@ -1,6 +1,7 @@
 """The metrics that are watched: how each is named, judged and put into words."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -32,6 +33,8 @@ class HealthMetric:
     """True if pauses hide it and pushes hardly move it, so that a clear change triggers sooner."""
     spreads: float = 2.5
     """The threshold, in the baseline's spreads. Chosen on bench/detection.py --tuning."""
+    unfamiliar: float = 0.6
+    """How much wider it is for a robot that has only just begun to walk."""
 
     def show(self, value: float) -> str:
         if self.unit == "error":
@@ -53,6 +56,7 @@ def health_metrics(mass_kg: float, torque_nm: float, stance_m: float) -> list[He
     sliding = "the feet skid, with a sliding index of {}"
     warp = "by the encoders, the planted feet are {} out of one plane"
     shear = "by the encoders and the efforts, the ground pushes {} with {{}} of the weight"
+    of_ground = partial(HealthMetric, unfamiliar=0.1)  # these differ more by command than by robot
     return [
         HealthMetric("weight", 0.07 * mass_kg, "the legs seem to bear {}", "kg", physical=True),
         HealthMetric("balance_x", 0.06 * stance_m, "the load lies {} ahead", "cm", physical=True),
@@ -69,11 +73,11 @@ def health_metrics(mass_kg: float, torque_nm: float, stance_m: float) -> list[He
         ),
         HealthMetric("effort", 0.04, "the efforts are {} of their limits", "%"),
         HealthMetric("slip", 0.12, "the feet that bear load slip by {}", "cm/s", either_way=False),
-        HealthMetric("bracing", 0.22, bracing, "-log", either_way=False, spreads=1.1),
-        HealthMetric("sliding", 0.45, sliding, "log", either_way=False, spreads=0.9),
-        HealthMetric("warp", 0.017 * stance_m, warp, "cm", spreads=1.5),
-        HealthMetric("shear_x", 0.04, shear.format("ahead"), "%", spreads=1.7),
-        HealthMetric("shear_y", 0.03, shear.format("to the left"), "%", spreads=2.3),
+        of_ground("bracing", 0.31, bracing, "-log", either_way=False, spreads=1.5),
+        of_ground("sliding", 0.58, sliding, "log", either_way=False, spreads=1.2),
+        of_ground("warp", 0.025 * stance_m, warp, "cm", spreads=2.0),
+        of_ground("shear_x", 0.05, shear.format("ahead"), "%", spreads=2.2),
+        of_ground("shear_y", 0.04, shear.format("to the left"), "%", spreads=3.0),
         HealthMetric("roll", 0.07, "the body rolls by {}", "°"),
         HealthMetric("pitch", 0.07, "the body pitches by {}", "°"),
         HealthMetric(

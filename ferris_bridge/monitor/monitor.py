@@ -11,6 +11,7 @@ from ferris_bridge.core.policy import PolicyIO, PolicySource
 from ferris_bridge.importers import robot_legs
 from ferris_bridge.monitor.baseline import FIGURES, Baseline, Totals
 from ferris_bridge.monitor.detector import Detector, Trigger
+from ferris_bridge.monitor.encoder_jumps import EncoderJumps
 from ferris_bridge.monitor.extractor import BLOCK_S, Block, MetricExtractor
 from ferris_bridge.monitor.readings import Readings
 
@@ -58,6 +59,7 @@ class Monitor:
         self, robot: Robot, source: PolicySource, baseline: Baseline | None = None, count: int = 1
     ) -> None:
         self._extractor, self._count = extractor_for(robot, source), count
+        self._jumps = EncoderJumps(robot.joints, 1.0 / source.contract.rate_hz)
         self._detector: Detector | None = None
         self._backlog: deque[tuple[Block, Mask]] = deque(maxlen=_BACKLOG)
         self._totals = Totals(np.zeros((3, 2, count)), 1.0 - BLOCK_S / _MEMORY_S)
@@ -65,6 +67,7 @@ class Monitor:
         self._blocks, self._stretches, self._failures = np.zeros((3, count), int)
         self._slowed_at, self._triggered_at = np.full(count, np.inf), np.full(count, -np.inf)
         self._slow_reason: str | None = None
+        self._jumped: list[Trigger] = []
         self._lagging_until = -np.inf
         self.walk_ended_at = -np.inf
         """A node sets it, for `follow_shield`."""
@@ -78,21 +81,26 @@ class Monitor:
 
     def update(self, readings: Readings) -> list[Trigger]:
         judged = readings.walking & (readings.time_s > self._lagging_until)
-        for block in self._extractor.update(replace(readings, walking=judged)):
+        readings = replace(readings, walking=judged)
+        triggers = self._jumps.update(readings)
+        self._jumped += triggers
+        for block in self._extractor.update(readings):
+            for jump in [each for each in self._jumped if each.at_s <= block.time_s[each.robot]]:
+                self._jumped.remove(jump)
+                self.reanchor(jump.robot)  # so that the same change does not trigger again
             self._totals.add(block)
             self._blocks += block.walking
             self._stretches += self._blocks == _STRETCH
             self._blocks %= _STRETCH
             self._backlog.append((block, self._retuned))
             self._retuned = np.zeros(self._count, bool)
-        triggers = []
         while self._detector and self._backlog:
             block, retuned = self._backlog.popleft()
             self._detector.reanchor(retuned)
             triggers += self._detector.update(block)
         for trigger in triggers:
             self._triggered_at[trigger.robot] = trigger.at_s
-        return triggers
+        return sorted(triggers, key=lambda trigger: trigger.at_s)
 
     def reanchor(self, robots: Mask | Indices | int | slice = slice(None)) -> None:
         """The gait changes on purpose; call it for as long as it does.
@@ -104,6 +112,7 @@ class Monitor:
     def interrupt(self) -> None:
         """Steps were lost, so the next readings do not follow on from the last."""
         self._extractor.interrupt()
+        self._jumps.interrupt()
 
     def lagged(self, now: float) -> None:
         """A simulator has fallen behind real time, which changes the gait though not the robot."""

@@ -98,7 +98,7 @@ def test_each_change_triggers_once_within_five_seconds_and_nothing_else_does(mon
         3: "delay is",
         4: "friction",
         6: "slippery ground",
-        7: "out of one plane",
+        7: "encoder of RR_calf_joint jumped by -0.",
     }.items():
         assert words in of(triggers, index)[0].evidence
 
@@ -108,10 +108,10 @@ def test_single_steps_and_a_late_baseline_give_the_same_triggers(go2, student, m
     triggers = []
     for step in range(len(walk)):
         if step == 600:
-            assert triggers == []
+            assert [trigger.robot for trigger in triggers] == [7]  # a jump needs no baseline
             late.use(monitor.baseline)
         triggers += late.update(walk[step : step + 1])
-    assert triggers == monitor.update(walk)
+    assert sorted(triggers, key=lambda trigger: trigger.at_s) == monitor.update(walk)
 
 
 def test_the_figures_are_those_of_a_healthy_trot(monitor, walk):
@@ -152,6 +152,20 @@ def test_a_new_tuning_is_no_trigger_but_a_payload_beside_it_is(monitor, walk):
             monitor.reanchor()
         triggers += monitor.update(tuned[start : start + 25])
     assert (len(of(triggers, HEALTHY)), len(of(triggers, PAYLOAD))) == (0, 2)
+
+
+def test_an_encoder_that_slipped_unseen_shows_in_the_stance(monitor, walk):
+    monitor.update(walk[:145])
+    monitor.interrupt()
+    (trigger,) = of(monitor.update(walk[155:]), 7)
+    assert "out of one plane" in trigger.evidence
+
+
+def test_one_wrong_reading_or_a_lost_step_is_no_slipped_encoder(monitor, walk):
+    position = walk.position.copy()
+    position[:, 80, 4] += 0.4
+    spoilt = replace(walk, position=position)
+    assert of(monitor.update(Readings.join([spoilt[:100], spoilt[103:140]])), HEALTHY) == []
 
 
 def test_nothing_is_judged_while_a_simulator_lags(monitor, walk):
