@@ -10,19 +10,24 @@ import argparse
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.random import default_rng
 
 from ferris_bridge.check.performance import perform
 from ferris_bridge.check.trial import BALANCING_S
-from ferris_bridge.core import Array, World, load_robot, load_world
-from ferris_bridge.core.control.shield import Shield
+from ferris_bridge.core import Array, World, load_robot, load_world, rotations
+from ferris_bridge.core.control.modes import Mode
+from ferris_bridge.core.control.shield import Shield, ShieldOutput
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.metrics import tracking_error
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.identify.floating import fit_floating
 from ferris_bridge.importers import open_policy, robot_legs
+from ferris_bridge.monitor.monitor import Monitor
+from ferris_bridge.monitor.store import BaselineStore, changing_commands, step_readings
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
@@ -41,6 +46,20 @@ HIDDEN = {
     "sensor_delay_ms": {"min": 0, "max": 4},
     "friction": {"min": 0.6, "max": 1.2},
 }
+
+
+class Unshielded(NoShield):
+    """Hands over in the same step as the shield would, so that the two walks are alike."""
+
+    asked = False
+
+    def walk(self, index: int = 0) -> None:
+        self.asked = True
+
+    def step(self, *inputs: Any) -> ShieldOutput:
+        if self.asked:
+            self.modes.mode[:] = Mode.WALK
+        return super().step(*inputs)
 
 
 def ranges(source: PolicySource) -> Array:
@@ -63,7 +82,8 @@ def walk(
     for _ in range(round(seconds / PERIOD_S)):
         loop.run(PERIOD_S)
         samples.append(simulator.physics.planar_velocity())
-    fell = simulator.physics.trunk_touches() | [bool(fault) for fault in loop.shield.faults]
+    tilted = rotations.tilt(simulator.physics.orientation) > model.robot.safety.max_tilt_rad
+    fell = tilted | [bool(fault) for fault in loop.shield.faults]
     return np.reshape(samples, (-1, 25, len(commands), 3)).mean(1), fell
 
 
@@ -82,8 +102,8 @@ def against_references(model: RobotModel, sources: Sources) -> None:
 
 def shield_cost(model: RobotModel, sources: Sources) -> None:
     for name, source in sources.items():
-        commands = np.random.default_rng(SEED).uniform(*ranges(source), (EPISODES, 3))
-        runs = [walk(model, source, commands, 4.0, shield) for shield in (Shield, NoShield)]
+        commands = default_rng(SEED).uniform(*ranges(source), (EPISODES, 3))
+        runs = [walk(model, source, commands, 4.0, shield) for shield in (Shield, Unshielded)]
         up = ~(runs[0][1] | runs[1][1])
         with_it, bare = (tracking_error(w[2:] - commands).mean(0)[up] for w, _ in runs)
         change = (with_it - bare) / bare.mean()
@@ -96,7 +116,7 @@ def shield_cost(model: RobotModel, sources: Sources) -> None:
 def tracking(model: RobotModel, sources: Sources) -> None:
     """At commands that are within every policy's ranges."""
     lows, highs = zip(*map(ranges, sources.values()), strict=True)
-    commands = np.random.default_rng(SEED).uniform(np.max(lows, 0), np.min(highs, 0), (EPISODES, 3))
+    commands = default_rng(SEED).uniform(np.max(lows, 0), np.min(highs, 0), (EPISODES, 3))
     for name, source in sources.items():
         windows, fell = walk(model, source, commands, 4.0, Shield)
         miss = (windows[2:] - commands)[:, ~fell]
@@ -108,7 +128,7 @@ def estimator(model: RobotModel, sources: Sources) -> None:
     runs = [(name, None) for name in sources] + [(OURS, "biped_ranges")] * (OURS in sources)
     for name, world in runs:
         simulator = Simulator(model, load_world(world, model.parts), 12, SEED, threads=1)
-        commands = np.random.default_rng(SEED).uniform(*ranges(sources[name]), (12, 3))
+        commands = default_rng(SEED).uniform(*ranges(sources[name]), (12, 3))
         loop = started(ClosedLoop(simulator, sources[name]), commands)
         state, squares = StateEstimator(robot_legs(model.robot), 12), []
         for _ in range(round(5.0 / PERIOD_S)):
@@ -122,7 +142,7 @@ def payload(model: RobotModel, sources: Sources) -> None:
     """Each robot has other drives, delays and ground, which the fit does not know."""
     loads_kg = np.array([[0.0], [5.0], [0.0], [5.0]])
     for seed, (name, source) in enumerate(sources.items(), SEED):
-        world, rng = parse_world(HIDDEN, model.parts), np.random.default_rng(seed)
+        world, rng = parse_world(HIDDEN, model.parts), default_rng(seed)
         loop = LoggedLoop(Simulator(model, world, len(loads_kg), seed, threads=1), source)
         started(loop, loop.command).simulator.change(np.arange(4), {"payload_kg": loads_kg})
         loop.forget()
@@ -137,8 +157,23 @@ def payload(model: RobotModel, sources: Sources) -> None:
             )
 
 
+def monitor(model: RobotModel, sources: Sources) -> None:
+    """Of eight robots under changing commands, the last four get 5 kg after 15 s of 35."""
+    source, robot, steps = sources[OURS], model.robot, round(35.0 / PERIOD_S)
+    watcher = Monitor(robot, source, BaselineStore(robot, source).find(), 8)
+    loop, rng = ClosedLoop(Simulator(model, World(), 8, SEED, threads=1), source), default_rng(SEED)
+    loop.start_walking()
+    commands = changing_commands(source.contract.commands, 8, steps, PERIOD_S, rng)
+    for step, loop.command in enumerate(commands):
+        if step == round(15.0 / PERIOD_S):
+            loop.simulator.change(np.arange(4, 8), {"payload_kg": np.full((4, 1), 5.0)})
+        for trigger in watcher.update(step_readings(loop)):
+            print(f"robot {trigger.robot}, at {trigger.at_s:.1f} s: {trigger.evidence}")
+
+
 PARTS = {
-    part.__name__: part for part in (against_references, shield_cost, tracking, estimator, payload)
+    part.__name__: part
+    for part in (against_references, shield_cost, tracking, estimator, payload, monitor)
 }
 
 

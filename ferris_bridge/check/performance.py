@@ -58,7 +58,7 @@ def perform(
     loop.run(io.period_s)
     while not answers:
         loop.run(io.period_s)
-    misses, frames = [], io.playback.frames
+    misses, frames = list[Array](), io.playback.frames
     while not answers[0] and sound() and len(misses) < frames:
         if walker and shield.in_charge() != name:
             break

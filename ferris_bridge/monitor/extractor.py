@@ -130,6 +130,8 @@ class MetricExtractor:
             "effort": moving * np.sqrt(smooth["effort"]),
             "tracking": brisk * np.log(_smooth(errors) + ERROR_FLOOR),
         }
+        if self._legs and self._legs.soles is not None:  # heavy, straight legs hide the shear
+            values |= dict.fromkeys(("bracing", "sliding", "shear_x", "shear_y"), np.nan * moving)
         metrics = np.concatenate([values[metric.name] for metric in self.metrics], -1)
         regressors = _regressors(means["command"], smooth["moving"])
         metrics[~np.isfinite(metrics + regressors.sum(-1, keepdims=True))] = np.nan
