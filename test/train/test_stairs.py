@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bench.fixtures.robots import robot_file
+from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
 from ferris_bridge.cli.train import train
 from ferris_bridge.core import InputError, Sensors, load_world
 from ferris_bridge.core.policy import Policy
@@ -12,6 +13,7 @@ from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.diffsim.stairs import TREAD, Flight
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.blocks import Stairs as Blocks
+from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.sight import true_scan
 from ferris_bridge.sim.simulator import Simulator
@@ -132,3 +134,14 @@ def test_what_cannot_work_is_refused_before_any_training(options, error, tmp_pat
     with pytest.raises(InputError, match=error):
         train(output=tmp_path / "run", **usual | options)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("name", "height_m"), [("go2", 0.18), ("ferris", -0.18)])
+def test_a_shipped_student_takes_the_stairs_through_its_camera(name, height_m, request):
+    model = request.getfixturevalue(f"{name}_model")
+    source = open_policy(f"{name}_stairs", model.robot)
+    samples = read_samples(source.network.with_name(SAMPLES_FILE), model.robot)
+    assert first_difference(samples, source, model.robot) is None
+    world = parse_world({"terrain": {"kind": "stairs", "height_m": height_m}}, model.parts)
+    summary = evaluate(model, source, world, episodes=2, duration_s=7, seed=11, threads=1).summary()
+    assert summary["climbed_rate"] >= 0.5

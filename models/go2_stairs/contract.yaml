@@ -1,0 +1,58 @@
+format: 1
+robot: go2
+rate_hz: 50.0
+joints: [FL_hip_joint, FL_thigh_joint, FL_calf_joint, FR_hip_joint, FR_thigh_joint, FR_calf_joint,
+  RL_hip_joint, RL_thigh_joint, RL_calf_joint, RR_hip_joint, RR_thigh_joint, RR_calf_joint]
+default_pose: [0.0, 0.8, -1.5, 0.0, 0.8, -1.5, 0.0, 0.8, -1.5, 0.0, 0.8, -1.5]
+kp: [30.0, 30.0, 40.0, 30.0, 30.0, 40.0, 30.0, 30.0, 40.0, 30.0, 30.0, 40.0]
+kd: [0.9, 0.9, 1.0, 0.9, 0.9, 1.0, 0.9, 0.9, 1.0, 0.9, 0.9, 1.0]
+commands:
+  vx: [-1.2, 1.2]
+  vy: [-0.6, 0.6]
+  wz: [-1.3, 1.3]
+inputs:
+  obs:
+    terms:
+    - {term: angular_velocity, scale: 0.5}
+    - term: gravity
+      scale: [4.0, 4.0, 1.0]
+    - term: command
+      scale: [2.0, 2.0, 1.5]
+    - {term: joint_offset, scale: 3.0}
+    - {term: joint_velocity, scale: 0.15}
+    - {term: last_action, scale: 0.7}
+    - term: gait_clock
+      params: {period_s: 0.52, zero_below: 0.05}
+    history: {length: 10, layout: by_frame, order: newest_first, fill: copies}
+  scan:
+    terms:
+    - term: height_scan
+      params:
+        fastest: x
+        x_m: [-0.416, 0.624]
+        y_m: [-0.142, 0.142]
+        spacing_m: [0.052, 0.142]
+        offset_m: 0.311
+      scale: 6.0
+      clip_before_scale: [-0.5, 0.5]
+action:
+  output: actions
+  scale: 0.3
+  clip: [-6, 6]
+  target_clip:
+  - [-1.0272, 1.0272]
+  - [-1.5508, 3.4707]
+  - [-2.7027, -0.85776]
+  - [-1.0272, 1.0272]
+  - [-1.5508, 3.4707]
+  - [-2.7027, -0.85776]
+  - [-1.0272, 1.0272]
+  - [-0.5036, 4.5179]
+  - [-2.7027, -0.85776]
+  - [-1.0272, 1.0272]
+  - [-0.5036, 4.5179]
+  - [-2.7027, -0.85776]
+tolerated_delay_ms: 60.0
+latent:
+  output: estimate
+  elements: [11, 14, 15, 16, 17, 18, 19, 32]
