@@ -139,7 +139,9 @@ class Supervisor:
         """Like `wait`, but the time starts again for as long as a person is at the hoist."""
 
         def at_hoist() -> object:
-            hoisting = self.observer.awaits_hoist() and not self._simulated
+            hoisting = (
+                self.graph.robot.hoist and not self._simulated and self.observer.awaits_hoist()
+            )
             return hoisting and "shield" not in self._launcher.ended()
 
         while self.wait(lambda: done() or at_hoist(), timeout_s):

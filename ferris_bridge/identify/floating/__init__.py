@@ -29,6 +29,7 @@ _MOST_STRETCHES = 12
 _CONTRAST = 0.3  # in the logarithm of the error, between the best delay and a typical one
 _COMPARED_WINDOWS, _FITTED_WINDOWS = 120, 30
 _MOST_FRICTION = 2.0
+_LEAST_LOAD_SHARE = 0.05
 _FAST_ENOUGH_S = 0.003
 _STRETCHES_FOR_DELAY = 6
 _DOUBT_WITHOUT_EFFORTS_MS, _CONTRAST_WITHOUT_EFFORTS = 2.0, 0.1
@@ -137,7 +138,7 @@ def fit_floating(model: RobotModel, logs: Sequence[Log], residual: bool = False)
         solution = solve(model, legs, unknowns, equations, torques)
     belief = Posterior.of(model, unknowns, solution)
     if model.flat_feet:  # nearly straight knees tell the load to a few percent of the weight only
-        belief = belief.without_doubtful_load()
+        belief = belief.without_doubtful_load(_LEAST_LOAD_SHARE * model.mass)
     fit = belief.fit()
     fit.residual = {key: solution.values[unknowns.at[key]] for key in RESIDUAL_KEYS if residual}
     add_offsets_and_slope(fit, model, unknowns.at, solution)

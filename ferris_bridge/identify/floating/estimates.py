@@ -229,10 +229,10 @@ class Posterior:
             covariance = covariance + pick @ unknowns.covariance @ pick.T / 2
         return Posterior(names, pick @ solution.values, covariance, pick @ unknowns.mean, prior)
 
-    def without_doubtful_load(self) -> "Posterior":
+    def without_doubtful_load(self, least_kg: float) -> "Posterior":
         """A payload that does not stand out from none is none, and the rest follows from that."""
         extra, covariance = self.mean[0] - self.nominal[0], self.covariance
-        if not 0 < extra < _DEVIATIONS * np.sqrt(covariance[0, 0]):
+        if not 0 < extra < max(_DEVIATIONS * np.sqrt(covariance[0, 0]), least_kg):
             return self
         return replace(self, mean=self.mean - extra * covariance[0] / covariance[0, 0])
 
