@@ -14,6 +14,7 @@ feet: [FL_foot, FR_foot, RL_foot, RR_foot]
 # A D435 on the front of the trunk, looking down. It is used only by policies that see.
 cameras:
   depth: {position_m: [0.25, 0, 0.06], rpy_deg: [0, 40, 0]}
+  color: {kind: color, position_m: [0.25, 0, 0.06], rpy_deg: [0, 10, 0]}
 
 limits:
   position_rad:

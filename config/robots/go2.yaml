@@ -15,9 +15,11 @@ motor_order:
 feet: [FL_foot, FR_foot, RL_foot, RR_foot]
 imu_position_m: [-0.02557, 0, 0.04232]
 
-# A D435 on the head, looking down. A stock Go2 has none; it is used only by policies that see.
+# A D435 on the head, looking down, which a stock Go2 lacks, and a colour camera that looks ahead.
+# They run only when something reads them.
 cameras:
   depth: {position_m: [0.34, 0, 0.07], rpy_deg: [0, 40, 0]}
+  color: {kind: color, position_m: [0.34, 0, 0.04], rpy_deg: [0, 10, 0]}
 
 limits:
   position_rad:

@@ -10,7 +10,7 @@ from ferris_bridge.bring_up.connection import Connection
 from ferris_bridge.bring_up.doctor import Finding, judge
 from ferris_bridge.core import Array, Code, Robot, rotations
 from ferris_bridge.perception.floor import fit_floor
-from ferris_bridge.perception.frames import Frame, FrameCheck, GridCloud
+from ferris_bridge.perception.frames import AnyFrame, ColourFrame, Frame, FrameCheck, GridCloud
 from ferris_bridge.perception.mapper import points_in_base
 from ferris_bridge.ros.cameras import CameraSubscriber
 from ferris_bridge.runtime.wire import WireError
@@ -46,10 +46,11 @@ def check_cameras(
             f"{1 / period_s:.0f} Hz, {np.median(ages_s) * 1e3:.0f} ms old on arrival",
             "raise its rate or lower its resolution; the shield would slow the robot",
         )
-        yield check_mounting(model, name, frames, driver.joints[0], driver.imu[:4])
+        if ranged := [frame for frame in frames if not isinstance(frame, ColourFrame)]:
+            yield check_mounting(model, name, ranged, driver.joints[0], driver.imu[:4])
 
 
-def _source(connection: Connection, name: str) -> Callable[[], Frame | None] | None:
+def _source(connection: Connection, name: str) -> Callable[[], AnyFrame | None] | None:
     """None if nobody publishes it."""
     driver, transport = connection.driver, connection.transport
     camera = driver.robot.cameras[name]
@@ -63,10 +64,10 @@ def _source(connection: Connection, name: str) -> Callable[[], Frame | None] | N
 
 
 def _listen(
-    connection: Connection, take: Callable[[], Frame | None] | None, check: FrameCheck
-) -> tuple[list[Frame], list[float]]:
+    connection: Connection, take: Callable[[], AnyFrame | None] | None, check: FrameCheck
+) -> tuple[list[AnyFrame], list[float]]:
     """Good frames, and how old each was."""
-    frames: list[Frame] = []
+    frames: list[AnyFrame] = []
     ages_s, until = [], time.monotonic() + _LISTEN_S
     while take and len(frames) < _FRAMES and time.monotonic() < until:
         connection.tick()

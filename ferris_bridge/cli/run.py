@@ -67,6 +67,10 @@ def run(
     elevation_map: Annotated[
         bool, typer.Option("--map", help="Run the elevation map, even if no policy reads it.")
     ] = False,
+    cameras: Annotated[
+        list[str] | None,
+        typer.Option("--camera", metavar="NAME", help="One to run, record and show; repeat it."),
+    ] = None,
 ) -> None:
     """Run the ROS 2 graph. Ctrl-C sits the robot down; a second one damps at once.
 
@@ -89,7 +93,10 @@ def run(
     if lockstep and backend != "sim":
         raise InputError("--lockstep: needs the backend sim")
     more = ui, ui_address, ",".join(others or ()), lockstep, real_time_factor, params_file
-    graph = describe(Options(*chosen, *more, elevation_map=elevation_map), operated=True)
+    options = Options(
+        *chosen, *more, elevation_map=elevation_map, use_cameras=",".join(cameras or ())
+    )
+    graph = describe(options, operated=True)
     common.require("rclpy", "ros")
     for note in graph.notes:
         common.err.print(f"note: {note}", soft_wrap=True)

@@ -15,6 +15,7 @@ from ferris_bridge.cli import common
 from ferris_bridge.core import InputError
 
 if TYPE_CHECKING:
+    from ferris_bridge.scene.fit.capture import Capture
     from ferris_bridge.scene.fit.run import Run
     from ferris_bridge.scene.fit.trainer import Trainer
 
@@ -37,7 +38,7 @@ _StartOption = Annotated[
         metavar="X Y DEGREES",
     ),
 ]
-_POSE_THEM = "pose the photographs first, as with `colmap automatic_reconstructor`"
+_POSE_THEM = "photographs must be posed first, as with `colmap automatic_reconstructor`"
 _NO_SCALE = "a scan seldom has metres for its unit; check the size, and if it is wrong give"
 
 
@@ -94,7 +95,7 @@ def import_scan(
 def fit(
     images: Annotated[
         Path,
-        typer.Argument(help="A folder of photographs with COLMAP's model or a transforms.json."),
+        typer.Argument(help="Photographs with COLMAP's model or a transforms.json; or a bag."),
     ],
     output: Annotated[Path, common.output("The scene's folder.")],
     scale: _ScaleOption = None,
@@ -120,6 +121,7 @@ def fit(
     degree: Annotated[
         int, typer.Option(min=0, max=3, help="Of the harmonics, for colour that varies by view.")
     ] = 1,
+    robot: Annotated[str | None, typer.Option(help="For a bag. Default: the one it holds.")] = None,
     seed: common.SeedOption = 0,
     threads: Annotated[int, typer.Option(min=0, max=256, help="0 is every core.")] = 0,
     as_json: common.JsonOption = False,
@@ -131,7 +133,6 @@ def fit(
     Example: ferris scene fit photos/lab --camera-height 1.4 -o scenes/lab
     """
     common.require("numba", "scene")
-    from ferris_bridge.scene.fit.photographs import find_poses, read_photographs
     from ferris_bridge.scene.fit.run import HELD_OUT_FILE, Run
     from ferris_bridge.scene.fit.trainer import Plan
     from ferris_bridge.scene.folder import PREVIEW_FILE, write_scene
@@ -141,11 +142,9 @@ def fit(
     if scale and camera_height:
         raise InputError("--camera-height sets the scale; give it or --scale, not both")
     given, began = _direction(up) if up else None, time.monotonic()
-    if not images.exists():
-        raise InputError(f"{images}: no such file or folder")
-    if (poses := find_poses(images)) is None:
-        raise InputError(f"{images}: has no COLMAP model and no transforms.json; {_POSE_THEM}")
-    capture = read_photographs(poses, size)
+    capture = _read_capture(images, robot, size)
+    if capture.floor_z is not None and (scale or camera_height or up):
+        raise InputError("a bag is in metres with z up; leave out --scale, --camera-height, --up")
     usual = Plan.usual(capture)
     plan = Plan(steps or usual.steps, splats or usual.splats, degree, seed)
     run = Run(output, capture, plan, threads or available_cores())
@@ -167,6 +166,26 @@ def fit(
         "notes": scene.notes + [f"{_NO_SCALE} --scale or --camera-height"] * unscaled,
     }
     common.print_result(result, as_json, _print)
+
+
+def _read_capture(path: Path, robot: str | None, size: int) -> "Capture":
+    from ferris_bridge.scene.fit.photographs import find_poses, read_photographs
+
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if poses := find_poses(path):
+        return read_photographs(poses, size)
+    from ferris_bridge.logs.bag import Bag
+    from ferris_bridge.logs.capture import read_capture
+    from ferris_bridge.logs.setup_files import choose_robot
+
+    try:
+        bag = Bag(path)
+    except InputError as error:
+        raise InputError(
+            f"{error}. Nor has it COLMAP's model or a transforms.json; {_POSE_THEM}"
+        ) from None
+    return read_capture(bag, choose_robot(robot, bag.recording, path), size)
 
 
 def _train(run: "Run", folder: Path) -> None:

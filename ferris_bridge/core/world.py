@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, StrictBool, create_model, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, create_model, model_validator
 
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.config import schema, shipped
@@ -89,7 +89,32 @@ CAMERA_PARAMETERS = {
     "camera_covered": Parameter("scalar", 0.0, 1.0, 0.0),
 }
 """Apart from `PARAMETERS`, which training draws and identification fits."""
-_CHANGEABLE = PARAMETERS | CAMERA_PARAMETERS
+LOOK_PARAMETERS = {
+    "ground_color": Parameter("vector", 0.0, 1.0, (0.5, 0.5, 0.47)),
+    "sky_color": Parameter("vector", 0.0, 1.0, (0.7, 0.78, 0.88)),
+    "texture_pattern": Parameter("scalar", 0.0, 1e9, 0.0),
+    "texture_contrast": Parameter("scalar", 0.0, 2.0, 0.25),
+    "texture_tint": Parameter("scalar", 0.0, 2.0, 0.0),
+    "texture_size_m": Parameter("scalar", 0.01, 10.0, 0.25),
+    "backdrop_contrast": Parameter("scalar", 0.0, 2.0, 0.0),
+    "light_intensity": Parameter("scalar", 0.0, 100.0, 1.0),
+    "light_ambient": Parameter("scalar", 0.0, 1.0, 0.5),
+    "light_azimuth_deg": Parameter("scalar", -360.0, 360.0, 150.0),
+    "light_elevation_deg": Parameter("scalar", 0.0, 90.0, 55.0),
+    "light_temperature_k": Parameter("scalar", 1500.0, 20000.0, 6500.0),
+    "camera_exposure_ev": Parameter("scalar", -10.0, 10.0, 0.0),
+    "camera_hue_deg": Parameter("scalar", -180.0, 180.0, 0.0),
+    "camera_saturation": Parameter("scalar", 0.0, 4.0, 1.0),
+    "camera_blur_px": Parameter("scalar", 0.0, 50.0, 0.0),
+    "camera_grain": Parameter("scalar", 0.0, 1.0, 0.01),
+}
+"""What a colour camera sees. They are drawn apart too, and so move no depth camera's noise."""
+MOST_OBJECTS = 200
+_OBJECT_PARAMETERS = {
+    "position_m": Parameter("vector", -1000.0, 1000.0, 0.0),
+    "color": Parameter("vector", 0.0, 1.0, 0.0),
+}
+_CHANGEABLE = PARAMETERS | CAMERA_PARAMETERS | LOOK_PARAMETERS
 _KINDS_WITH = {
     "height_m": ("rough", "steps", *BLOCK_KINDS),
     "angle_deg": ("rough", "steps", "slope"),
@@ -132,6 +157,17 @@ class Event:
 
 
 @dataclass(frozen=True)
+class WorldObject:
+    """Something solid that stands in a world, and stays where it is."""
+
+    shape: str
+    size_m: Sequence[float]
+    position_m: Range
+    """Of the middle of its underside."""
+    color: Range
+
+
+@dataclass(frozen=True)
 class World:
     """A validated world file, resolved against one robot's joints and bodies."""
 
@@ -141,6 +177,8 @@ class World:
     events: tuple[Event, ...] = ()
     actuator_net: Path | None = None
     fixed_base: bool = False
+    scene: Path | None = None
+    objects: tuple[WorldObject, ...] = ()
 
     def draw(self, nominal: Values, rng: np.random.Generator, count: int) -> Values:
         """Values for `count` episodes. Each joint, body and axis is drawn on its own."""
@@ -148,7 +186,7 @@ class World:
         for key, default in nominal.items():
             # Every key takes its share of random numbers, so that setting one moves no other.
             unset = np.full(default.shape[-1], np.nan)
-            stream = own_stream if key in LATER_KEYS else rng
+            stream = own_stream if key in LATER_KEYS or key in LOOK_PARAMETERS else rng
             drawn = self.ranges.get(key, Range(unset, unset)).draw(stream, count)
             values[key] = np.where(np.isnan(drawn), default, drawn)
         return values
@@ -224,7 +262,28 @@ class _EventSection(Section):
         return self
 
 
+class _ObjectSection(Section):
+    shape: Literal["box", "cylinder", "ball"] = "box"
+    size_m: schema.Vector
+    position_m: Any
+    color: Any = None
+
+    @model_validator(mode="after")
+    def _has_a_size(self) -> "_ObjectSection":
+        if not 0.005 <= min(self.size_m) <= max(self.size_m) <= 100:
+            raise KeyedError(["size_m"], "each side must be from 0.005 to 100 m")
+        if len(set(self.size_m[: {"box": 1, "cylinder": 2, "ball": 3}[self.shape]])) > 1:
+            raise KeyedError(["size_m"], f"a {self.shape} is round, so its diameters must be equal")
+        return self
+
+
 class _WorldFile(_Parameters):
+    scene: str | None = None
+    objects: Annotated[
+        list[_ObjectSection],
+        BeforeValidator(lambda value: value or []),
+        Field(max_length=MOST_OBJECTS),
+    ] = []
     actuator_net: str | None = None
     fixed_base: StrictBool = False
     terrain: Annotated[_TerrainSection, BeforeValidator(lambda value: value or {})] = (
@@ -234,11 +293,17 @@ class _WorldFile(_Parameters):
     format: int = FORMAT
 
 
+def find_world(name: str | Path) -> Path:
+    folder = Path(name).expanduser()
+    return folder if (folder / SCENE_FILE).is_file() else shipped.find(name, "world")
+
+
 def load_world(name: str | Path | None, parts: Parts) -> World:
-    """A shipped world by name, a user's file, or for None the nominal world."""
+    """A shipped world by name, a user's file, a scene's folder, or for None the nominal world."""
     if name is None:
         return World()
-    path = shipped.find(name, "world")
+    if (path := find_world(name)).is_dir():
+        return World(scene=path.absolute())
     data = read_yaml(path)
     with schema.in_file(path):
         return parse_world(data, parts, path.parent)
@@ -262,7 +327,29 @@ def parse_world(data: Mapping[str, Any], parts: Parts, folder: Path = Path()) ->
     network = None if file.actuator_net is None else (folder / file.actuator_net).absolute()
     if network and not network.is_file():
         raise InputError(f"actuator_net: no such file {network}")
-    return World(ranges, file.terrain.kind, tuple(events), network, file.fixed_base)
+    objects, grey = [], Range(np.full(3, 0.6), np.full(3, 0.6))
+    for index, each in enumerate(file.objects):
+        with schema.under("objects", index):
+            given = _ranges(each, _OBJECT_PARAMETERS, parts)
+        objects.append(
+            WorldObject(each.shape, each.size_m, given["position_m"], given.get("color", grey))
+        )
+    scene = None if file.scene is None else _scene_folder(folder / Path(file.scene).expanduser())
+    if (scene or objects) and file.terrain.kind != "flat":
+        raise InputError(
+            f"terrain: cannot be combined with {'scene' if scene else 'objects'}; remove it"
+        )
+    return World(
+        ranges, file.terrain.kind, tuple(events), network, file.fixed_base, scene, tuple(objects)
+    )
+
+
+def _scene_folder(path: Path) -> Path:
+    path = path.parent if path.name == SCENE_FILE else path
+    if not (path / SCENE_FILE).is_file():
+        problem = "is not a scene's folder" if path.exists() else "does not exist"
+        raise InputError(f"scene: {path} {problem}; make one with `ferris scene import` or `fit`")
+    return path.absolute()
 
 
 def _ranges(

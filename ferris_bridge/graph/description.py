@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ferris_bridge.core import InputError, Robot, load_robot, suggest
-from ferris_bridge.core.config import schema, shipped
+from ferris_bridge.core.config import schema
 from ferris_bridge.core.config.policies import DEFAULT, format_named, parse_named
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.parameters import PARAMETERS, is_read_by, unknown, with_safety
@@ -92,6 +92,7 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
         NodeSpec("delay_monitor", common),
         NodeSpec("performance_monitor", adapting),
     ]
+    scene = _scene_of(options, robot)
     discovery.check_discovery(os.environ, real_hardware)
     if options.adapt:
         robot_legs(robot)
@@ -104,9 +105,11 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
         address = options.ui_address or ""
         with http_endpoint.listen(address) as listener:
             http_endpoint.token_for(listener)  # the node finds it again, so no file carries it
-        nodes.append(NodeSpec("dashboard", {**with_policy, "address": address}))
-    if options.elevation_map or any(each.contract.sees for each in built.values()):
-        nodes = _with_sight(nodes, robot, built, options)
+        drawn: Parameters = {"scene": str(scene)} if scene else {}
+        nodes.append(NodeSpec("dashboard", {**with_policy, "address": address, **drawn}))
+    cameras = _asked_cameras(robot, options, scene)
+    if cameras or options.elevation_map or any(each.contract.sees for each in built.values()):
+        nodes = _with_sight(nodes, robot, built, options, cameras)
     notes = tuple(
         note if name == DEFAULT else f"{name}: {note}"
         for name, source in policies.items()
@@ -119,8 +122,35 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
     return Graph(robot, _with_time(nodes, options, operated), namespace, notes, lockstep, frames)
 
 
+def _scene_of(options: Options, robot: Robot) -> Path | None:
+    if not options.world:
+        return None
+    from ferris_bridge.core import load_world
+    from ferris_bridge.sim.model import RobotModel
+    from ferris_bridge.sim.rays import check_extra
+
+    scene = load_world(options.world, RobotModel(robot).parts).scene
+    if scene and any(camera.has_images for camera in robot.cameras.values()):
+        check_extra()
+    return scene
+
+
+def _asked_cameras(robot: Robot, options: Options, scene: Path | None) -> list[str]:
+    """In a scene, the colour cameras run unasked."""
+    names = [name.strip() for name in (options.use_cameras or "").split(",") if name.strip()]
+    for name in names:
+        if name not in robot.cameras:
+            others = suggest(name, robot.cameras) if robot.cameras else "the robot file has none"
+            raise InputError(f"use_cameras (--camera): no camera {name!r}; {others}")
+    return names + [name for name, each in robot.cameras.items() if scene and each.kind == "color"]
+
+
 def _with_sight(
-    nodes: list[NodeSpec], robot: Robot, policies: Mapping[str, "Policy"], options: Options
+    nodes: list[NodeSpec],
+    robot: Robot,
+    policies: Mapping[str, "Policy"],
+    options: Options,
+    asked: list[str],
 ) -> list[NodeSpec]:
     """Tells the nodes which cameras run, and adds the elevation map if it is needed."""
     from ferris_bridge.perception.body import RobotBody
@@ -135,7 +165,7 @@ def _with_sight(
             if (robot.hardware or {}).get("driver") != "go2":
                 raise InputError(f"{robot.path}: cameras.{name}.kind: needs the driver go2")
             mapping["hardware"] = nodes[0].parameters["hardware"]
-    used: Parameters = {"cameras": ",".join(needs.cameras)}
+    used: Parameters = {"cameras": ",".join(dict.fromkeys([*needs.cameras, *asked]))}
     nodes = [
         NodeSpec(spec.name, spec.parameters | used) if is_read_by("cameras", spec.name) else spec
         for spec in nodes
@@ -173,7 +203,7 @@ def backend_nodes(options: Options, robot: Robot) -> list[NodeSpec]:
 
 def simulator_parameters(options: Options, robot: Robot) -> Parameters:
     """Checks the world against the robot."""
-    from ferris_bridge.core import load_world
+    from ferris_bridge.core.world import find_world, load_world
     from ferris_bridge.sim.cameras import check_mounts
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.simulator import Simulator
@@ -181,7 +211,7 @@ def simulator_parameters(options: Options, robot: Robot) -> Parameters:
     model = RobotModel(robot)
     check_mounts(model)
     Simulator(model, load_world(options.world, model.parts))
-    world = str(shipped.find(options.world, "world").absolute()) if options.world else ""
+    world = str(find_world(options.world).absolute()) if options.world else ""
     return {"robot": str(robot.path), "world": world, "seed": options.seed}
 
 

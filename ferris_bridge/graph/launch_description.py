@@ -44,6 +44,7 @@ _HELP = {
     "params_file": "A ROS 2 params file, such as for safety limits and frames",
     "exit_on_failure": "When a control node dies, sit down and end with status 1",
     "elevation_map": "Run the cameras and the elevation map, even if no policy reads a scan",
+    "use_cameras": "NAME,… of cameras to run, record and show, even if no policy reads them",
 }
 _CONTROL_NODES = "sim", "hardware", "emulator", "pd_controller", "shield", "policy"
 _BOOLEANS = {"true": True, "false": False}

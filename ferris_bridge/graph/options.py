@@ -29,6 +29,8 @@ class Options:
     exit_on_failure: bool = False
     elevation_map: bool = False
     """Whether it runs even if no policy reads it."""
+    use_cameras: str | None = None
+    """Those to run, record and show even if no policy reads them, with commas between."""
 
 
 def checked_namespace(namespace: str) -> str:

@@ -58,6 +58,13 @@ def write_world(path: Path, world: World, parts: Parts, comment: str = "") -> No
     if network := world.actuator_net:
         beside = network.absolute().parent == path.absolute().parent
         data["actuator_net"] = network.name if beside else os.path.abspath(network)
+    if world.scene:
+        data["scene"] = str(world.scene)
+    for each in world.objects:
+        drawn = {"position_m": _numbers(each.position_m), "color": _numbers(each.color)}
+        data.setdefault("objects", []).append(
+            {"shape": each.shape, "size_m": [*each.size_m], **drawn}
+        )
     if world.fixed_base:
         data["fixed_base"] = True
     if world.terrain != "flat":

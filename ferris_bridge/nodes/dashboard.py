@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from std_msgs.msg import String
 from ferris_bridge.core.policy.tuning import Scales
 from ferris_bridge.logs.steps import Steps, step_width
 from ferris_bridge.nodes.sim import EVENT
-from ferris_bridge.perception.frames import DepthFrame
+from ferris_bridge.perception.frames import ColourFrame, DepthFrame
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.cameras import GRID, CameraSubscriber, named_cameras
 from ferris_bridge.ros.clients import SET_PARAMETERS, TeleopPublisher, TriggerClients
@@ -51,6 +52,8 @@ class DashboardNode(NodeBase):
         self._cameras = named_cameras(robot, self.parameter("cameras"))
         address = self.parameter("address")
         self._page = page = Dashboard(robot, contracts, address, bool(self._cameras))
+        if scene := self.parameter("scene"):
+            page.show_scan(Path(scene))
         self._images: dict[str, CameraSubscriber] = {}
         self._maps: Inbox | None = None
         self._reports = transport.inbox(topics.DIAGNOSTICS)
@@ -141,12 +144,14 @@ class DashboardNode(NodeBase):
             self._images = {
                 name: CameraSubscriber(self.transport, name, camera)
                 for name, camera in self._cameras.items()
-                if camera.kind == "depth"
+                if camera.has_images
             }
         for name, subscriber in self._images.items():
             with suppress(wire.WireError):  # the node that needs it reports that
                 if isinstance(frame := subscriber.take(), DepthFrame):
                     pictures.show_depth(now, name, self._cameras[name], frame)
+                elif isinstance(frame, ColourFrame):
+                    pictures.show_colour(now, name, frame)
         with suppress(wire.WireError):
             if (message := self._maps.take()) and (grid := read_map(message).grid):
                 self._page.show_map(now, grid)

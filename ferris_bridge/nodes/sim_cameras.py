@@ -3,12 +3,14 @@
 import json
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from ferris_bridge.core.frames import Frames
-from ferris_bridge.perception.frames import Frame
 from ferris_bridge.ros.cameras import CameraPublisher, named_cameras
 from ferris_bridge.ros.node_base import NodeBase
 from ferris_bridge.sim.cameras import SimulatedCameras, check_mounts
+from ferris_bridge.sim.rays import Scenery
 from ferris_bridge.sim.simulator import Simulator
 
 _LOOK_S = 0.25
@@ -22,7 +24,7 @@ class LiveCameras:
         robot, prefix = owner.robot, Frames.read(owner.parameter).frame_prefix
         check_mounts(simulator.model)
         self._simulator, self._wanted = simulator, named_cameras(robot, owner.parameter("cameras"))
-        self._senders: dict[str, Callable[[Frame], None]] = {}
+        self._senders: dict[str, Callable[[Any], None]] = {}
         self._publishers: dict[str, CameraPublisher] = {}
         self._each_step: Callable[[], None] | None = None
         for name, camera in robot.cameras.items():
@@ -34,6 +36,12 @@ class LiveCameras:
 
                 writer = HeightMapWriter(json.loads(section), simulator)
                 self._senders[name], self._each_step = writer.send_map, writer.send_pose
+        scene, images = simulator.world.scene, any(c.has_images for c in robot.cameras.values())
+        self._scenery = Scenery(scene) if scene and images else None
+        self._worker = None
+        if not owner.clock.simulated:  # a thread that began later would inherit the loop's priority
+            self._worker = ThreadPoolExecutor(1, "camera")
+            self._worker.submit(dict)
         self._running: SimulatedCameras | None = None
         self._look_at = -math.inf
         self.housekeeping()
@@ -56,4 +64,7 @@ class LiveCameras:
                 if name in self._wanted or self._publishers[name].has_listeners()
             ]
             if names != list(self._running.cameras if self._running else ()):
-                self._running = SimulatedCameras(self._simulator, names) if names else None
+                shared = self._scenery, self._worker
+                self._running = (
+                    SimulatedCameras(self._simulator, names, None, *shared) if names else None
+                )

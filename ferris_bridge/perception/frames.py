@@ -16,6 +16,7 @@ _MOVED = 0.02  # in metres or radians
 _AHEAD_S, _BEHIND_S = 0.25, 5.0
 _GRID_REACH_M = 1.7
 _QUARTERS = np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]]) / 4
+_BLACK, _WHITE = 12, 250
 _FULL_CLOUD = 500  # points; a LiDAR leaves out those without a return
 
 
@@ -63,6 +64,18 @@ class DepthFrame:
 
 
 @dataclass(frozen=True)
+class ColourFrame:
+    stamp_s: float
+    image: Array
+    """(rows, columns, 3): red, green and blue, in bytes."""
+    intrinsics: Intrinsics
+
+    @property
+    def data(self) -> Array:
+        return self.image
+
+
+@dataclass(frozen=True)
 class Cloud:
     stamp_s: float
     points: Array
@@ -92,6 +105,8 @@ class GridCloud(Cloud):
 
 
 Frame = DepthFrame | Cloud
+"""What measures distances."""
+AnyFrame = Frame | ColourFrame
 
 
 def in_range(values: Array, camera: Camera) -> Mask:
@@ -120,7 +135,7 @@ class FrameCheck:
         """For a message that gave no frame."""
         self.cause = Fault(Code.UNUSABLE_MESSAGE, topic=self._topic, detail=reason)
 
-    def on_time(self, frame: Frame, now_s: float) -> bool:
+    def on_time(self, frame: AnyFrame, now_s: float) -> bool:
         """`now_s` is the stamp of the robot's newest readings."""
         if not -_BEHIND_S < (ahead_s := frame.stamp_s - now_s) < _AHEAD_S:
             self.cause = Fault(Code.VIEW_CLOCK, topic=self._topic, extra=(ahead_s,))
@@ -129,7 +144,7 @@ class FrameCheck:
             self.seen_s = -math.inf
         return frame.stamp_s > self.seen_s
 
-    def accepts(self, frame: Frame, pose: Array) -> bool:
+    def accepts(self, frame: AnyFrame, pose: Array) -> bool:
         """`pose` is any numbers that change when the robot moves.
 
         A camera without noise repeats itself while all is still, so that alone is no fault.
@@ -145,7 +160,10 @@ class FrameCheck:
         self.seen_s, self.cause = frame.stamp_s, self._stale
         return True
 
-    def _valid_share(self, frame: Frame) -> float:
+    def _valid_share(self, frame: AnyFrame) -> float:
+        if isinstance(frame, ColourFrame):
+            brightness = frame.image[::2, ::2].mean(-1)
+            return float(np.mean((brightness > _BLACK) & (brightness < _WHITE)))
         if isinstance(frame, DepthFrame):
             return float(np.count_nonzero(in_range(frame.depth, self._camera)) / frame.depth.size)
         return len(usable_points(frame, self._camera)) / _FULL_CLOUD

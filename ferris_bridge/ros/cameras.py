@@ -9,7 +9,7 @@ from std_msgs.msg import Float32MultiArray, Float64MultiArray, MultiArrayDimensi
 
 from ferris_bridge.core import Array, InputError, Robot, suggest
 from ferris_bridge.core.config.cameras import Camera
-from ferris_bridge.perception.frames import Cloud, DepthFrame, Frame
+from ferris_bridge.perception.frames import AnyFrame, Cloud, ColourFrame, DepthFrame
 from ferris_bridge.perception.grid import GRID_TOPIC
 from ferris_bridge.ros.node_base import stamped
 from ferris_bridge.ros.topics import QUEUED, RELIABLE, Topic
@@ -44,7 +44,7 @@ def named_cameras(robot: Robot, names: str) -> dict[str, Camera]:
 
 def camera_topics(name: str, camera: Camera) -> list[Topic]:
     """Its frames first."""
-    if camera.kind != "depth":
+    if not camera.has_images:
         return [Topic(camera.data_topic(name), PointCloud2, RELIABLE)]
     return [
         Topic(camera.data_topic(name), Image, RELIABLE),
@@ -66,7 +66,7 @@ def point_cloud(points: Array, frame_id: str, stamp_s: float) -> PointCloud2:
 
 
 class CameraPublisher:
-    """As a RealSense's driver does it: 16UC1, and a `CameraInfo` with each image."""
+    """As a RealSense's driver does it: 16UC1 or rgb8, and a `CameraInfo` with each image."""
 
     def __init__(self, transport: Transport, name: str, camera: Camera, frame_prefix: str) -> None:
         topics, self._frame_id = camera_topics(name, camera), frame_prefix + camera.frame(name)
@@ -77,7 +77,7 @@ class CameraPublisher:
     def has_listeners(self) -> bool:
         return bool(self._node.count_subscribers(self._topic))
 
-    def publish(self, frame: Frame) -> None:
+    def publish(self, frame: AnyFrame) -> None:
         if isinstance(frame, Cloud):
             self._publish[0](point_cloud(frame.points, self._frame_id, frame.stamp_s))
             return
@@ -88,8 +88,12 @@ class CameraPublisher:
                 k=[fx, 0.0, cx, 0.0, fy, cy, 0.0, 0.0, 1.0], r=np.eye(3).ravel().tolist(),
                 p=[fx, 0.0, cx, 0.0, 0.0, fy, cy, 0.0, 0.0, 0.0, 1.0, 0.0],
             )  # fmt: skip
-        image = Image(width=width, height=height, encoding="16UC1", step=2 * width)
-        image.data = array("B", np.rint(frame.depth * 1e3).astype("<u2").tobytes())
+        if isinstance(frame, ColourFrame):
+            encoding, data = "rgb8", frame.image.tobytes()
+        else:
+            encoding, data = "16UC1", np.rint(frame.depth * 1e3).astype("<u2").tobytes()
+        image = Image(width=width, height=height, encoding=encoding, step=len(data) // height)
+        image.data = array("B", data)
         image.header.frame_id = self._frame_id
         self._info.header = stamped(image, round(frame.stamp_s * 1e9)).header
         self._publish[1](self._info)
@@ -111,12 +115,12 @@ class CameraSubscriber:
         self.inbox, *self._infos = (transport.inbox(t) for t in camera_topics(name, camera))
         self._info: CameraInfo | None = None
 
-    def take(self) -> Frame | None:
+    def take(self) -> AnyFrame | None:
         """The newest, if there is a new one. Raises `WireError` if that cannot be used."""
         if (message := self.inbox.take()) is None:
             return None
-        if self._camera.kind == "depth":
-            return self._depth_frame(message)
+        if self._camera.has_images:
+            return self._image_frame(message)
         frame_id, points = message.header.frame_id, sight_messages.read_points(message)
         own = "optical" if frame_id.endswith("optical_frame") else "link"
         frame = (
@@ -124,10 +128,12 @@ class CameraSubscriber:
         )
         return Cloud(sight_messages.stamp_s(message), points, frame)  # type: ignore[arg-type]
 
-    def _depth_frame(self, image: Image) -> DepthFrame:
+    def _image_frame(self, image: Image) -> DepthFrame | ColourFrame:
         self._info = self._infos[0].take() or self._info
         if self._info is None:
             raise WireError(f"nothing has come on {self._info_topic}")
+        if self._camera.kind == "color":
+            return sight_messages.read_colour_frame(image, self._info)
         return sight_messages.read_frame(image, self._info)
 
 

@@ -9,12 +9,14 @@ import numpy as np
 
 from ferris_bridge.core import Array, Fault
 from ferris_bridge.core.policy.views import Views
-from ferris_bridge.perception.frames import DepthFrame, Intrinsics
+from ferris_bridge.perception.frames import ColourFrame, DepthFrame, Intrinsics
 from ferris_bridge.perception.grid import HeightGrid, MapReport
 from ferris_bridge.runtime.wire import WireError
 
 MAP_FORMAT = VIEWS_FORMAT = 1
 _ENCODINGS = {"16UC1": ("u2", 1e-3), "mono16": ("u2", 1e-3), "32FC1": ("f4", 1.0)}
+_CHANNELS = {"rgb8": (3, [0, 1, 2]), "bgr8": (3, [2, 1, 0]), "mono8": (1, [0, 0, 0])}
+_CHANNELS |= {"rgba8": (4, [0, 1, 2]), "bgra8": (4, [2, 1, 0])}
 _FLOATS = {7: "f4", 8: "f8"}  # PointField's
 FLOAT32 = 7
 _TIMES = "seen_s", "received_s", "made_s"
@@ -36,10 +38,25 @@ def read_depth(image: Any) -> Array:
 
 
 def read_frame(image: Any, info: Any) -> DepthFrame:
+    return DepthFrame(stamp_s(image), read_depth(image), _intrinsics(image, info, rectified=True))
+
+
+def read_colour_frame(image: Any, info: Any) -> ColourFrame:
+    if image.encoding not in _CHANNELS:
+        raise WireError(
+            f"its encoding is {image.encoding!r:.20}, and colour is {', '.join(_CHANNELS)}"
+        )
+    size, order = _CHANNELS[image.encoding]
+    planes = [_strided(image, np.dtype("u1"), offset, image.step, size) for offset in order]
+    return ColourFrame(stamp_s(image), np.dstack(planes), _intrinsics(image, info, not info.k[0]))
+
+
+def _intrinsics(image: Any, info: Any, rectified: bool) -> Intrinsics:
     """An image that was decimated after its `CameraInfo` was made keeps the same field of view."""
-    depth = read_depth(image)
     fx, fy, cx, cy = (
-        (info.p[i] for i in (0, 5, 2, 6)) if info.p[0] else (info.k[i] for i in (0, 4, 2, 5))
+        (info.p[i] for i in (0, 5, 2, 6))
+        if rectified and info.p[0]
+        else (info.k[i] for i in (0, 4, 2, 5))
     )
     if not (fx > 0 and fy > 0 and math.isfinite(fx + fy + cx + cy) and info.width and info.height):
         raise WireError("its camera_info has no focal length or no size")
@@ -54,8 +71,7 @@ def read_frame(image: Any, info: Any) -> DepthFrame:
             f"and its camera_info {info.width} × {info.height}"
         )
     centre = (cx - roi.x_offset + 0.5) * across - 0.5, (cy - roi.y_offset + 0.5) * down - 0.5
-    intrinsics = Intrinsics(image.width, image.height, fx * across, fy * down, *centre)
-    return DepthFrame(stamp_s(image), depth, intrinsics)
+    return Intrinsics(image.width, image.height, fx * across, fy * down, *centre)
 
 
 def read_points(cloud: Any) -> Array:

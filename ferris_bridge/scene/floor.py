@@ -109,7 +109,7 @@ def _planes(
     points: Array, up: Array, cosine: float, thickness: float, rng: np.random.Generator
 ) -> list[tuple[Array, Array]]:
     """The largest within `cosine` of level in turn, by RANSAC: each one's normal and a point."""
-    found = []
+    found: list[tuple[Array, Array]] = []
     while len(found) < _PLANES and len(points) > 0.03 * _POINTS:
         a, b, c = points[rng.integers(len(points), size=(3, _TRIALS))]
         normals = np.cross(b - a, c - a)

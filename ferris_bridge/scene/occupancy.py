@@ -15,7 +15,8 @@ _DEPTH_M = 2.0
 _MOST_VOXELS, _MOST_SAMPLES = 12_000_000, 3_000_000
 _LARGEST_SPLAT_M = 0.5  # a larger one is sky or haze
 _SOLID = 0.6  # the splats' opaque area in a voxel, over the area of its face
-_LEAST_BODY = 6  # voxels; less is a floater
+_LEAST_BODY_M2 = 0.015  # less is a floater
+_SWELLING = 2.5  # in the steps that count as noise
 _LEAST_STEP_M = 0.04
 _STEEPEST = 0.6
 _LEAST_RELIEF_M2 = 0.5
@@ -125,12 +126,12 @@ class Occupancy:
     def _without_specks(self, solid: Mask) -> Mask:
         """Floaters, and the low swellings that a scanned floor has where it is bare."""
         bodies, count = ndimage.label(solid, np.ones((3, 3, 3)))
-        tall = self._levels > self.ground[..., None] + self.step_m + self.cell_m
+        tall = self._levels > self.ground[..., None] + _SWELLING * self.step_m
         sizes, rises = (
             np.bincount(bodies.ravel()),
             np.bincount(bodies[tall], minlength=count + 1) > 0,
         )
-        least = np.where(rises, _LEAST_BODY, _LEAST_RELIEF_M2 / 2 / self.cell_m**2)
+        least = np.where(rises, _LEAST_BODY_M2, _LEAST_RELIEF_M2 / 2) / self.cell_m**2
         return solid & (sizes >= least)[bodies]
 
     def _closed(self, solid: Mask) -> Mask:
@@ -231,7 +232,8 @@ def _blocks(solid: Mask, most: int) -> list[tuple[slice, ...]] | None:
             axis, side = growing.pop(0)
             start, stop = block[axis].start - 1 + side, block[axis].stop + side
             layer = stop - 1 if side else start
-            if solid[(*block[:axis], layer, *block[axis + 1 :])].all():  # the grid's rim is empty
+            beyond = [*block[:axis], slice(layer, layer + 1), *block[axis + 1 :]]
+            if solid[tuple(beyond)].all():  # the grid's rim is empty
                 block[axis] = slice(start, stop)
                 growing.append((axis, side))
         left[tuple(block)] = False

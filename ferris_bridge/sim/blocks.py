@@ -148,6 +148,10 @@ def _nearest(places: Array, to: Array, period: Array | float) -> Array:
 
 
 def make_terrain(world: World, count: int, foot_planes: bool) -> Terrain:
+    if world.scene or world.objects:
+        from ferris_bridge.sim.site import Site  # SciPy is slow to import
+
+        return Site(world, count, foot_planes)
     kinds: dict[str, type[Stairs | Gaps | Boxes]] = {"stairs": Stairs, "gaps": Gaps, "boxes": Boxes}
     kind = kinds.get(world.terrain)
     return kind(world, count) if kind and not foot_planes else Terrain(world, count, foot_planes)

@@ -1,29 +1,33 @@
 """The robot file's cameras in the simulator, by ray casting: no GPU and no display."""
 
-import copy
 import heapq
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import replace
+from functools import partial
 from itertools import count
-from typing import Protocol
 
-import mujoco
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, rotations, suggest
-from ferris_bridge.core.config.cameras import OPTICAL_AXES, Camera, axes_of
-from ferris_bridge.perception.frames import Cloud, DepthFrame, Frame, GridCloud, Intrinsics
+from ferris_bridge.core import Array, InputError, Values, rotations, suggest
+from ferris_bridge.core.config.cameras import OPTICAL_AXES, Camera
+from ferris_bridge.perception.frames import (
+    AnyFrame,
+    Cloud,
+    ColourFrame,
+    DepthFrame,
+    GridCloud,
+    Intrinsics,
+)
 from ferris_bridge.perception.grid import HeightGrid
 from ferris_bridge.sim.depth_faults import corrupt
+from ferris_bridge.sim.looks import developed
 from ferris_bridge.sim.model import RobotModel
-from ferris_bridge.sim.physics import Physics
+from ferris_bridge.sim.rays import RayCaster, Renderer, Scenery
 from ferris_bridge.sim.simulator import Simulator
 
 _HEIGHT_MAP_CELL_M, _HEIGHT_MAP_CELLS = 0.06, 56  # of a Go2's own, the part that a map can use
-_SEEN, _HIDDEN = 0, 1
-_GROUPS = np.eye(mujoco.mjNGROUP, dtype=np.uint8)[_SEEN]
-_HOUSING_M = 0.01
 _LIDAR_NOISE_M, _LIDAR_HOLES, _LIDAR_STRAYS = 0.01, 0.05, 0.002
 
 
@@ -36,82 +40,39 @@ def check_mounts(model: RobotModel) -> None:
             )
 
 
-class Renderer(Protocol):
-    """Draws what one robot of the batch sees. `axes` are the optical frame's, as columns."""
-
-    def depth(self, index: int, position: Array, axes: Array, intrinsics: Intrinsics) -> Array:
-        """In metres along the optical axis; infinite where nothing is hit."""
-
-
-class RayCaster:
-    """The physics' own scene as a `Renderer`, posed for one robot at a time."""
-
-    def __init__(self, physics: Physics, cameras: Sequence[Camera]) -> None:
-        if not hasattr(physics, "batch"):
-            raise InputError("cameras: the smooth engine has none; use --engine mujoco")
-        self._batch, self._base = physics.batch, physics.robot_model.base
-        self._model = model = copy.copy(physics.model)
-        self._data = mujoco.MjData(model)
-        model.geom_group[:], model.geom_matid[:], model.geom_rgba[:, 3] = _SEEN, -1, 1.0
-        self.pose(0)
-        for camera in cameras:  # a model's coarse shapes often enclose the lens
-            position, _ = self.mount(camera, np.zeros(3), np.zeros(3))
-            axes, bounds = self._data.geom_xmat.reshape(-1, 3, 3), model.geom_aabb
-            local = ((position - self._data.geom_xpos)[:, None] @ axes)[:, 0] - bounds[:, :3]
-            carrier = model.body(camera.link or self._base).weldid
-            fixed = (model.body_weldid[model.geom_bodyid] == carrier) & (model.geom_bodyid > 0)
-            model.geom_group[fixed & (np.abs(local) < bounds[:, 3:] + _HOUSING_M).all(-1)] = _HIDDEN
-
-    def pose(self, index: int) -> None:
-        for name in "geom_dataid", "body_pos":
-            if (own := self._batch.expanded(name)) is not None:
-                getattr(self._model, name)[:] = own[index]
-        for name in ("qpos", "mocap_pos", "mocap_quat") if self._model.nmocap else ("qpos",):
-            getattr(self._data, name)[:] = self._batch.bind(name)[index]
-        mujoco.mj_kinematics(self._model, self._data)
-
-    def mount(self, camera: Camera, offset_m: Array, tilt_deg: Array) -> tuple[Array, Array]:
-        """Its position and axes in the world, with these errors, for the robot that is posed."""
-        link = self._data.body(camera.link or self._base)
-        turn = link.xmat.reshape(3, 3)
-        return link.xpos + turn @ (offset_m + camera.position_m), turn @ axes_of(
-            tilt_deg + camera.rpy_deg
-        )
-
-    def ranges(self, position: Array, rays: Array) -> Array:
-        """In units of each ray's length, which must not be under 1."""
-        geoms, ranges = np.empty(len(rays), np.int32), np.empty(len(rays))
-        mujoco.mj_multiRay(
-            self._model, self._data, position, rays.ravel(), _GROUPS, 1, -1,
-            geoms, ranges, None, len(rays), mujoco.mjMAXVAL,
-        )  # fmt: skip
-        return np.where(ranges < 0, np.inf, ranges)
-
-    def depth(self, index: int, position: Array, axes: Array, intrinsics: Intrinsics) -> Array:
-        """The robot must be the one that is posed."""
-        rays = intrinsics.rays()
-        return self.ranges(position, rays.reshape(-1, 3) @ axes.T).reshape(rays.shape[:2])
-
-
 class SimulatedCameras:
     """Those with these names, on each robot of a simulator, with the world's faults."""
 
     def __init__(
-        self, simulator: Simulator, names: Sequence[str], renderer: Renderer | None = None
+        self,
+        simulator: Simulator,
+        names: Sequence[str],
+        renderer: Renderer | None = None,
+        scenery: Scenery | None = None,
+        worker: Executor | None = None,
     ) -> None:
-        """`renderer` takes the images in place of MuJoCo's rays."""
+        """`renderer` takes the depth images in place of MuJoCo's rays.
+
+        `scenery` is the world's, if it is loaded already. A `worker`, with one thread, takes colour
+        images and those of a scene, which are slow. A frame that is due while it is busy is lost.
+        """
         self._simulator, self._rng = simulator, simulator.camera_rng
         self.cameras = {name: simulator.robot.cameras[name] for name in names}
-        self._rays = RayCaster(simulator.physics, list(self.cameras.values()))
+        if simulator.world.scene and any(each.has_images for each in self.cameras.values()):
+            scenery = scenery or Scenery(simulator.world.scene)
+        self._rays = RayCaster(simulator.physics, list(self.cameras.values()), scenery)
         self._renderer = renderer or self._rays
+        slow = simulator.world.scene or any(each.kind == "color" for each in self.cameras.values())
+        self._worker = worker if slow else None
         self._due_s = dict.fromkeys(names, simulator.time_s)
-        self._last: dict[tuple[str, int], Frame] = {}
-        self._under_way: list[tuple[float, int, int, str, Frame]] = []
+        self._last: dict[tuple[str, int], AnyFrame] = {}
+        self._begun: dict[tuple[str, int], Future[AnyFrame]] = {}
+        self._under_way: list[tuple[float, int, int, str, Future[AnyFrame]]] = []
         self._numbers = count()
         self.wake_s = simulator.time_s
         """`update` has nothing to do before this time of the simulator's."""
 
-    def update(self, stamp_s: float) -> Iterator[tuple[int, str, Frame]]:
+    def update(self, stamp_s: float) -> Iterator[tuple[int, str, AnyFrame]]:
         """Takes the frames that are due, and gives those that arrive: robot, camera and frame."""
         simulator, under_way = self._simulator, self._under_way
         now, values = simulator.time_s + simulator.timestep / 2, simulator.camera_values
@@ -119,42 +80,70 @@ class SimulatedCameras:
             if now >= self._due_s[name]:
                 self._due_s[name] = max(self._due_s[name] + 1 / camera.rate_hz, now)
                 for index in range(simulator.count):
-                    if self._rng.random() >= values["camera_loss"][index, 0]:
+                    busy = (name, index) in self._begun and not self._begun[name, index].done()
+                    if self._rng.random() >= values["camera_loss"][index, 0] and not busy:
                         arrival_s = simulator.time_s + values["camera_delay_ms"][index, 0] * 1e-3
-                        frame = self._take(name, index, stamp_s)
+                        taken = self._begun[name, index] = self._begin(name, index, stamp_s)
                         heapq.heappush(
-                            under_way, (arrival_s, next(self._numbers), index, name, frame)
+                            under_way, (arrival_s, next(self._numbers), index, name, taken)
                         )
-        while under_way and under_way[0][0] <= now:
-            yield heapq.heappop(under_way)[2:]
+        while under_way and under_way[0][0] <= now and under_way[0][4].done():
+            _, _, index, name, taken = heapq.heappop(under_way)
+            yield index, name, taken.result()
         soonest_s = min(*self._due_s.values(), under_way[0][0] if under_way else math.inf)
         self.wake_s = soonest_s - simulator.timestep / 2
 
-    def _take(self, name: str, index: int, stamp_s: float) -> Frame:
-        simulator, camera, rng = self._simulator, self.cameras[name], self._rng
-        values = {key: rows[index] for key, rows in simulator.camera_values.items()}
+    def _begin(self, name: str, index: int, stamp_s: float) -> Future[AnyFrame]:
+        """Notes all that may change before the frame is taken."""
+        simulator = self._simulator
+        values = {key: rows[index].copy() for key, rows in simulator.camera_values.items()}
+        values["noise_scale"] = simulator.values["noise_scale"][index].copy()
+        take = partial(self._take, name, index, stamp_s, values, self._rays.snapshot(index))
+        if self._worker and self.cameras[name].kind != "go2_height_map":
+            return self._worker.submit(take)
+        taken: Future[AnyFrame] = Future()
+        taken.set_result(take())
+        return taken
+
+    def _take(
+        self,
+        name: str,
+        index: int,
+        stamp_s: float,
+        values: Values,
+        snapshot: list[tuple[Array, Array]],
+    ) -> AnyFrame:
+        camera, rng = self.cameras[name], self._rng
         if (name, index) in self._last and rng.random() < values["camera_frozen"][0]:
             return replace(self._last[name, index], stamp_s=stamp_s)
-        scale, covered = simulator.values["noise_scale"][index, 0], values["camera_covered"][0]
+        scale, covered = values["noise_scale"][0], values["camera_covered"][0]
         flaws = [scale * values[f"camera_{key}"][0] for key in ("noise", "holes", "false_returns")]
-        self._rays.pose(index)
+        if camera.kind == "go2_height_map":
+            grid, physics = (
+                self._height_map(index, flaws[0], flaws[1], covered),
+                self._simulator.physics,
+            )
+            pose = physics.base_position[index], physics.orientation[index]
+            self._last[name, index] = GridCloud.around(stamp_s, grid, *pose)
+            return self._last[name, index]
+        self._rays.restore(snapshot)
         position, axes = self._rays.mount(
             camera, values["camera_offset_m"], values["camera_tilt_deg"]
         )
-        frame: Frame
-        if camera.kind == "depth":
-            intrinsics = Intrinsics.of(camera)
-            truth = self._renderer.depth(index, position, axes @ OPTICAL_AXES, intrinsics)
-            depth = corrupt(truth, camera, intrinsics, rng, *flaws)
-            depth[:, : round(covered * intrinsics.width)] = 0.0
-            frame = DepthFrame(stamp_s, depth, intrinsics)
-        elif camera.kind == "points":
+        frame: AnyFrame
+        if camera.kind == "points":
             points = self._lidar(camera, position, axes, *flaws)
             frame = Cloud(stamp_s, points[round(covered * len(points)) :].astype(np.float32))
         else:
-            grid, physics = self._height_map(index, flaws[0], flaws[1], covered), simulator.physics
-            pose = physics.base_position[index], physics.orientation[index]
-            frame = GridCloud.around(stamp_s, grid, *pose)
+            intrinsics = Intrinsics.of(camera)
+            view = index, position, axes @ OPTICAL_AXES, intrinsics
+            if camera.kind == "depth":
+                depth = corrupt(self._renderer.depth(*view), camera, intrinsics, rng, *flaws)
+                frame = DepthFrame(stamp_s, depth, intrinsics)
+            else:
+                image = developed(self._rays.colours(*view, values), values, scale, rng)
+                frame = ColourFrame(stamp_s, image, intrinsics)
+            frame.data[:, : round(covered * intrinsics.width)] = 0
         self._last[name, index] = frame
         return frame
 

@@ -43,7 +43,7 @@ def description_with_frames(robot: Robot, frames: Frames, with_cameras: bool = F
         carrier, frame = camera.link or mounted_on, camera.frame(name)
         if frame not in links and carrier in links and camera.kind != "go2_height_map":
             SubElement(root, "link", name=frame)
-            axes = camera.axes @ OPTICAL_AXES if camera.kind == "depth" else camera.axes
+            axes = camera.axes @ OPTICAL_AXES if camera.has_images else camera.axes
             mount = add_joint(root, f"{frame}_mount", "fixed", carrier, frame)
             add_origin(mount, np.array(camera.position_m), Rotation.from_matrix(axes))
     return ElementTree.tostring(root, "unicode")

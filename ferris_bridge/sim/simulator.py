@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ferris_bridge.core import Array, Indices, JointCommand, Mask, Sensors, Values, World, rotations
-from ferris_bridge.core.world import CAMERA_PARAMETERS, Event
+from ferris_bridge.core.world import CAMERA_PARAMETERS, LOOK_PARAMETERS, Event
 from ferris_bridge.sim.blocks import make_terrain
 from ferris_bridge.sim.drive import Drive, pack_frame
 from ferris_bridge.sim.hoist import Rope
@@ -18,9 +18,9 @@ from ferris_bridge.sim.sensing import IMU_WIDTH, Sensing
 TIMESTEP_S = 0.001
 IMU_PERIOD_S = 0.004
 _TERRAIN_PERIOD_S = 0.1  # a robot is always metres from the height field's edge
-_CAMERA_DEFAULTS = {
+CAMERA_DEFAULTS = {
     key: np.full((1, 3 if parameter.shape == "vector" else 1), parameter.default)
-    for key, parameter in CAMERA_PARAMETERS.items()
+    for key, parameter in (CAMERA_PARAMETERS | LOOK_PARAMETERS).items()
 }
 
 
@@ -83,7 +83,7 @@ class Simulator:
         self.tick = 0
         self.values: Values = {key: np.repeat(v, count, 0) for key, v in model.nominal.items()}
         self.camera_rng = np.random.default_rng([seed, 2])
-        self.camera_values: Values = world.draw(_CAMERA_DEFAULTS, self.camera_rng, count)
+        self.camera_values: Values = world.draw(CAMERA_DEFAULTS, self.camera_rng, count)
         """Kept whether or not `SimulatedCameras` are attached. They stay over a `reset`."""
         self._position, self._velocity = np.zeros((2, count, joints))
         self._event_ticks = np.full((len(world.events), count), np.inf)

@@ -17,6 +17,14 @@ _LEVELS = 13
 _Y_AXIS = np.array([0.0, 1.0, 0.0])
 
 
+def refuse_site(world: World) -> None:
+    if world.scene or world.objects:
+        raise InputError(
+            f"{'scene' if world.scene else 'objects'}: only MuJoCo's full contact model has that; "
+            "leave it out for training and for the smooth engine"
+        )
+
+
 def refuse_upright_faces(kind: str) -> None:
     if kind in BLOCK_KINDS:
         raise InputError(
@@ -68,6 +76,7 @@ class Terrain:
         kind = self.kind = world.terrain
         if foot_planes:
             refuse_upright_faces(kind)
+            refuse_site(world)
         self._relief, self._foot_planes = Relief.of(kind), foot_planes
         self._rises = self._relief.rises if self._relief else 1
         # A height field is shared by the batch, so a range of heights is a few fields to pick from.
@@ -80,6 +89,8 @@ class Terrain:
         self.orientation = np.tile([1.0, 0.0, 0.0, 0.0], (count, 1))
         """Of the plane that carries the relief."""
         self.geoms: list[str] = []
+        self.object_geoms: list[str] = []
+        self.object_colours = np.zeros((count, len(world.objects), 3))
 
     def add_to(self, spec: mujoco.MjSpec, feet: list[str]) -> None:
         plane = {"type": mujoco.mjtGeom.mjGEOM_PLANE, "size": [0, 0, 1]}

@@ -13,27 +13,29 @@ from ferris_bridge.core.config.schema import Interval, KeyedError, Positive, Sec
 Pixels = Annotated[int, Field(ge=1, le=4096)]
 OPTICAL_AXES = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 """As columns in a link's frame, whose x is forward and z up: right, down and forward."""
-_TOPICS = {"depth": "image_rect_raw", "points": "points", "go2_height_map": "points"}
+_TOPICS = {
+    "depth": "image_rect_raw",
+    "color": "image_raw",
+    "points": "points",
+    "go2_height_map": "points",
+}
+_MOUNTED = "depth", "color", "points"
 _ONLY_FOR = {
-    "position_m": ("depth", "points"),
-    "rpy_deg": ("depth", "points"),
-    "link": ("depth", "points"),
-    "topic": ("depth", "points"),
-    "size": ("depth", "points"),
-    "fov_deg": ("depth", "points"),
+    **dict.fromkeys(("position_m", "rpy_deg", "link", "topic", "size", "fov_deg"), _MOUNTED),
     "range_m": ("depth", "points"),
     "baseline_m": ("depth",),
     "elevation_deg": ("points",),
 }
+_COLOUR_DEFAULTS = {"map": False, "size": (96, 64), "rate_hz": 10.0}
 
 
 class Camera(Section):
-    """A depth camera, a LiDAR, or the height map that a Go2 makes from its own LiDAR.
+    """A depth or colour camera, a LiDAR, or the height map that a Go2 makes from its own LiDAR.
 
     `size`, `fov_deg`, `elevation_deg`, `baseline_m` and `rate_hz` are for simulating it.
     """
 
-    kind: Literal["depth", "points", "go2_height_map"] = "depth"
+    kind: Literal["depth", "color", "points", "go2_height_map"] = "depth"
     position_m: Vector = [0.0, 0.0, 0.0]
     rpy_deg: Vector = [0.0, 0.0, 0.0]
     """As in a URDF. At zero it looks along x, and a positive pitch looks down."""
@@ -48,10 +50,16 @@ class Camera(Section):
     size: tuple[Pixels, Pixels] = (106, 60)
     """Columns and rows. The default is a D435's 424 × 240, decimated by four."""
     fov_deg: Positive | None = Field(default=None, le=360.0)
-    """From left to right: 87 for depth and 360 for points, unless given."""
+    """From left to right: 87 for an image and 360 for points, unless given."""
     elevation_deg: Interval = (0.0, 90.0)
     baseline_m: Positive = Field(default=0.05, le=0.5)
     rate_hz: Positive = Field(default=15.0, le=100.0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _colour_defaults(cls, data: object) -> object:
+        is_colour = isinstance(data, dict) and data.get("kind") == "color"
+        return _COLOUR_DEFAULTS | data if is_colour and isinstance(data, dict) else data
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> "Camera":
@@ -64,15 +72,21 @@ class Camera(Section):
             raise KeyedError(["position_m"], "is over 3 m from its link; give it in metres")
         if not 0 <= self.range_m[0] < self.range_m[1] <= 65:
             raise KeyedError(["range_m"], "expected [nearest, farthest] in metres, up to 65")
-        if self.kind == "depth" and not 5 <= self.horizontal_fov_deg <= 170:
+        if self.kind == "color" and self.map:
+            raise KeyedError(["map"], "a colour camera measures no heights; remove it")
+        if self.has_images and not 5 <= self.horizontal_fov_deg <= 170:
             raise KeyedError(["fov_deg"], "an image spans from 5 to 170 degrees")
         if self.topic and not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", self.topic, re.ASCII):
             raise KeyedError(["topic"], f"{self.topic!r:.70} is not a valid name for a topic")
         return self
 
     @property
+    def has_images(self) -> bool:
+        return self.kind in ("depth", "color")
+
+    @property
     def horizontal_fov_deg(self) -> float:
-        return self.fov_deg or (87.0 if self.kind == "depth" else 360.0)
+        return self.fov_deg or (87.0 if self.has_images else 360.0)
 
     @property
     def axes(self) -> Array:
@@ -89,7 +103,7 @@ class Camera(Section):
 
     def frame(self, name: str) -> str:
         """As the RealSense driver names it."""
-        return f"camera_{name}_{'optical_' * (self.kind == 'depth')}frame"
+        return f"camera_{name}_{'optical_' * self.has_images}frame"
 
 
 def axes_of(rpy_deg: Array) -> Array:

@@ -37,7 +37,9 @@ class Run:
     def __init__(self, folder: Path, capture: Capture, plan: Plan, threads: int = 1) -> None:
         self._folder, self._capture = folder, capture
         self._identity = {"format": FORMAT, "capture": capture.digest(), **asdict(plan)}
-        state = self._stored() if (folder / CHECKPOINT_FILE).exists() else check_new_folder(folder)
+        state = self._stored() if (folder / CHECKPOINT_FILE).exists() else None
+        if not state:
+            check_new_folder(folder)
         self.trainer = Trainer(capture, plan, threads, state)
         if not state:
             self._save()  # a folder that cannot be written fails now

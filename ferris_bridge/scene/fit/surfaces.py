@@ -15,7 +15,8 @@ _LEAST_VIEWS = 2
 _GRAZING = 0.15  # the cosine below which a surface is taken for the gap at an edge
 
 
-def agreed_surfaces(views: list[Viewpoint], depths: list[Array]) -> Samples:
+def agreed_surfaces(views: list[Viewpoint], depths: list[Array], reach: float) -> Samples:
+    """What is deeper than `reach`, such as the sky, has too little parallax to be placed."""
     points, areas = [], []
     for view, depth in zip(views, depths, strict=True):
         rays = view.intrinsics.rays()
@@ -23,7 +24,7 @@ def agreed_surfaces(views: list[Viewpoint], depths: list[Array]) -> Samples:
         normals = np.cross(*np.gradient(local, axis=(0, 1)))
         area = np.linalg.norm(normals, axis=-1)
         facing = np.abs((normals * rays).sum(-1)) > _GRAZING * area * np.linalg.norm(rays, axis=-1)
-        facing &= np.isfinite(depth)
+        facing &= depth < reach
         points.append(view.position + local[facing] @ view.axes.T)
         areas.append(area[facing])
     every = np.concatenate(points)

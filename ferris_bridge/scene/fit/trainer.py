@@ -26,6 +26,7 @@ _MOST_ELONGATION = 2.3  # the logarithm of the longest axis over the next
 _NEAR = 0.05
 _DEPTH_SHARE = 0.4
 _SURFACE_VIEWS, _SURFACE_PIXELS = 30, 96
+_REACH, _WALK_REACH_M = 6.0, 3.0  # the first is in the cameras' extents
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Trainer:
             state["need"],
         )
         self.drift.state = state["drift"]
-        self._rounds = np.linspace(*np.multiply(_GROWING, plan.steps), _ROUNDS).astype(int).tolist()
+        self._rounds = (np.linspace(*_GROWING, _ROUNDS) * plan.steps).astype(int).tolist()
 
     def _first_state(self) -> dict[str, Array]:
         rng = np.random.default_rng(self.plan.seed)
@@ -112,7 +113,8 @@ class Trainer:
                 size = (max(round(side * shrink), 2) for side in view.intrinsics[:2])
                 views.append(view._replace(intrinsics=view.intrinsics.resized(*size)))
         depths = [self._renderer.render(view).depth for view in views]
-        return agreed_surfaces(views, depths).transformed(self.drift.anchor())
+        reach = _REACH * self._capture.extent if self._capture.floor_z is None else _WALK_REACH_M
+        return agreed_surfaces(views, depths, reach).transformed(self.drift.anchor())
 
     def advance(self) -> None:
         plan, renderer, depths = self.plan, self._renderer, self._capture.depths

@@ -10,6 +10,7 @@ from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.mechanism import Mechanism
 from ferris_bridge.diffsim.rollout import shorten
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.terrain import refuse_site
 from ferris_bridge.train.curriculum import LONGEST_DELAY_MS
 from ferris_bridge.train.plan import HORIZON, TRAINING_SEEDS, Plan
 from ferris_bridge.train.shac.biped import BipedWalk
@@ -34,6 +35,7 @@ _LONGEST_STATE_GRADIENT, _LONGEST_ACTION_GRADIENT = 300.0, 3.0
 
 def check_supported(model: RobotModel, world: World) -> None:
     Mechanism(model)
+    refuse_site(world)
     for key in "actuator_net", "fixed_base":
         if getattr(world, key):
             raise InputError(f"{key}: SHAC cannot train with it; use --method ppo")

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -136,6 +137,11 @@ class Dashboard:
             self._tilt_rad = float(rotations.tilt(orientation[None] / length)[0])
             self._efforts.append(np.abs(sensors.effort[0]))
             self._scene.show(angles, orientation / length, self.targets, self._position)
+
+    def show_scan(self, folder: Path) -> None:
+        from ferris_bridge.scene.folder import read_splats  # SciPy is slow to import
+
+        self._scene.add_scan(read_splats(folder))
 
     def show_map(self, now: float, grid: HeightGrid) -> None:
         if self.pictures:

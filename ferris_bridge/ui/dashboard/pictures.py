@@ -1,4 +1,4 @@
-"""The depth images and the elevation map, as small pictures for the page."""
+"""The cameras' images and the elevation map, as small pictures for the page."""
 
 import base64
 import io
@@ -10,7 +10,7 @@ from PIL import Image
 
 from ferris_bridge.core import Array, rotations
 from ferris_bridge.core.config.cameras import Camera
-from ferris_bridge.perception.frames import DepthFrame, in_range
+from ferris_bridge.perception.frames import ColourFrame, DepthFrame, in_range
 from ferris_bridge.perception.grid import HeightGrid
 
 _STALE_S = 1.0
@@ -26,8 +26,10 @@ def _levels(values: Array, low: float, high: float) -> Array:
 
 
 def _data_url(indices: Array) -> str:
+    """For indices into the palette, or an image that has its own colours."""
     image, file = Image.fromarray(indices.astype(np.uint8)), io.BytesIO()
-    image.putpalette(np.rint(255 * _PALETTE).astype(np.uint8).tobytes())
+    if indices.ndim == 2:
+        image.putpalette(np.rint(255 * _PALETTE).astype(np.uint8).tobytes())
     image.save(file, "PNG", compress_level=1)
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
@@ -46,6 +48,15 @@ class Pictures:
         levels = _levels(-np.sqrt(depth), -math.sqrt(far_m), -math.sqrt(near_m))
         caption = f"{name}: {valid.mean():.0%} in range"
         self._shown[name] = now, caption, _data_url(np.where(valid, levels, _BLACK))
+
+    def show_colour(self, now: float, name: str, frame: ColourFrame) -> None:
+        height, width = frame.image.shape[:2]
+        stride = math.ceil(width / _WIDEST)
+        self._shown[name] = (
+            now,
+            f"{name}: {width} × {height}",
+            _data_url(frame.image[::stride, ::stride]),
+        )
 
     def show_map(self, now: float, grid: HeightGrid, position: Array, orientation: Array) -> None:
         """From above, with the robot in the middle and facing up. What is filled in is pale."""

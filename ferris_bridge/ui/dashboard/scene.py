@@ -1,6 +1,6 @@
 """The robot and its commanded pose in viser. It stays in the middle, and the ground moves."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mujoco
 import numpy as np
@@ -11,11 +11,15 @@ from ferris_bridge.core import Array, rotations
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.ui.geometry import RobotGeometry
 
+if TYPE_CHECKING:
+    from ferris_bridge.scene.splats import Splats
+
 _GHOST = {"color": (40, 130, 255), "opacity": 0.35}
 _INVERSE = np.array([1.0, -1.0, -1.0, -1.0])
 _LEVEL = np.array([1.0, 0.0, 0.0, 0.0])
 _NOTICEABLE = 2e-3
 _TILE_M = 1.0
+_SCAN_POINTS, _SCAN_HEIGHT_M = 40_000, 2.0
 
 
 class _Frames:
@@ -47,6 +51,7 @@ class Scene:
         self._bodies = np.flatnonzero(geometry.model.body_rootid == geometry.base)[1:]
         self._parents = geometry.model.body_parentid[self._bodies]
         self._outer = _Frames(scene, ["/robot", "/ground", "/ground/tiles"])
+        self._scan: _Frames | None = None
         self._ghost = scene.add_frame("/robot/commanded", False, visible=False)
         self._measured, self._commanded = self._add("/robot"), self._add("/robot/commanded")
         size = geometry.size_m
@@ -71,6 +76,27 @@ class Scene:
         server.initial_camera.fov = 0.55
         server.gui.configure_theme(show_logo=False, show_share_button=False)
         self.show(model.robot.rest_pose, _LEVEL, None, np.zeros(3))
+
+    def add_scan(self, splats: "Splats") -> None:
+        """As points, which a browser without a GPU can still draw. They are placed by odometry."""
+        splats, scene = splats.with_degree(0), self._server.scene
+        splats = splats[(splats.positions[:, 2] < _SCAN_HEIGHT_M) & (splats.opacities() > 0.1)]
+        if not len(splats):
+            return
+        rng, areas = np.random.default_rng(0), np.exp(np.sort(splats.log_scales)[:, 1:].sum(-1))
+        shares = np.minimum(areas, np.quantile(areas, 0.98)) * splats.opacities().astype(float)
+        splats = splats[rng.choice(len(splats), _SCAN_POINTS, p=shares / shares.sum())]
+        points = (
+            splats.positions + (splats.axes() @ rng.uniform(-1, 1, (_SCAN_POINTS, 3, 1)))[..., 0]
+        )
+        self._scan, colours = (
+            _Frames(scene, ["/ground/scan"]),
+            (255 * splats.colours()).astype("u1"),
+        )
+        size_m = float(np.clip(0.5 * np.sqrt(2 * np.pi * shares.sum() / _SCAN_POINTS), 0.01, 0.05))
+        scene.add_point_cloud(
+            "/ground/scan/points", points, colours, point_size=size_m, precision="float32"
+        )
 
     def _add(self, root: str) -> _Frames:
         geometry, scene, solid = self._geometry, self._server.scene, root == "/robot"
@@ -101,6 +127,8 @@ class Scene:
             positions = np.zeros((3, 3))
             positions[0, 2], positions[2, :2] = -geometry.bounds()[0][2], -(position[:2] % _TILE_M)
             self._outer.move(positions, np.array([tilt, inverse_yaw, _LEVEL]))
+            if self._scan:
+                self._scan.move(-position[None] * [1, 1, 0], _LEVEL[None])
             if self._ghost.visible != (targets is not None):
                 self._ghost.visible = targets is not None
             if targets is not None:
