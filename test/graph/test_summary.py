@@ -75,7 +75,7 @@ def test_the_delays_survive_it_too(step_s, monkeypatch):
 
     def start(self, *_):
         inboxes = iter([*map(inbox, rows), inbox([])])
-        self.mode = "walk"
+        self.mode, self.parameter = "walk", {"cameras": ""}.get
         self.transport = SimpleNamespace(inbox=lambda _: next(inboxes))
         self.clock = SimpleNamespace(
             now=lambda: clock.now, stamp_s=lambda: wall(clock.now), waiter=lambda: sleep
