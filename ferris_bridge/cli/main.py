@@ -20,6 +20,7 @@ from ferris_bridge.cli import (
     identify,
     import_policy,
     joints,
+    marker,
     replay,
     report,
     robot,
@@ -58,6 +59,7 @@ app.command("bench")(bench)
 app.command("robot")(robot.robot)
 app.command("urdf")(urdf.urdf)
 app.add_typer(scene.app, name="scene")
+app.add_typer(marker.app, name="marker")
 
 
 def _show_version(wanted: bool) -> None:

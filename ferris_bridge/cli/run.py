@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,6 +72,10 @@ def run(
         list[str] | None,
         typer.Option("--camera", metavar="NAME", help="One to run, record and show; repeat it."),
     ] = None,
+    camera_policy: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Commands from colour images, when no operator does."),
+    ] = None,
 ) -> None:
     """Run the ROS 2 graph. Ctrl-C sits the robot down; a second one damps at once.
 
@@ -96,7 +101,7 @@ def run(
     options = Options(
         *chosen, *more, elevation_map=elevation_map, use_cameras=",".join(cameras or ())
     )
-    graph = describe(options, operated=True)
+    graph = describe(replace(options, camera_policy=camera_policy), operated=True)
     common.require("rclpy", "ros")
     for note in graph.notes:
         common.err.print(f"note: {note}", soft_wrap=True)

@@ -51,6 +51,7 @@ PARAMETERS = {
         "", "The robot file's `hardware`, as JSON", ("hardware", "emulator", "elevation_map")
     ),
     "cameras": Parameter("", "Those that the graph uses, with commas between", _WITH_CAMERAS),
+    "camera_policy": Parameter("", "Its folder, or a shipped one", ("camera_policy",)),
     "scene": Parameter("", "A scene's folder, to draw around the robot", ("dashboard",)),
     "map_size_m": Parameter(3.2, "The side of the elevation map", ("elevation_map",)),
     "interface": Parameter("", "The network interface that the robot is wired to", ("hardware",)),

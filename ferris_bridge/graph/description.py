@@ -108,6 +108,13 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
         drawn: Parameters = {"scene": str(scene)} if scene else {}
         nodes.append(NodeSpec("dashboard", {**with_policy, "address": address, **drawn}))
     cameras = _asked_cameras(robot, options, scene)
+    if options.camera_policy:
+        from ferris_bridge.core.policy.camera_policy import CameraPolicy
+
+        steering = CameraPolicy(options.camera_policy, robot)
+        cameras.append(steering.contract.image.camera)
+        folder = str(steering.folder.absolute())
+        nodes.append(NodeSpec("camera_policy", {**common, "camera_policy": folder}))
     if cameras or options.elevation_map or any(each.contract.sees for each in built.values()):
         nodes = _with_sight(nodes, robot, built, options, cameras)
     notes = tuple(

@@ -45,6 +45,7 @@ _HELP = {
     "exit_on_failure": "When a control node dies, sit down and end with status 1",
     "elevation_map": "Run the cameras and the elevation map, even if no policy reads a scan",
     "use_cameras": "NAME,… of cameras to run, record and show, even if no policy reads them",
+    "camera_policy": "A policy that commands a velocity from colour images, when no operator does",
 }
 _CONTROL_NODES = "sim", "hardware", "emulator", "pd_controller", "shield", "policy"
 _BOOLEANS = {"true": True, "false": False}

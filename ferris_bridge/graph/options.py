@@ -31,6 +31,7 @@ class Options:
     """Whether it runs even if no policy reads it."""
     use_cameras: str | None = None
     """Those to run, record and show even if no policy reads them, with commas between."""
+    camera_policy: str | None = None
 
 
 def checked_namespace(namespace: str) -> str:

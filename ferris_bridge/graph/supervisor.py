@@ -20,7 +20,7 @@ from ferris_bridge.runtime.process import Signals
 POLL_S = 0.1
 READY_TIMEOUT_S = 60.0
 SCORED_FROM_S = 2.0
-_DISPENSABLE = "performance_monitor", "adapter", "dashboard", "elevation_map"
+_DISPENSABLE = "performance_monitor", "adapter", "dashboard", "elevation_map", "camera_policy"
 _HAND_OVER_S = 10.0  # beyond the time to stand up
 _BALANCING_S, _SLACKENING_S = 0.2, 0.4
 _SIMULATED_START_S = 1.0  # all are ready by then, so a walk begins alike whichever nodes listen

@@ -20,6 +20,7 @@ NODES = {
     "shield": "shield.node:ShieldNode",
     "policy": "policy:PolicyNode",
     "elevation_map": "elevation_map:ElevationMapNode",
+    "camera_policy": "camera_policy:CameraPolicyNode",
     "delay_monitor": "delay_monitor:DelayMonitorNode",
     "performance_monitor": "performance_monitor:PerformanceMonitorNode",
     "recorder": "recorder:RecorderNode",

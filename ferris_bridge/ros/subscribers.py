@@ -134,6 +134,7 @@ class OperatorSubscriber:
         self.problem: str | None = None
         self._stamped_twists = transport.inbox(topics.CMD_VEL_STAMPED)
         self._teleop, self._script = transport.inbox(topics.TELEOP), transport.inbox(topics.SCRIPT)
+        self._camera = transport.inbox(topics.CAMERA_COMMAND)
         self._joys = transport.inbox(topics.JOY)
 
     def follow_type(self) -> None:
@@ -161,6 +162,7 @@ class OperatorSubscriber:
         for source, twist in (
             ("cmd_vel", getattr(either, "twist", either)),
             ("cmd_vel", stamped and stamped.twist),
+            ("camera", self._camera.take()),
             ("script", self._script.take()),
             ("teleop", self._teleop.take()),
         ):

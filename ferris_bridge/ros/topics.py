@@ -39,6 +39,8 @@ TELEOP = Topic("teleop/cmd_vel", Twist, RELIABLE)
 """From a dashboard or a keyboard; it outranks `cmd_vel`."""
 SCRIPT = Topic("script/cmd_vel", Twist, RELIABLE)
 """From a world's event. It ranks between `teleop/cmd_vel` and `cmd_vel`."""
+CAMERA_COMMAND = Topic("camera_policy/cmd_vel", Twist, RELIABLE)
+"""From a camera policy. Every other operator outranks it."""
 JOY = Topic("joy", Joy, QUEUED, RECENT)
 ESTOP_BUTTON = Topic("estop_button", Bool, QUEUED, RECENT)
 """A wired button's heartbeat: true while it is pressed."""

@@ -23,12 +23,13 @@ class Operators:
     """The operators' commands and the gamepad's requests.
 
     The gamepad outranks `teleop`, which outranks a world's `script`, which outranks `cmd_vel`.
+    A camera policy is last.
     """
 
     def __init__(self, safety: Safety, ranges: Commands) -> None:
         self._safety = safety
         self.arbiter = CommandArbiter(
-            ("joy", "teleop", "script", "cmd_vel"), safety.command_timeout_s
+            ("joy", "teleop", "script", "cmd_vel", "camera"), safety.command_timeout_s
         )
         self.set_ranges(ranges)
         self._held: set[int] = set()

@@ -1,0 +1,1 @@
+"""The worked example of a camera policy: walk up to a marker, and stop."""
