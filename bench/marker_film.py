@@ -36,7 +36,7 @@ def main(scene: str, output: str) -> None:
     first, *rest = (
         Image.fromarray(np.hstack(row)).quantize(64) for row in zip(*films.values(), strict=False)
     )
-    first.save(output, save_all=True, append_images=rest[:FRAMES], duration=100, loop=0)
+    first.save(output, save_all=True, append_images=rest[1:FRAMES:2], duration=200, loop=0)
 
 
 if __name__ == "__main__":

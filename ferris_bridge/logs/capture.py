@@ -14,8 +14,9 @@ from ferris_bridge.core.config.cameras import OPTICAL_AXES, Camera
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.bag import Bag
 from ferris_bridge.perception.body import RobotBody
-from ferris_bridge.perception.frames import in_range
+from ferris_bridge.perception.frames import Intrinsics, in_range
 from ferris_bridge.runtime import sight_messages
+from ferris_bridge.scene.fit.alignment import aligned
 from ferris_bridge.scene.fit.capture import Capture, Lens, Shot, check_size, pinhole
 from ferris_bridge.scene.renderer import Viewpoint
 from ferris_bridge.sim.model import RobotModel
@@ -170,7 +171,7 @@ def read_capture(bag: Bag, robot: Robot, most_pixels: int) -> Capture:
         if not shots["depth"]:
             notes.append("the bag has no depth images, so bare surfaces get only a rough place")
         floor_z = walk.floor_z([shot.time_s for shot in photographs])
-        return Capture(photographs, depths=shots["depth"], floor_z=floor_z, notes=notes)
+        return aligned(Capture(photographs, depths=shots["depth"], floor_z=floor_z, notes=notes))
 
 
 def _photograph(image: Any, info: Any, most_pixels: int) -> tuple[Array, Any]:
@@ -187,7 +188,7 @@ def _depths(image: Any, info: Any, camera: Camera, walk: _Walk) -> tuple[Array, 
         -(-frame.intrinsics.width // _DEPTH_COLUMNS),
     )
     depth = frame.depth[::n, ::n]
-    lens = frame.intrinsics._make((-(-width // n), -(-height // n), fx / n, fy / n, cx / n, cy / n))
+    lens = Intrinsics(-(-width // n), -(-height // n), fx / n, fy / n, cx / n, cy / n)
     good, padded = in_range(depth, camera), np.pad(depth, 1, "edge")
     for others in padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]:
         good &= np.abs(others - depth) < _SMOOTH * depth * np.maximum(depth, 1)

@@ -12,7 +12,7 @@ from ferris_bridge.core import Code, InputError
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.logs.steps import Steps, step_width
-from ferris_bridge.perception.frames import Frame
+from ferris_bridge.perception.frames import AnyFrame, ColourFrame
 from ferris_bridge.perception.grid import MapReport
 from ferris_bridge.perception.mapper import IDLE_S, Mapper
 from ferris_bridge.perception.sight import Needs
@@ -49,7 +49,7 @@ class ElevationMapNode(NodeBase):
         self._feet, self._order = StateEstimator(read_legs(model)), np.arange(len(robot.joints))
         self._odom_frame, section = frames.full(frames.odom_frame), self.parameter("hardware")
         known = (self._odom_frame, "odom"), (frames.base(model.base), "base")
-        self._sources: dict[str, Callable[[], Frame | None]] = {}
+        self._sources: dict[str, Callable[[], AnyFrame | None]] = {}
         self._inboxes = {}
         for name in needs.mapped:
             if robot.cameras[name].kind == "go2_height_map" and section:
@@ -74,7 +74,7 @@ class ElevationMapNode(NodeBase):
         self._read_robot()
         for name, take in self._sources.items():
             try:
-                if (frame := take()) is not None:
+                if (frame := take()) and not isinstance(frame, ColourFrame):
                     inbox = self._inboxes.get(name)
                     at_ns = (
                         self.clock.stamp_of(inbox.arrival_ns()) if inbox else self.clock.stamp_ns()

@@ -9,7 +9,7 @@ from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.policy.views import HeightScan
 from ferris_bridge.core.shield.checks.sight import SightCheck
 from ferris_bridge.perception.body import RobotBody
-from ferris_bridge.perception.frames import DepthFrame
+from ferris_bridge.perception.frames import ColourFrame, DepthFrame
 from ferris_bridge.perception.mapper import Mapper
 from ferris_bridge.perception.sight import Needs, Sight
 from ferris_bridge.sim.cameras import SimulatedCameras
@@ -79,6 +79,7 @@ class SimulatedSight:
         if not cameras or now < cameras.wake_s:
             return
         for index, name, frame in cameras.update(now):
+            assert not isinstance(frame, ColourFrame)
             if self.mappers and name in self.mappers[index].checks:
                 self.mappers[index].on_frame(name, frame, now)
             if name in self.sight.checks and isinstance(frame, DepthFrame):

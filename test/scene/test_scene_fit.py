@@ -19,7 +19,8 @@ from ferris_bridge.core import InputError
 from ferris_bridge.core.config.cameras import OPTICAL_AXES, axes_of
 from ferris_bridge.perception.frames import Intrinsics
 from ferris_bridge.scene.fit import losses, run
-from ferris_bridge.scene.fit.capture import Lens, pinhole
+from ferris_bridge.scene.fit.alignment import aligned
+from ferris_bridge.scene.fit.capture import Capture, Lens, Shot, pinhole
 from ferris_bridge.scene.fit.density import refined
 from ferris_bridge.scene.fit.photographs import find_poses, read_photographs
 from ferris_bridge.scene.fit.trainer import Plan, Trainer
@@ -189,3 +190,14 @@ def test_a_resumed_fit_ends_as_a_whole_one_and_never_sees_what_is_held_out(
         run.Run(tmp_path, other, plan)
     with pytest.raises(InputError, match="exists already"):
         run.Run(photos, capture, plan)
+
+
+def test_a_walk_s_drift_is_taken_out_by_its_depth_images():
+    renderer, lens, shots = Renderer(PLACE, defog=True), LENS.resized(96, 72), []
+    for index in range(12):
+        axes = axes_of(np.array([0, 15, 20 + 3 * index])) @ OPTICAL_AXES
+        depth = renderer.render(Viewpoint([0, 0, 0.1] - axes[:, 2], axes, lens)).depth
+        believed = Viewpoint([0.008 * index, -0.005 * index, 0.1] - axes[:, 2], axes, lens)
+        shots.append(Shot("", believed, np.where(depth < 3, depth, 0), index))
+    last = aligned(Capture(shots, depths=shots, floor_z=0.0)).photographs[-1].view
+    assert last.position + last.axes[:, 2] == pytest.approx([0, 0, 0.1], abs=0.025)

@@ -7,7 +7,7 @@ from ferris_bridge.scene.fit.capture import Shot
 from ferris_bridge.scene.renderer import Viewpoint
 
 _KNOT_S = 1.0
-_RATES = np.repeat([2e-3, 5e-4], 3)  # in metres, and in radians
+_RATES = np.repeat([6e-4, 2e-4], 3)  # in metres, and in radians
 
 
 class Drift:

@@ -134,7 +134,7 @@ class Trainer:
         self.step += 1
         adam_step(renderer.packed, gradients.packed, self._moments, self._rates(pace), self.step)
         if self._capture.floor_z is not None and done > _GROWING[0]:
-            self.drift.descend(shot, gradients.camera, min(4 * pace, 1.0))
+            self.drift.descend(shot, gradients.camera, pace)
         if self.step in self._rounds:
             self._refine(rng)
 

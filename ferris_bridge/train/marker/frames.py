@@ -69,7 +69,7 @@ def take_frames(
         site.centres[0, 0, :2] = marker[:2]
         for number, box in enumerate(boxes, 1):
             behind_m, aside_m = (
-                np.hypot(*box.size_m[:2]) / 2 + rng.uniform(0.2, 3),
+                np.hypot(box.size_m[0], box.size_m[1]) / 2 + rng.uniform(0.2, 3),
                 rng.normal(0, 2.5),
             )
             site.centres[0, number] = (

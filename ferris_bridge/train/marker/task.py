@@ -39,8 +39,9 @@ def with_marker(world: World) -> World:
 
 
 def expert(distance_m: Array, bearing: Array) -> Array:
-    vx = np.clip(1.5 * (distance_m - STOP_M), *COMMANDS["vx"]) * np.cos(bearing) ** 2
-    return np.stack([vx, 0 * vx, np.clip(2.0 * bearing, *COMMANDS["wz"])], -1)
+    (slowest, fastest), (right, left) = COMMANDS["vx"], COMMANDS["wz"]
+    vx = np.clip(1.5 * (distance_m - STOP_M), slowest, fastest) * np.cos(bearing) ** 2
+    return np.stack([vx, 0 * vx, np.clip(2.0 * bearing, right, left)], -1)
 
 
 def layouts(solid: Solid, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
