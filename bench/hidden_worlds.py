@@ -82,8 +82,8 @@ def score(logs: list[tuple[Log, Log]], truth: Values, efforts: bool) -> None:
         world["com_offset_m"] = moved * world["payload_kg"] / trunk_kg  # the same first moment
         errors = defaultdict(list)
         for name, estimate in fit.parameters.items():
-            key, _, element = name.partition(".")
-            true = world[key][joints.index(element) if element in joints else "xyz".find(element)]
+            key, element = (name, "x") if name in world else name.partition(".")[::2]
+            true = world[key][joints.index(element) if element in joints else "xyz".index(element)]
             if name not in fit.undetermined:
                 errors[key].append(estimate.value - true)
                 held[key].append(

@@ -60,7 +60,7 @@ def adapt(
 
 
 def _describe(result: dict[str, Any], folder: Path) -> list[str]:
-    lines = [f"From {result['since_s']:.1f} s on: {result['change']}."]
+    lines = [f"From {result['since_s']:.1f} s into the recording: {result['change']}."]
     if result["accepted"]:
         return [*lines, f"Accepted: {result['reason']}.", f"Run it with --policy {folder}"]
     lines.append(f"Nothing was accepted: {result['reason']}. The evidence is in {folder}.")

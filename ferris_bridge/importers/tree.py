@@ -18,6 +18,7 @@ MAX_YAML_FILES = 64
 _YAML, _TORCH = (".yaml", ".yml"), (".pt", ".jit", ".pth")
 _DESCRIPTIONS = ("contract", "deploy", "config", "env")
 _RUN_FOLDERS = ("exported", "params", "io_descriptors")
+_EVIDENCE_FILE = "evidence.json"
 WRITE_A_CONTRACT = "write a contract.yaml beside the network, as in docs/policies.md"
 _COMPANIONS = ("mjlab_env", "rl_sar_base", "ros2_control", "agent")
 """Formats that only add to another."""
@@ -72,6 +73,8 @@ def _files(folder: Path, depth: int) -> list[Path]:
     for parent, folders, names in os.walk(folder):
         deeper = len(Path(parent).relative_to(folder).parts) < depth
         folders[:] = [n for n in folders if deeper and not n.startswith((".", "__MACOSX"))]
+        if _EVIDENCE_FILE in names:  # what an adaptation rejected is opened only by its own path
+            folders.clear()
         seen += len(names) + len(folders)
         if seen > MAX_FILES:
             raise InputError(f"{folder}: beyond the limit of {MAX_FILES} files; name one export")

@@ -120,7 +120,9 @@ def test_a_near_miss_is_repaired_and_the_best_of_the_rejected_is_kept(
     assert (evidence["policy"], len(evidence["attempts"])) == (None, 3)
     kept = open_policy(evidence["rejected"], ferris_model.robot)
     assert kept.contract.tuning.joint_offset_rad[0] == 0.02
-    assert not (tmp_path / "out/contract.yaml").exists()
+    for folder in tmp_path / "out", tmp_path:
+        with pytest.raises(InputError):
+            open_policy(folder, ferris_model.robot)
 
 
 def test_no_gain_is_no_reason_to_change_and_a_hopeless_robot_sits(ferris_model, monkeypatch):

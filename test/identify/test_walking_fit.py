@@ -77,7 +77,7 @@ def test_a_walk_gives_away_the_world_and_the_intervals_hold_it(logs, ferris_mode
 
 def test_a_slope_and_a_slipped_encoder_are_told_apart(ferris_model):
     slope = {"kind": "slope", "angle_deg": 8}
-    world = {"terrain": slope, "encoder_offset_rad": {"FR_calf_joint": -0.15}, "foot_softness": 0}
+    world = {"terrain": slope, "encoder_offset_rad": {"FR_calf_joint": -0.15}}
     log = record(ferris_model, world, seconds=1.5)[WALKING]
     fit = fit_floating(ferris_model, [log])
     found = fit.world(ferris_model.parts)
@@ -85,9 +85,21 @@ def test_a_slope_and_a_slipped_encoder_are_told_apart(ferris_model):
     offsets = dict(zip(log.joints, found.ranges["encoder_offset_rad"].low, strict=True))
     assert offsets.pop("FR_calf_joint") == pytest.approx(-0.15, abs=0.03)
     assert np.isnan(list(offsets.values())).all()
-    assert found.highest("foot_softness") < 0.5
     before, after = compare_floating(ferris_model, log, found, fit.uphill_rad).rmse_rad()
     assert after < before / 2
+
+
+def test_feet_that_creep_on_a_steep_slope_are_not_taken_for_another_contact(go2_model):
+    world = {"payload_kg": 8, "terrain": {"kind": "slope", "angle_deg": 15}}
+    simulator = Simulator(go2_model, parse_world(world, go2_model.parts), threads=1)
+    loop = LoggedLoop(simulator, open_policy(None, go2_model.robot))
+    loop.command = np.array([[0.5, 0.0, 0.3]])
+    loop.start_walking()
+    loop.run(3.0)
+    loop.forget()
+    loop.run(3.5)
+    fit = fit_floating(go2_model, [loop.log(0)])
+    assert {"friction", "impratio", "foot_softness"} <= set(fit.undetermined)
 
 
 def test_a_residual_takes_up_a_steady_torque_that_the_model_lacks(ferris_model):

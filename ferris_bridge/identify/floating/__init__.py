@@ -162,7 +162,10 @@ def fit_floating(model: RobotModel, logs: Sequence[Log], residual: bool = False)
     ground = to_ground(fit.parameters[SLOPE].value, fit.uphill_rad)
     pairs = zip(equations, torques, strict=True)
     forces = [each.foot_forces(torque, solution.values, ground) for each, torque in pairs]
-    friction, least = fit_friction(forces, [e.sole_velocity for e in equations], legs.weight_n)
+    gradient = float(np.tan(np.radians(fit.parameters[SLOPE].value)))
+    friction, least = fit_friction(
+        forces, [e.sole_velocity for e in equations], legs.weight_n, gradient
+    )
     _add(fit, model, "friction", None, least, _MOST_FRICTION)
     windows = Windows(model, legs, stretches, _FITTED_WINDOWS)
     fit = with_contact(fit, windows, friction, solution.estimates(unknowns.at["drag"]))

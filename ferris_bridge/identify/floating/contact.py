@@ -7,7 +7,10 @@ from dataclasses import replace
 from ferris_bridge.identify.floating.windows import Windows
 from ferris_bridge.identify.result import Estimate, Fit
 
-_REFUTED = 2.0  # RMSE on slippery ground over that on firm; dragged feet gave 4.5 and over
+_REFUTED = 1.2  # RMSE on slippery ground over that on firm; dragged feet gave 4.5 and over
+# The same for all other keys together. A window starts from an estimated velocity, which misses
+# some of a soft foot's creep, so on a slope a firmer foot than the true one gave as little as 0.7.
+_CLEARLY_BETTER = 0.65
 _BETTER = 0.9  # RMSE with another value, over that with the model's own
 _TURNING = "rolling_friction_m", "spinning_friction_m"
 _MOST_TURNING_M, _LEAST_TURNING_M = 0.05, 1e-4
@@ -48,7 +51,8 @@ def _add_contact(fit: Fit, windows: Windows, turning: Sequence[Estimate]) -> flo
 
     Returns the RMSE that is left.
     """
-    nominal, best = windows.model.nominal, _rmse_with(windows, fit, {})
+    nominal, plain = windows.model.nominal, _rmse_with(windows, fit, {})
+    best = plain
     for key, estimates in _TRIED.items():
         own = float(nominal[key][0, 0])
         errors = {e: _rmse_with(windows, fit, {key: e}) for e in estimates if e.value != own}
@@ -69,4 +73,10 @@ def _add_contact(fit: Fit, windows: Windows, turning: Sequence[Estimate]) -> flo
             key, Estimate(float(nominal[key][0, 0]), 0.0, _MOST_TURNING_M)
         )
         fit.undetermined += [key] * (key not in clear)
-    return min(turned, best)
+    if min(turned, best) <= _CLEARLY_BETTER * plain:
+        return min(turned, best)
+    for key in [key for key in (*_TRIED, *_TURNING) if key not in fit.undetermined]:
+        own, found = float(nominal[key][0, 0]), fit.parameters[key]
+        fit.parameters[key] = Estimate(own, min(own, found.low), max(own, found.high))
+        fit.undetermined.append(key)
+    return plain

@@ -268,11 +268,12 @@ _DOUBT = 0.9, 1.45  # as factors; averaging blunts the peaks, and soft feet cree
 
 
 def fit_friction(
-    forces: Sequence[Array], velocities: Sequence[Array], weight_n: float
+    forces: Sequence[Array], velocities: Sequence[Array], weight_n: float, slope: float
 ) -> tuple[Estimate | None, float]:
     """None if nothing slips clearly; and the least that the friction can be.
 
-    The arrays are (rows, feet, 3).
+    The arrays are (rows, feet, 3). `slope` is the ground's gradient, which takes so much of the
+    friction all the time, and so makes the ratios look alike even where nothing slips.
     """
     force, velocity = np.concatenate(forces), np.concatenate(velocities)
     loaded = force[..., 2] > _LOADED * weight_n
@@ -285,6 +286,7 @@ def fit_friction(
     planted = minimum_filter1d(loaded, _PLANTED_ROWS, axis=0)
     pairs = planted[:, :, None] & planted[:, None] & ~np.eye(force.shape[1], dtype=bool)
     slip = np.append(apart[pairs], 0.0)
-    if ceiling > _PILED_UP * usual or np.quantile(slip, _USUAL) < _SLIP_MPS:
+    piled_up = ceiling - slope <= _PILED_UP * (usual - slope)
+    if not piled_up or np.quantile(slip, _USUAL) < _SLIP_MPS:
         return None, usual
     return Estimate(ceiling * 1.05, ceiling * _DOUBT[0], ceiling * _DOUBT[1]), usual

@@ -99,7 +99,19 @@ class Windows:
         return float(np.sqrt(np.square(self.simulate(world, uphill_rad) - self.recorded).mean()))
 
     def simulate(self, world: World, uphill_rad: float) -> Array:
-        """The joints' angles, beside `recorded`."""
+        """The joints' angles, beside `recorded`.
+
+        Soft feet creep down a slope, which the estimated velocity misses. So there the windows
+        start once more, with the velocity that this world's feet have added on average.
+        """
+        creep = np.zeros(3)
+        angles = self._run(world, uphill_rad, creep)
+        if world.highest(SLOPE) > 0:
+            creep[:2] = (self._physics.twist[:, :3] - self._started_at).mean(0)[:2]
+            angles = self._run(world, uphill_rad, np.nan_to_num(creep))
+        return angles
+
+    def _run(self, world: World, uphill_rad: float, creep: Array) -> Array:
         model, physics = self.model, self._physics
         values = world.draw(model.nominal, np.random.default_rng(0), len(self._ids))
         physics.configure(self._ids, values)
@@ -115,7 +127,8 @@ class Windows:
         physics.batch.expand("opt.gravity")[:] = rotations.rotate(level, model.model.opt.gravity)
         orientation = rotations.multiply(level, self._quaternion)
         self._place(values, orientation, drive.torque(frames[0], self.recorded[0], self._velocity))
-        angles = self.recorded.copy()
+        physics.twist[:, :3] += creep
+        angles, self._started_at = self.recorded.copy(), physics.twist[:, :3].copy()
         for step, frame in enumerate(frames, 1):
             position = physics.joint_positions() + offset
             torque = drive.torque(frame, position, physics.joint_velocities())
