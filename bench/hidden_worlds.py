@@ -65,7 +65,11 @@ def record(options: argparse.Namespace) -> tuple[list[tuple[Log, Log]], Values]:
             loop.run(COMMAND_S)
         logs.append([loop.log(index) for index in range(count)])
     print("faults:", [fault for fault in loop.shield.faults if fault])
-    return list(zip(*logs, strict=True)), simulator.values
+    _, spinning, rolling = model.model.geom(model.feet[0]).friction
+    contact = {"rolling_friction_m": rolling, "spinning_friction_m": spinning}
+    contact["impratio"] = model.model.opt.impratio  # a world says 0 for what the model has itself
+    own = {key: np.full((count, 1), value) for key, value in contact.items()}
+    return list(zip(*logs, strict=True)), simulator.values | own
 
 
 def score(logs: list[tuple[Log, Log]], truth: Values, efforts: bool) -> None:
