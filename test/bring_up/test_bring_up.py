@@ -28,7 +28,9 @@ def failures(robot, *arguments):
 
 
 def test_the_doctor_finds_a_wrong_offset_and_the_known_pose_mends_it(tmp_path, ferris):
-    robot = robot_file(tmp_path, safety=PATIENT, hardware=ferris.hardware | {"rate_hz": 500})
+    # The limp robot is only near the known pose, which would also put a camera's height off.
+    hardware = ferris.hardware | {"rate_hz": 500}
+    robot = robot_file(tmp_path, safety=PATIENT, hardware=hardware, cameras={})
     write_yaml(tmp_path / "world.yaml", {"encoder_offset_rad": {"RL_calf_joint": -0.5}})
     emulated, mended = tmp_path / "emulated.yaml", tmp_path / "mended.yaml"
     command = [
