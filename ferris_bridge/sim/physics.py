@@ -199,14 +199,16 @@ class Physics:
         self.base_position[ids, 2] += height_m - clearance.min(-1)
         batch.forward(ids)
 
-    def set_drive_damping(self, damping: Array) -> None:
+    def set_drive_damping(self, damping: Array, leeway: float = 1.0) -> None:
         """How fast the next steps' torque falls with the joints' velocity.
 
-        What a light joint could not bear over a whole step is integrated implicitly.
+        What a light joint could not bear over a whole step is integrated implicitly. With
+        `leeway`, that many times more stays explicit; from 4 on it would be unstable.
         """
-        stiff = np.count_nonzero(damping > self._most_explicit)
+        most = self._most_explicit if leeway == 1.0 else leeway * self._most_explicit
+        stiff = np.count_nonzero(damping > most)
         if stiff or self._implicit is not None:
-            implicit = np.maximum(damping - self._most_explicit, 0.0)
+            implicit = np.maximum(damping - most, 0.0)
             self._damping[:, self._dofs] = self._own_damping + implicit
             self._implicit = implicit if stiff else None
 

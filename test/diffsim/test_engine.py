@@ -170,6 +170,9 @@ def test_gradients_through_contact_agree_with_finite_differences(go2_model):
     robot, parameters = go2_model.robot, ["world", "gains"]
     rollout = Rollout(engine, robot.walk_gains, 8, 12, longest_delay_s=0.04, parameters=parameters)
     values = load_world("ranges", go2_model.parts).draw(go2_model.nominal, rng, 8)
+    # At 0 these switch to the model's own, which is a jump.
+    for key, value in ("impratio", 2), ("rolling_friction_m", 0.005), ("spinning_friction_m", 0.01):
+        values[key][:] = value
     rollout.world[:] = engine.world_rows(values | {SHIFT: rng.random((8, 2))})
     rollout.states[0] = engine.at_rest(rollout.world, robot.stand_pose)
     rollout.states[0, 7:13] = rng.uniform(-0.5, 0.5, (6, 8))

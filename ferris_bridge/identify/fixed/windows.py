@@ -254,7 +254,8 @@ class Rollout:
             frame = np.array([kp * target, kp, kd])
             torque = drive.torque(frame, position, physics.joint_velocities())
             if not phase:
-                physics.set_drive_damping(drive.damping(frame))
+                # A long step has its inertia corrected above, which implicit damping would undo.
+                physics.set_drive_damping(drive.damping(frame), 3.0 if stride == 1 else 1.0)
                 # The simulator shows the slack of a millisecond ago.
                 readings[sample] = position + (drive.slack if stride == 1 else slack)
             physics.step(torque)
