@@ -158,7 +158,7 @@ def main() -> None:
     )
     parser.add_argument("--cases", type=int, default=5, help="for each policy")
     parser.add_argument("--known", action="store_true", help="the policy's change in KNOWN instead")
-    parser.add_argument("--seed", type=int, default=2, help="0 and 1 were seen while tuning")
+    parser.add_argument("--seed", type=int, default=3, help="0 to 2 were seen while tuning")
     parser.add_argument("--threads", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

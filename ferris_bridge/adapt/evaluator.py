@@ -95,15 +95,15 @@ class Outcome:
 
     def score(self, tuning: int) -> Score:
         usual, failed = self.episodes.usual, self.failed[tuning]
-        errors = self.errors()[tuning]
-        walked = errors[errors < FALL]
+        errors, drifts = self.errors()[tuning], self.errors(Kind.STANDING)[tuning]
+        walked, stood = errors[errors < FALL], drifts[drifts < FALL]  # falls count by themselves
         return Score(
             tracking_error=round(float(walked.mean()) if len(walked) else FALL, 4),
             falls=int(failed[usual].sum()),
             stress_falls=int(failed[~usual].sum()),
             limited_share=round(float(self.limited[tuning, usual].mean()), 4),
             load=round(float(self.load[tuning, usual].mean()), 4),
-            drift_at_rest=round(float(self.errors(Kind.STANDING)[tuning].mean()), 4),
+            drift_at_rest=round(float(stood.mean()) if len(stood) else FALL, 4),
         )
 
 

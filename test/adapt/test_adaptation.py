@@ -11,7 +11,7 @@ from support import ferris_command
 
 from ferris_bridge.adapt import acceptance, descent, evolution, pipeline, search
 from ferris_bridge.adapt.acceptance import Judge, Verdict
-from ferris_bridge.adapt.evaluator import Evaluator
+from ferris_bridge.adapt.evaluator import Episodes, Evaluator, Outcome
 from ferris_bridge.adapt.objective import Score, Weights, misses
 from ferris_bridge.adapt.pipeline import adapt, store
 from ferris_bridge.adapt.search import Searcher
@@ -160,6 +160,13 @@ def test_fewer_falls_outweigh_a_small_cost_but_not_a_large_one():
     assert not misses(falling, small, before, after)
     large = replace(RUNNING, limited_share=0.2, stress_falls=3)
     assert list(misses(falling, large, before, after)) == ["stress_falls", "limited_share"]
+
+
+def test_a_fall_while_standing_counts_as_a_fall_and_not_as_drift():
+    episodes = Episodes(np.array([0, 1, 1]), np.zeros((3, 3)), (0.0, 0.5), 0)
+    error, nothing = np.full((1, 3, 1, 3), [0.01, 0.0, 0.0]), np.zeros((1, 3))
+    score = Outcome(episodes, error, np.array([[False, False, True]]), nothing, nothing).score(0)
+    assert (score.falls, score.drift_at_rest) == (1, 0.01)
 
 
 def test_each_figure_of_the_test_has_a_weight_in_the_searches():
