@@ -180,9 +180,9 @@ class PolicyIO:
 
         self.steps = np.zeros(count, dtype=int)
         self._moved_at = np.zeros(count, dtype=int)
-        self.playback = contract.motion and Playback(
-            contract.motion, robot, self.default_pose, count, clip
-        )
+        self.playback: Playback | None = None
+        if contract.motion:
+            self.playback = Playback(contract.motion, robot, self.default_pose, count, clip)
         self.last_action = np.zeros((count, len(self.order)))
         level, zero = np.tile([1.0, 0.0, 0.0, 0.0], (count, 1)), np.zeros((count, 3))
         example = Sensors(self._hold, 0 * self._hold, 0 * self._hold, level, zero, zero, zero)
