@@ -8,6 +8,7 @@ import numpy as np
 from ferris_bridge.adapt.evaluator import Kind, draw_commands
 from ferris_bridge.adapt.objective import PUSH_MPS, Weights, stress_worlds
 from ferris_bridge.core import Array, Mask, World
+from ferris_bridge.core.metrics import combined_error
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.diffsim.closed_loop import DifferentiableLoop
 from ferris_bridge.sim.evaluate import WINDOW_S
@@ -138,7 +139,7 @@ class Descent:
         pull *= np.where(still, weights.drift_at_rest, weights.tracking_error)
         pull *= own + _PUSHED_TRACKING * (_KINDS == Kind.PUSHED)
         arrays["d_velocity"][1:] = np.where(settled, pull + _RIPPLE * (velocity - mean), 0.0)
-        scored = (sizes[0] + sizes[2] / 2)[settled & own & ~still]
+        scored = combined_error(sizes[0], sizes[2])[settled & own & ~still]
         if len(scored):
             self._measured += 1
             self.error += (scored.mean() - self.error) / min(self._measured, 5)

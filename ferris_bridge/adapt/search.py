@@ -39,7 +39,6 @@ class Searcher:
 
     def __init__(self, judging: Evaluator, rng: np.random.Generator) -> None:
         self._rng, self._layout = rng, TuningLayout(judging.source.contract, judging.model.robot)
-        self.search: Search
         self._fast, why_slow = _fastest(judging)
         start = _best_start(self._fast, self._layout, rng)
         self.search, self.method = _choose(judging, self._fast, why_slow, start, rng)

@@ -13,9 +13,9 @@ from ferris_bridge.core.pd import pd_torque
 from ferris_bridge.core.policy import Contract, Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.core.policy.views import HeightScan
-from ferris_bridge.perception.body import RobotBody
 from ferris_bridge.perception.sight import Needs, Sight
 from ferris_bridge.sim.model import RobotModel, read_legs
+from ferris_bridge.sim.sight import robot_body
 from ferris_bridge.sim.simulator import Simulator
 
 _LONGEST_TIMESTEP_S = 0.004
@@ -31,7 +31,7 @@ def _rows(sensors: Sensors, rows: slice) -> Sensors:
 def _level_sight(model: RobotModel, source: PolicySource, count: int) -> Sight:
     """No camera runs: a scan shows level ground, and an image or an encoder nothing."""
     needs = Needs(model.robot, {"": Policy(source, model.robot)})
-    body = RobotBody(model.robot, model.model, model.base)
+    body = robot_body(model)
     return Sight(model.robot, needs, read_legs(model), body, count)
 
 

@@ -21,10 +21,7 @@ def aligned(capture: Capture) -> Capture:
     depths = sorted(capture.depths, key=lambda shot: shot.time_s)
     known, shift, shifts = np.zeros((0, 3)), np.zeros(3), []
     for shot in depths:
-        view, depth = shot.view, shot.image
-        points = (
-            view.position + (view.intrinsics.rays() * depth[..., None])[depth > 0] @ view.axes.T
-        )
+        points = shot.points()
         heights = points[:, 2] - capture.floor_z
         points = points[(heights > _HEIGHTS_M[0]) & (heights < _HEIGHTS_M[1])]
         points = points[:: len(points) // _POINTS + 1]

@@ -49,6 +49,11 @@ class Shot:
     """(rows, columns, 4) in bytes, with an alpha of 0 where it shows nothing; or depths, or 0."""
     time_s: float = 0.0
 
+    def points(self) -> Array:
+        """Of a depth image: what it measured, in the frame of the poses."""
+        view, depth = self.view, self.image
+        return view.position + (view.intrinsics.rays() * depth[..., None])[depth > 0] @ view.axes.T
+
 
 @dataclass(frozen=True)
 class Capture:

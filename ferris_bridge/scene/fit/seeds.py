@@ -95,12 +95,7 @@ def _gaps_filled(shot: Shot, known: Array, points: Array, capture: Capture) -> A
 
 def _measured(shots: list[Shot], cell_m: float = 0.04) -> Array:
     """The depth images' points: the mean of each cell that more than one of them fell in."""
-    points = np.concatenate(
-        [
-            view.position + (view.intrinsics.rays() * depth[..., None])[depth > 0] @ view.axes.T
-            for view, depth in ((shot.view, shot.image) for shot in shots)
-        ]
-    )
+    points = np.concatenate([shot.points() for shot in shots])
     keys = np.floor(points / cell_m).astype(int) @ [1, 1 << 20, 1 << 40]
     _, cells, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return (np.array([np.bincount(cells, axis) for axis in points.T]) / counts).T[counts > 2]
