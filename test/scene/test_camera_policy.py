@@ -108,7 +108,7 @@ def test_training_with_a_reversed_gradient_learns_and_exports(go2, policy, tmp_p
     (passed := trainer.reversed_gradient(features, 0.25)).sum().backward()
     assert (passed.tolist(), features.grad.tolist()) == ([1] * 3, [-0.25] * 3)
     images = np.repeat(np.array([40, 200], "u1"), 32 * 48 * 3).reshape(2, 32, 48, 3)
-    network, _ = trainer.fit(images, np.array([[0, 0, 0], [0.5, 0, 0]]), images // 2, 40, 0)
+    network, _ = trainer.fit(images, np.array([[0, 0, 0], [0.5, 0, 0]]), images // 2, 120, 0)
     trainer.write_policy(network, policy.contract.image, tmp_path, "")
     dark, bright = (CameraPolicy(tmp_path, go2).command(image / 255)[0] for image in images)
     assert bright - dark > 0.25
