@@ -28,7 +28,7 @@ from ferris_bridge.check import normaliser, trial
 from ferris_bridge.check.mistakes import Fix
 from ferris_bridge.check.preflight import check_policy
 from ferris_bridge.check.verdict import judge
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import schema
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.contract import Contract, contract_data
 from ferris_bridge.core.policy.provenance import Provenance

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge.check.patterns import show_patterns
-from ferris_bridge.core import Array, InputError, Robot, Sensors, World
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, Robot, Sensors, World, schema
 from ferris_bridge.core.config.files import read_text, write_atomically
-from ferris_bridge.core.config.schema import Section
 from ferris_bridge.core.config.yaml_files import MAX_YAML_BYTES
 from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.contract import CONTRACT_FILE, read_contract, write_contract
+from ferris_bridge.core.schema import Section
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ferris_bridge.core import Legs, Robot
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Legs, Robot, schema
 from ferris_bridge.core.config.files import read_text
 from ferris_bridge.core.config.yaml_files import MAX_YAML_BYTES, Loader
 from ferris_bridge.core.policy import Contract, PolicySource

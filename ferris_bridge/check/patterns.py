@@ -3,7 +3,7 @@
 import numpy as np
 
 from ferris_bridge.core import Array, rotations
-from ferris_bridge.core.policy.views import DepthImage, HeightScan, View, Views
+from ferris_bridge.core.views import DepthImage, HeightScan, View, Views
 from ferris_bridge.perception.frames import DepthFrame, Intrinsics
 from ferris_bridge.perception.images import preprocess
 

@@ -12,7 +12,7 @@ from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.pd import pd_torque
 from ferris_bridge.core.policy import Contract, Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.core.policy.views import HeightScan
+from ferris_bridge.core.views import HeightScan
 from ferris_bridge.perception.sight import Needs, Sight
 from ferris_bridge.sim.model import RobotModel, read_legs
 from ferris_bridge.sim.sight import robot_body

@@ -7,7 +7,7 @@ import numpy as np
 from ferris_bridge.core import Array, Mask, Values, World
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.policy import Contract, PolicySource
-from ferris_bridge.core.policy.terms import TERMS
+from ferris_bridge.core.terms import TERMS
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator

@@ -33,8 +33,8 @@ def emulate(
     Example: ferris emulate --robot go2 --fault drive_fault:FL_calf_joint
     """
     from ferris_bridge.core import load_robot
-    from ferris_bridge.core.config.schema import under
     from ferris_bridge.core.robot import write_robot
+    from ferris_bridge.core.schema import under
     from ferris_bridge.graph.description import Graph, bring_up_options, emulator_node
     from ferris_bridge.hardware.registry import checked_section, driver_class
 

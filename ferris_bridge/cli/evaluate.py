@@ -12,8 +12,7 @@ import typer
 
 from ferris_bridge.cli import common
 from ferris_bridge.cli.common import Task, figure
-from ferris_bridge.core import InputError, Robot, World
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, Robot, World, schema
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP, parse_named
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import schema
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError, suggest

@@ -9,15 +9,16 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array, Indices, Mask
-from ferris_bridge.core.config import schema, shipped
+from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.cameras import Camera
 from ferris_bridge.core.config.policies import PoliciesSection, PolicyEntry, resolve_policies
 from ferris_bridge.core.config.robot_files import FORMAT, read_robot_data
 from ferris_bridge.core.config.safety import Safety, warn_of_implausible
-from ferris_bridge.core.config.schema import Section, Vector
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.schema import Section, Vector
 
 EXTERNAL_DRIVER = "external"
 """As `hardware.driver`: a node of the user's own offers the backend's topics."""

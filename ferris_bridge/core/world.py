@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field, StrictBool, create_model, model_validator
 
+from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.config import schema, shipped
-from ferris_bridge.core.config.schema import KeyedError, Section
+from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError, suggest
+from ferris_bridge.core.schema import KeyedError, Section
 
 FORMAT = 1
 SCENE_FILE = "scene.yaml"

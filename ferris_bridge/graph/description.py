@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ferris_bridge.core import InputError, Robot, load_robot, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, Robot, load_robot, schema, suggest
 from ferris_bridge.core.config.policies import DEFAULT, format_named, parse_named
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.parameters import PARAMETERS, is_read_by, unknown, with_safety

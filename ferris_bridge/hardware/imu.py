@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from ferris_bridge.core import Array, InputError, Sensors, rotations
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, Sensors, rotations, schema
 from ferris_bridge.hardware.clock import Clock
 from ferris_bridge.runtime import wire
 

@@ -3,8 +3,7 @@
 import importlib.util
 from importlib.metadata import EntryPoint, entry_points
 
-from ferris_bridge.core import InputError, Robot, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, Robot, schema, suggest
 from ferris_bridge.core.robot import EXTERNAL_DRIVER
 from ferris_bridge.hardware.driver import Driver, Section
 

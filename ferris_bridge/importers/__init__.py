@@ -5,8 +5,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from ferris_bridge.core import InputError, Legs, Robot
-from ferris_bridge.core.config import schema, shipped
+from ferris_bridge.core import InputError, Legs, Robot, schema
+from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.config.policies import DEFAULT
 from ferris_bridge.core.policy import PolicySource

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.policy.network import read_model
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.joints import ByJoint

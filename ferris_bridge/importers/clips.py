@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Robot, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, Robot, schema, suggest
 from ferris_bridge.core.config.files import read_text, write_atomically
 from ferris_bridge.core.policy import Contract
 from ferris_bridge.core.policy.contract import ClipOutputs, Motion

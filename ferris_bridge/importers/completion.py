@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
-from ferris_bridge.core.policy.views import HeightScan
+from ferris_bridge.core import InputError, schema
+from ferris_bridge.core.views import HeightScan
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, compact, translate
 from ferris_bridge.importers.joints import ByJoint
 from ferris_bridge.importers.keys import UNBOUNDED, one_or_list

@@ -7,10 +7,9 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from ferris_bridge.core import InputError, Robot, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, Robot, schema, suggest
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.core.policy.terms import ENTRY_POINT_GROUP, added_terms, refuse_unsensed
+from ferris_bridge.core.terms import ENTRY_POINT_GROUP, added_terms, refuse_unsensed
 from ferris_bridge.importers.conversion import SAVED_STATE, converted
 from ferris_bridge.importers.joints import ORDERS, answered_order
 from ferris_bridge.importers.keys import Keys, names

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
 from ferris_bridge.importers.joints import ByJoint, in_order, own_names
 from ferris_bridge.importers.keys import UNBOUNDED, Keys, bounds, flag, list_of, names, text

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers import views
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.joints import ByJoint, by_pattern, named_order, own_names

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ferris_bridge.core import InputError, Robot, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, Robot, schema, suggest
 from ferris_bridge.importers.keys import Parser
 
 ORDERS = ("breadth_first", "depth_first", "robot", "motors")

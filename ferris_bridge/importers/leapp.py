@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core import InputError
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.config import schema
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.isaaclab import IsaacEnv

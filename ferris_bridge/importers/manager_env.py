@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
 from ferris_bridge.importers.joints import ByJoint, another_robot, by_number, by_pattern, matching
 from ferris_bridge.importers.keys import UNBOUNDED, Keys, bounds, flag, names, one_of, text, whole

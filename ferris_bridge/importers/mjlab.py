@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import schema
 from ferris_bridge.importers import views
 from ferris_bridge.importers.completion import STILL_BELOW
 from ferris_bridge.importers.export import Draft, Export, translate

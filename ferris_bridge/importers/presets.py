@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from ferris_bridge.core import InputError, suggest
-from ferris_bridge.core.config import schema, shipped
+from ferris_bridge.core import InputError, schema, suggest
+from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.joints import own_names

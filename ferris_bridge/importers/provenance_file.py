@@ -4,8 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.config.files import read_text, write_atomically
 from ferris_bridge.core.config.yaml_files import MAX_YAML_BYTES
 from ferris_bridge.core.policy.contract import NETWORK_FILE

@@ -5,8 +5,7 @@ The order of the terms and the clock's period are in those two scripts, and not 
 
 from pathlib import Path
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export
 from ferris_bridge.importers.joints import in_order, pick
 from ferris_bridge.importers.keys import Keys, list_of, one_of, one_or_list, text, whole

@@ -10,8 +10,7 @@
 from pathlib import Path
 from typing import Any
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers import rl_sar_joints, tracking
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
 from ferris_bridge.importers.joints import ByJoint, in_order, pick

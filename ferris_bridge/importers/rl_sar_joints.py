@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.joints import answered_order, in_order, own_names, pick
 from ferris_bridge.importers.keys import Keys, list_of, names, one_of, text, whole

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-from ferris_bridge.core import InputError, Legs
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, Legs, schema
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import FORMAT, NETWORK_FILE

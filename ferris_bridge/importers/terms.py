@@ -2,8 +2,7 @@
 
 import re
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.keys import UNBOUNDED, Keys, bounds, one_or_list, whole
 

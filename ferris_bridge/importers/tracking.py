@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers import clips
 from ferris_bridge.importers.export import Draft, Export
 

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.importers import tracking
 from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
 from ferris_bridge.importers.joints import ByJoint, by_number, in_order, matching, pick

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import schema
 from ferris_bridge.importers.export import Draft, Export
 from ferris_bridge.importers.keys import (
     NO_BOUND,

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ferris_bridge.core import Array, InputError, Robot, rotations
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, Robot, rotations, schema
 from ferris_bridge.core.config.cameras import OPTICAL_AXES, Camera
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.bag import Bag

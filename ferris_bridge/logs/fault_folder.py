@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core import Fault, InputError, Robot, load_robot
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Fault, InputError, Robot, load_robot, schema
 from ferris_bridge.core.config.files import read_text
 from ferris_bridge.logs import format_1_faults
 from ferris_bridge.logs.log import BODY_SIGNALS, JOINT_SIGNALS, Log, Signal, match_joints

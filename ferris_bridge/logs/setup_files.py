@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge import __version__
-from ferris_bridge.core import InputError, Robot, load_robot
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, Robot, load_robot, schema
 from ferris_bridge.core.config.files import read_text, write_atomically
 from ferris_bridge.core.config.policies import DEFAULT, PolicyEntry
 from ferris_bridge.core.config.robot_files import read_robot_data

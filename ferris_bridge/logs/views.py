@@ -8,7 +8,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, InputError
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.core.policy.views import View
+from ferris_bridge.core.views import View
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.bag import Bag
 from ferris_bridge.runtime.sight_messages import VIEWS_FORMAT

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
-from ferris_bridge.core import Array, InputError
-from ferris_bridge.core.config import schema
-from ferris_bridge.core.config.schema import NonNegative, Number, Section, Vector
+from ferris_bridge.core import Array, InputError, schema
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
+from ferris_bridge.core.schema import NonNegative, Number, Section, Vector
 from ferris_bridge.monitor.extractor import BLOCK_S, REGRESSORS, Block
 from ferris_bridge.monitor.metrics import HealthMetric
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ferris_bridge.core import Array
 from ferris_bridge.core.config.cameras import Camera
-from ferris_bridge.core.policy.views import DepthImage
+from ferris_bridge.core.views import DepthImage
 from ferris_bridge.perception.frames import DepthFrame, in_range
 
 _MOST_PIXELS = 8000

@@ -19,8 +19,8 @@ from ferris_bridge.core import (
 )
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.core.policy.views import DepthImage, HeightScan
 from ferris_bridge.core.shield.checks.sight import Sighting
+from ferris_bridge.core.views import DepthImage, HeightScan
 from ferris_bridge.perception.body import RobotBody
 from ferris_bridge.perception.frames import DepthFrame, FrameCheck
 from ferris_bridge.perception.grid import GRID_TOPIC, SIZE_M, MapReport

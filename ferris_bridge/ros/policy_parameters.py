@@ -1,6 +1,6 @@
 """The policies that a node is started with."""
 
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import schema
 from ferris_bridge.core.config.policies import parse_named
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.importers import open_policies, policy_paths

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, schema
 from ferris_bridge.core.policy.contract import Channel
 
 

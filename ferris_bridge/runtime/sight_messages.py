@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge.core import Array, Fault
-from ferris_bridge.core.policy.views import Views
+from ferris_bridge.core.views import Views
 from ferris_bridge.perception.frames import ColourFrame, DepthFrame, Intrinsics
 from ferris_bridge.perception.grid import HeightGrid, MapReport
 from ferris_bridge.runtime.wire import WireError

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, schema
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.world import SCENE_FILE

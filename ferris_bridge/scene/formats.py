@@ -6,8 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.scene import harmonics, spz
 from ferris_bridge.scene.ply import read_ply
 from ferris_bridge.scene.splats import (

@@ -5,8 +5,7 @@ from typing import Any
 
 import yaml
 
-from ferris_bridge.core import InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.config.yaml_files import Loader
 from ferris_bridge.core.world import PARAMETERS, Event, Parts, parse_world
 

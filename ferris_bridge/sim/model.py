@@ -10,8 +10,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Legs, Robot, Values, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, Legs, Robot, Values, schema, suggest
 from ferris_bridge.core.world import PARAMETERS, TERRAIN_PARAMETERS, Parts, parse_world
 from ferris_bridge.sim.description import read_description
 from ferris_bridge.sim.description.common import Visual, quaternion, rotation, some

@@ -6,8 +6,8 @@ import numpy as np
 
 from ferris_bridge.core import Array, Sensors, rotations
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.core.policy.views import HeightScan
 from ferris_bridge.core.shield.checks.sight import SightCheck
+from ferris_bridge.core.views import HeightScan
 from ferris_bridge.perception.body import RobotBody
 from ferris_bridge.perception.frames import ColourFrame, DepthFrame
 from ferris_bridge.perception.mapper import Mapper

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ferris_bridge.core import InputError, World, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, World, schema, suggest
 from ferris_bridge.core.policy import Contract
 from ferris_bridge.core.world import BLOCK_KINDS, parameters_on, parse_range, parse_world
 from ferris_bridge.sim.model import RobotModel

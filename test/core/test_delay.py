@@ -9,10 +9,10 @@ from toy_robot import Toy
 
 from bench.fixtures.real_logs import Table, torque_delay_s
 from ferris_bridge.core.control.modes import Mode
+from ferris_bridge.core.effect import EffectEstimator, estimate_delay
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.core.timing.delay import DelayMeter
-from ferris_bridge.core.timing.effect import EffectEstimator, estimate_delay
 from ferris_bridge.core.timing.statistics import Durations
 from ferris_bridge.core.world import World, load_world
 from ferris_bridge.importers import open_policy

@@ -17,7 +17,7 @@ from bench.fixtures.seeing_policies import (
 from ferris_bridge.check import golden
 from ferris_bridge.core import Code, InputError
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.core.policy.views import DepthImage
+from ferris_bridge.core.views import DepthImage
 from ferris_bridge.importers import open_policy, robot_legs, write_policy
 from ferris_bridge.perception.frames import DepthFrame, FrameCheck, Intrinsics
 from ferris_bridge.perception.images import preprocess

@@ -8,7 +8,7 @@ from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.schema import Section
 from ferris_bridge.core.terms import TermInputs, TermKind
 from ferris_bridge.hardware.driver import Battery, Damper, Driver, DriveStatus, Gamepad
-from ferris_bridge.nodes.transport import Transport
+from ferris_bridge.ros.transport import Transport
 
 ENTRY_POINTS = """\
 [ferris_bridge.drivers]

@@ -18,18 +18,18 @@ from ferris_bridge.core.world import load_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.monitor.baseline import read_baseline
-from ferris_bridge.nodes import topics
+from ferris_bridge.ros import topics
 from ferris_bridge.sim.model import RobotModel
 
 # The names in the docs, and the types in their signatures.
 PUBLIC = {
     "core.errors": "InputError",
     "core.robot": "load_robot Robot Gains Limits",
-    "core.safety": "Safety",
+    "core.config.safety": "Safety",
     "core.world": "load_world World Parts Range Event",
     "core.signals": "Sensors JointCommand",
     "core.policy": "Policy PolicySource",
-    "core.contract": "Contract",
+    "core.policy.contract": "Contract",
     "core.terms": "TermKind TermInputs",
     "core.schema": "Section",
     "core.estimator": "StateEstimator",
@@ -42,8 +42,8 @@ PUBLIC = {
     "check.margins": "tolerated_delay_ms measure_margins",
     "hardware.driver": "Driver Damper DriveStatus Battery Gamepad",
     "hardware.emulator": "Emulator",
-    "nodes.transport": "Transport Inbox",
-    "nodes.topics": "Topic",
+    "ros.transport": "Transport Inbox",
+    "ros.topics": "Topic",
     "logs.reading": "read_log",
     "logs.log": "Log Signal",
     "identify.floating": "fit_floating",

@@ -12,7 +12,7 @@ from bench.fixtures.robots import robot_file
 from ferris_bridge.core import Code, InputError, load_robot
 from ferris_bridge.core.config.cameras import Camera
 from ferris_bridge.core.control.modes import Mode
-from ferris_bridge.core.policy.views import HeightScan
+from ferris_bridge.core.views import HeightScan
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.perception.frames import Intrinsics

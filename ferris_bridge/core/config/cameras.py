@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.config.schema import Interval, KeyedError, Positive, Section, Vector
+from ferris_bridge.core.schema import Interval, KeyedError, Positive, Section, Vector
 
 Pixels = Annotated[int, Field(ge=1, le=4096)]
 OPTICAL_AXES = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import schema
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.errors import InputError
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ferris_bridge.core.config import schema, shipped
+from ferris_bridge.core import schema
+from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.policies import long_form
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from ferris_bridge.core.config.schema import NonNegative, Number, Positive, Section
 from ferris_bridge.core.errors import InputError
+from ferris_bridge.core.schema import NonNegative, Number, Positive, Section
 
 Share = Annotated[Positive, Field(le=1.0)]
 Index = Annotated[int, Field(ge=0, le=255)]

@@ -6,15 +6,16 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.config import schema, shipped
+from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.cameras import Pixels
-from ferris_bridge.core.config.schema import Positive, Section, Vector
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError, suggest
 from ferris_bridge.core.policy.contract import CONTRACT_FILE, NETWORK_FILE, Commands
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.schema import Positive, Section, Vector
 
 FORMAT = 1
 OUTPUT = "velocity_command"

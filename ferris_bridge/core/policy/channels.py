@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError, suggest
 from ferris_bridge.core.policy.contract import Channel
 

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ferris_bridge.core.config import schema
-from ferris_bridge.core.config.schema import (
+from ferris_bridge.core import schema
+from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
+from ferris_bridge.core.schema import (
     Interval,
     NonNegative,
     Number,
@@ -14,7 +15,6 @@ from ferris_bridge.core.config.schema import (
     Section,
     Vector,
 )
-from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 
 FORMAT = 1
 CONTRACT_FILE = "contract.yaml"

@@ -9,14 +9,14 @@ from typing import Protocol
 
 import numpy as np
 
+from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array, Indices, Mask
-from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.contract import EncoderSection
 from ferris_bridge.core.policy.io import Observation, PolicyIO
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.core.policy.terms import TermInputs
-from ferris_bridge.core.policy.views import Encoding, Views
+from ferris_bridge.core.terms import TermInputs
+from ferris_bridge.core.views import Encoding, Views
 
 Tensors = dict[str, Array]
 

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array, Indices, Mask
-from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.channels import Channels
 from ferris_bridge.core.policy.contract import Contract, History, Input, Term
 from ferris_bridge.core.policy.motion import Clip, Playback
 from ferris_bridge.core.policy.residual import Activations
-from ferris_bridge.core.policy.terms import TermInputs, find_term
 from ferris_bridge.core.policy.tuning import AS_TRAINED, COMMAND_REACH, Scales, TuningLayout
-from ferris_bridge.core.policy.views import View, Views
 from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.signals import Sensors
+from ferris_bridge.core.terms import TermInputs, find_term
+from ferris_bridge.core.views import View, Views
 
 _NO_HISTORY = History(length=1, layout="by_frame", order="oldest_first", fill="zeros")
 _UNBOUNDED = (-np.inf, np.inf)

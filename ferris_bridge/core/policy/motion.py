@@ -1,36 +1,23 @@
 """Motion tracking: the frame of a clip that a policy is to follow, in the robot's own heading."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
-from ferris_bridge.core import rotations
+from ferris_bridge.core import rotations, schema
 from ferris_bridge.core.arrays import Array, Indices
-from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.contract import Contract, Motion
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.core.robot import Robot
 from ferris_bridge.core.signals import Sensors
+from ferris_bridge.core.terms import Reference
 
 Clip = Callable[[Indices], Array]
 """For each frame's index, a row: the joints' positions, their velocities, and a quaternion."""
 
 _LEVEL = np.array([1.0, 0.0, 0.0, 0.0])
-
-
-@dataclass(frozen=True)
-class Reference:
-    """What the clip asks for in one step, with a row for each robot."""
-
-    joints: Array
-    """Positions and then velocities, in the policy's order."""
-    attitude: Array
-    """Of the clip's torso in the frame of the robot's, as a matrix."""
-    progress: Array
-    """From 0 at the first frame towards 1."""
 
 
 def torso_orientation(base: Array, angles: Array, axes: Array) -> Array:

@@ -8,8 +8,8 @@ from types import MappingProxyType
 
 import numpy as np
 
+from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array, Indices, Mask
-from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.legs import Legs
@@ -19,9 +19,9 @@ from ferris_bridge.core.policy.io import PolicyIO
 from ferris_bridge.core.policy.motion import network_clip
 from ferris_bridge.core.policy.network import SHIFT_INPUT, Network
 from ferris_bridge.core.policy.provenance import Provenance
-from ferris_bridge.core.policy.views import Encoding, View
 from ferris_bridge.core.robot import Robot
 from ferris_bridge.core.signals import Sensors
+from ferris_bridge.core.views import Encoding, View
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ferris_bridge.core.config import schema
-from ferris_bridge.core.config.schema import Section
+from ferris_bridge.core import schema
 from ferris_bridge.core.policy.contract import Contract, Input
+from ferris_bridge.core.schema import Section
 
 Facts = dict[str, Any]
 _DIGITS = 6

@@ -6,7 +6,7 @@ import numpy as np
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.policy.terms import TermInputs
+from ferris_bridge.core.terms import TermInputs
 
 HIDDEN = 16
 MOST_WEIGHT = 10.0

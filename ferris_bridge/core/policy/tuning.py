@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.config import schema
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.contract import Contract, TuningSection
 from ferris_bridge.core.policy.residual import MOST_WEIGHT, ResidualNetwork

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ferris_bridge.core import Gains, InputError, JointCommand, Robot, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Gains, InputError, JointCommand, Robot, schema, suggest
 from ferris_bridge.hardware.can.protocols import CubeMars
 from ferris_bridge.hardware.can.settings import EMULATED, parse_settings
 from ferris_bridge.hardware.clock import Clock

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ferris_bridge.core import Array, Gains, InputError, Robot, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, Gains, InputError, Robot, schema, suggest
 from ferris_bridge.core.control.gain_limits import GainLimits
 from ferris_bridge.hardware.can.protocols import PROTOCOLS, Protocol, Scaling
 from ferris_bridge.hardware.driver import Section

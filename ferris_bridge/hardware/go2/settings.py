@@ -8,8 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 from pydantic import Field
 
-from ferris_bridge.core import Indices, InputError, Robot, suggest
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Indices, InputError, Robot, schema, suggest
 from ferris_bridge.hardware.go2.frames import MOTORS
 from ferris_bridge.runtime import discovery, fast_dds
 

@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from ferris_bridge.core import InputError, Robot
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import InputError, Robot, schema
 from ferris_bridge.hardware.driver import Section
 from ferris_bridge.hardware.imu import TOPIC_NAME, ImuSettings
 

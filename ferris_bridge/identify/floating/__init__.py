@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ferris_bridge.core import Array, InputError, Robot, World
-from ferris_bridge.core.timing.effect import LONGEST_S
+from ferris_bridge.core.effect import LONGEST_S
 from ferris_bridge.core.world import RESIDUAL_KEYS
 from ferris_bridge.identify.floating.contact import with_contact
 from ferris_bridge.identify.floating.equations import OFFSET, Equations, Unknowns

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, schema
 from ferris_bridge.core.config.files import read_text
 from ferris_bridge.perception.frames import Intrinsics
 from ferris_bridge.scene.fit import colmap

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ferris_bridge.core import Array, InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, schema
 from ferris_bridge.core.config.files import check_new_folder, replacing
 from ferris_bridge.scene.building import build_scene
 from ferris_bridge.scene.fit.capture import Capture

@@ -8,8 +8,7 @@ from xml.parsers import expat
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError
-from ferris_bridge.core.config import schema
+from ferris_bridge.core import Array, InputError, schema
 from ferris_bridge.core.config.files import read_text
 from ferris_bridge.sim.description.common import MAX_MODEL_BYTES
 from ferris_bridge.sim.description.packages import find_package

@@ -7,7 +7,7 @@ import numpy as np
 
 from ferris_bridge.core import Array
 from ferris_bridge.core.policy.contract import Input, Term
-from ferris_bridge.core.policy.views import HeightScan
+from ferris_bridge.core.views import HeightScan
 from ferris_bridge.diffsim.dynamics import Kinematics
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.joints import loop_delay_s

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ferris_bridge.core.arrays import Array, Mask
+from ferris_bridge.core.effect import EffectEstimator
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.shield.trips import Response, Snapshot, Trip, sanitize_sensors
 from ferris_bridge.core.signals import Sensors
-from ferris_bridge.core.timing.effect import EffectEstimator
 
 _NEAR = 0.8
 _STEPS = 11  # the median of so many ignores a stall

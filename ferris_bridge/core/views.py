@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.config.cameras import Pixels
-from ferris_bridge.core.config.schema import (
+from ferris_bridge.core.schema import (
     Interval,
     KeyedError,
     NonNegative,
