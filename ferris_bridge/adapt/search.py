@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Protocol
 
 import numpy as np
@@ -74,8 +73,6 @@ class _CoarseSimulator(Simulator):
 def _fastest(judging: Evaluator) -> tuple[Evaluator, str | None]:
     """On the smooth engine; or else in MuJoCo at a long step, with the reason."""
     coarse = replace(judging, engine=_CoarseSimulator)
-    if not find_spec("llvmlite"):
-        return coarse, "llvmlite is missing"
     from ferris_bridge.diffsim.mechanism import Mechanism
     from ferris_bridge.diffsim.simulator import SmoothSimulator
 

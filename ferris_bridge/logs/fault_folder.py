@@ -11,8 +11,8 @@ import numpy as np
 
 from ferris_bridge.core import Fault, InputError, Robot, load_robot, schema
 from ferris_bridge.core.config.files import read_text
-from ferris_bridge.logs import format_1_faults
 from ferris_bridge.logs.log import BODY_SIGNALS, JOINT_SIGNALS, Log, Signal, match_joints
+from ferris_bridge.migrations import fault_texts
 
 FORMAT = 1
 _FACTS, _STEPS = "fault.json", "steps.npz"
@@ -94,7 +94,7 @@ class FaultFolder:
             log.modes.append((float(time[row]), self.facts.modes[modes[row]]))
         text, fault = self.facts.fault, Fault.from_json(self.facts.cause)
         log.faults.append((float(time[-1]), text))
-        log.fault_data.append(fault or format_1_faults.upgrade("shield", text)[1])
+        log.fault_data.append(fault or fault_texts.upgrade("shield", text)[1])
 
 
 def find_fault_folder(path: Path) -> FaultFolder | None:

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge.core import Array, Fault, InputError, Mask, Robot
-from ferris_bridge.logs import format_1_faults, joint_order, messages
+from ferris_bridge.logs import joint_order, messages
 from ferris_bridge.logs.log import match_joints
+from ferris_bridge.migrations import fault_texts
 from ferris_bridge.runtime import wire
 from ferris_bridge.runtime.diagnostics import is_ours
 
@@ -205,4 +206,4 @@ def _read_fault(status: Any) -> tuple[str, Fault]:
         if fault := Fault.from_json(json.loads(data)):
             fault = fault if status.name == "shield" else replace(fault, stage=status.name)
             return str(fault), fault
-    return format_1_faults.upgrade(status.name, status.message)
+    return fault_texts.upgrade(status.name, status.message)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ferris_bridge import __version__
 from ferris_bridge.check.golden import record_samples
@@ -17,11 +17,7 @@ from ferris_bridge.core.policy.contract import CONTRACT_FILE, write_contract
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.falls import evaluate_get_up
-from ferris_bridge.train.run_folder import Learner, Run
-
-if TYPE_CHECKING:
-    from ferris_bridge.train.torch_export import Student
-    from ferris_bridge.train.trainer import Trainer
+from ferris_bridge.train.run_folder import Run
 
 FORMAT = 1
 CARD_FILE = "card.yaml"
@@ -29,18 +25,6 @@ _EPISODE_S = 10.0
 _SCORES = ("episodes", "success_rate", "climbed_rate", "lin_error", "ang_error")
 _GET_UP_SCORES = ("episodes", "success_rate", "seconds", "longest_s")
 _LIBRARIES = {"ppo": ("mujoco", "rsl-rl-lib", "torch"), "shac": ("mujoco", "llvmlite", "numpy")}
-
-
-def student_module(trainer: "Trainer") -> "Student":
-    return trainer.student_module()
-
-
-def export_student(trainer: Learner, folder: Path) -> None:
-    trainer.export(folder)
-
-
-def export_teacher(trainer: Learner, folder: Path) -> None:
-    trainer.export(folder, teacher=True)
 
 
 def versions(method: str = "ppo") -> dict[str, str]:
@@ -82,9 +66,9 @@ def publish(
         return read_yaml(student / CARD_FILE)
     if not teacher.exists():
         with new_folder(teacher) as scratch:
-            export_teacher(trainer, scratch)
+            trainer.export(scratch, teacher=True)
     with new_folder(student) as scratch:
-        export_student(trainer, scratch)
+        trainer.export(scratch)
         source = open_policy(scratch, model.robot)
         tolerated = plan.task != GET_UP and tolerated_delay_ms(model, source, threads=threads)
         if tolerated:  # a student that cannot walk yet has no such figure

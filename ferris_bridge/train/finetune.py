@@ -24,7 +24,6 @@ from ferris_bridge.core.policy import Policy, PolicySource
 from ferris_bridge.core.world import PARAMETERS
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train import card
-from ferris_bridge.train.card import export_student, student_module
 from ferris_bridge.train.curriculum import PUSH_MPS, Curriculum
 from ferris_bridge.train.environment import Environment
 from ferris_bridge.train.networks import Layers
@@ -90,7 +89,7 @@ def recover(trainer: Trainer, source: PolicySource) -> None:
                     raise _refusal(source, f"the layers of {source.network.name} have other sizes")
                 parameter.copy_(torch.tensor(rows))
         obs = torch.randn(8, layers[0].in_features)
-        recovered = student_module(trainer)(obs)[0].numpy()
+        recovered = trainer.student_module()(obs)[0].numpy()
     network = Policy(source, trainer.env.simulator.robot, len(obs)).network
     original = network.run({"obs": obs.numpy()})[source.contract.action.output]
     if not np.abs(recovered - original).max() < _SAME_WITHIN:
@@ -181,7 +180,7 @@ def finetune(
     _train(tuner, 60 * minutes, checkpoint, clock, on_progress or (lambda share: None))
 
     with new_folder(folder) as scratch:
-        export_student(tuner, scratch)
+        tuner.export(scratch)
         record_samples(scratch, model)
         facts = {
             "format": card.FORMAT,

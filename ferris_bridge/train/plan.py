@@ -8,7 +8,6 @@ ROLLOUT_STEPS = 24
 """Of each robot in an iteration of PPO."""
 HORIZON = 16
 """The same for SHAC."""
-PHASES = ("teacher", "distil", "polish", "harden")
 FULL_STEPS = 26_000_000
 QUICK_STEPS = 4_000_000
 TRAINING_SEEDS = 1 << 40

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 
 from ferris_bridge.core import InputError, World
 from ferris_bridge.core.config.files import replacing
-from ferris_bridge.core.world import LATER_KEYS, PARAMETERS
+from ferris_bridge.migrations import checkpoints
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train.curriculum import Curriculum
 from ferris_bridge.train.plan import Plan
@@ -53,9 +53,7 @@ def method_of(folder: Path) -> str | None:
 def fingerprint(model: RobotModel, world: World) -> str:
     """Of the numbers that training rests on, so that an edited comment is no change."""
     bounds = {key: (limits.low, limits.high) for key, limits in world.ranges.items()}
-    # Left out at their defaults, as in the checkpoints of release 0.1.
-    plain = [key for key in LATER_KEYS if (model.nominal[key] == PARAMETERS[key].default).all()]
-    nominal = {key: values for key, values in model.nominal.items() if key not in plain}
+    nominal = checkpoints.fingerprinted_values(model.nominal)
     physical = nominal, model.model.body_mass, bounds, world.terrain
     contract = student_contract(model).model_dump(exclude_defaults=True)
     text = json.dumps([physical, contract], sort_keys=True, default=lambda array: array.tolist())
@@ -143,12 +141,13 @@ class Run:
         path = self.folder / CHECKPOINT_FILES[method]
         try:
             saved: dict[str, Any] = _load(path)
-            found, before = saved["format"], {"method": "ppo", "task": "walk"} | saved["plan"]
+            found = saved["format"]
+            before = checkpoints.upgrade_plan(saved["plan"])
         except Exception:  # torch and NumPy report a damaged file in many ways
             raise InputError(f"{path}: is damaged; choose another folder to start anew") from None
         if found != FORMAT:
             raise InputError(f"{path}: has format {found}; this release reads format {FORMAT}")
-        if not before.setdefault("harden", 0) and not (self.folder / "policy").exists():
+        if not before["harden"] and not (self.folder / "policy").exists():
             before["harden"] = plan.harden  # it comes last, so all before it is the same
         for key, value in ({"method": plan.method} | asdict(plan)).items():
             if before[key] != value:
@@ -156,9 +155,7 @@ class Run:
                     f"{self.folder}: holds a run with {key} {before[key]}, not {value}; "
                     "repeat its options to resume it, or choose another folder"
                 )
-        # The default ranges of release 0.1 had no foot_softness. Its runs go on without it.
-        older = {key: r for key, r in self.world.ranges.items() if key != "foot_softness"}
-        world = replace(self.world, ranges=older)
+        world = checkpoints.default_ranges_of_0_1(self.world)
         if plan.ranges == "ranges" and saved["inputs"] == fingerprint(self.model, world):
             self.world, self._inputs = world, saved["inputs"]
         if saved["inputs"] != self._inputs:

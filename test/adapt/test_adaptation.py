@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -182,13 +183,12 @@ def test_without_a_gradient_the_gains_are_still_searched(ferris_model, monkeypat
     if engine:
         monkeypatch.delitem(network._UNARY, "HardSwish")
     else:
-        monkeypatch.setattr(search, "find_spec", lambda name: None)
+        refusing = Mock(side_effect=InputError("it has a closed chain"))
+        monkeypatch.setattr("ferris_bridge.diffsim.mechanism.Mechanism", refusing)
     source = open_policy(None, ferris_model.robot)
     weak = parse_world({"motor_strength": 0.3}, ferris_model.parts)
     searcher = Searcher(Evaluator(ferris_model, source, weak, 1), np.random.default_rng(0))
-    why = (
-        "the smooth engine: its network uses HardSwish" if engine else "MuJoCo: llvmlite is missing"
-    )
+    why = "the smooth engine: its network uses HardSwish" if engine else "MuJoCo: the smooth engine"
     assert why in searcher.method
     layout = TuningLayout(source.contract, ferris_model.robot)
     tuning = searcher.best(0.1, False, lambda share: None)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from ferris_bridge.core.faults import Code, Fault
-from ferris_bridge.logs.format_1_faults import upgrade
 from ferris_bridge.logs.replay.shield import REPLAYABLE
+from ferris_bridge.migrations.fault_texts import upgrade
 
 RELEASED = [c for c in REPLAYABLE if c not in (Code.LIFTED, Code.STILL_TILTED, Code.STILL_DOWN)]
 

@@ -21,7 +21,6 @@ pytest.importorskip("rsl_rl")
 import torch
 
 from ferris_bridge.train import finetune as tuning
-from ferris_bridge.train.card import student_module
 from ferris_bridge.train.finetune import recover
 
 
@@ -55,7 +54,7 @@ def test_the_recovered_weights_act_as_the_network_does(go2_model, tmp_path, meth
     actor = [parameter.clone() for parameter in tuner.actor.parameters()]
     recover(tuner, student)
     assert all(map(torch.equal, actor, tuner.actor.parameters()))
-    assert student_module(tuner)(obs)[0].detach().numpy() == pytest.approx(expected, abs=1e-4)
+    assert tuner.student_module()(obs)[0].detach().numpy() == pytest.approx(expected, abs=1e-4)
     assert np.abs(expected).max() > 0.1
 
 

@@ -19,7 +19,7 @@ from ferris_bridge.train.plan import Plan
 pytest.importorskip("rsl_rl")
 import torch
 
-from ferris_bridge.train import card, run_folder
+from ferris_bridge.train import run_folder
 from ferris_bridge.train.trainer import Trainer
 
 PLAN = Plan("ferris", "ranges", steps=8 * 24 * 6, robots=8)
@@ -50,7 +50,7 @@ def test_a_seed_gives_the_same_rollouts_at_any_thread_count(trained, ferris_mode
 
 
 def test_the_exported_student_does_what_was_trained(trained, ferris, tmp_path):
-    card.export_student(trained, tmp_path)
+    trained.export(tmp_path)
     obs = trained.env.get_observations().clone()
     with torch.no_grad():
         obs["privileged"] = trained.estimator(obs["history"])
@@ -63,13 +63,13 @@ def test_the_exported_student_does_what_was_trained(trained, ferris, tmp_path):
 
 
 def test_a_teacher_is_refused_outside_scoring(trained, ferris, tmp_path):
-    card.export_teacher(trained, tmp_path)
+    trained.export(tmp_path, teacher=True)
     with pytest.raises(InputError, match="reads the simulator's truth"):
         open_policy(tmp_path, ferris)
 
 
 def test_the_student_is_exactly_symmetric(trained):
-    env, student = trained.env, card.student_module(trained)
+    env, student = trained.env, trained.student_module()
     history, joints = env.symmetry.of(env.layout["history"]), env.symmetry.joints
     obs = env.get_observations()["history"]
     with torch.no_grad():

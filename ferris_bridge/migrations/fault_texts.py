@@ -1,6 +1,6 @@
 """Gives a code to the faults in bags whose `diagnostics` hold only their text.
 
-Those are the bags of the first release. The patterns are its texts, so they never change.
+Those are the bags of release 0.1. The patterns are its texts, so they never change.
 """
 
 import re
