@@ -80,6 +80,10 @@ class Code(Enum):
     OTHER_POLICY = (
         "policy/targets come from another policy or robot file than the shield was started with"
     )
+    NO_DIGEST = (
+        "policy/targets name no policy; if your own node runs the default one, "
+        "have it set header.frame_id to {detail}"
+    )
     STALE_TARGETS = "policy/targets answer a state {value_ms:.0f} ms old, limit {limit_ms:.0f}"
     HANDOVER_JUMP = (
         "the hand-over would jump: {joint} by {value:.3g} rad, limit {limit:g}; "
@@ -115,7 +119,7 @@ class Code(Enum):
 
     # The graph, and the stages after the shield
     DUPLICATE_PUBLISHER = "{topic} has {value:.0f} publishers, limit 1: {detail}"
-    STAGE_NOT_READY = "{detail} does not hear {topic} and joint_gains yet"
+    STAGE_NOT_READY = "{detail} does not hear {topic} and the shield yet"
     STAGE_SILENT = "{detail} has not answered the shield for {limit_ms:.0f} ms"
     OTHER_ROBOT = "{detail} was started with another robot file or safety parameter than the shield"
     RECORDER_NOT_READY = "the recorder is not yet recording this robot and policy"

@@ -42,7 +42,7 @@ PARAMETERS = {
     "policy": Parameter("", "A policy folder or an export; empty for the robot's", _WITH_POLICY),
     "policies": Parameter("", "NAME=PATH,… for further policies", _WITH_POLICY),
     "adapt": Parameter(False, "Whether an adapter runs", _ADAPTING),
-    "require_shield": Parameter(False, "Obey a shield alone", (*_BACKENDS, "pd_controller")),
+    "require_shield": Parameter(True, "False lets your own controller drive it", ("sim",)),
     "await_recorder": Parameter(False, "Stand up only once a bag is written", ("shield",)),
     "kp_scale": _SCALE,
     "kd_scale": _SCALE,

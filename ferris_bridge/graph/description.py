@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 BACKENDS = ("sim", "hardware")
 Parameters = dict[str, str | float | bool]
-_SHIELDED: Parameters = {"require_shield": True}
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
     record = location.choose(options.record, real_hardware)
     nodes = [
         *backend_nodes(options, robot),
-        NodeSpec("pd_controller", common | _SHIELDED),
+        NodeSpec("pd_controller", common),
         NodeSpec("shield", {**adapting, "await_recorder": bool(record)}),
         NodeSpec("policy", adapting),
         NodeSpec("delay_monitor", common),
@@ -204,7 +203,7 @@ def backend_nodes(options: Options, robot: Robot) -> list[NodeSpec]:
     if options.emulate or options.interface:
         option = "emulate" if options.emulate else "interface"
         raise InputError(f"{option}: needs the backend hardware")
-    return [NodeSpec("sim", simulator_parameters(options, robot) | _SHIELDED)]
+    return [NodeSpec("sim", simulator_parameters(options, robot))]
 
 
 def simulator_parameters(options: Options, robot: Robot) -> Parameters:
@@ -237,8 +236,7 @@ def hardware_nodes(options: Options, robot: Robot, listen_only: bool = False) ->
         raise InputError("world: real hardware takes no world file; leave the option out")
     if section["driver"] == EXTERNAL_DRIVER:
         return []
-    parameters = {"robot": str(robot.path), "hardware": json.dumps(section), **_SHIELDED}
-    driver = NodeSpec("hardware", parameters)
+    driver = NodeSpec("hardware", {"robot": str(robot.path), "hardware": json.dumps(section)})
     if not options.emulate:
         return [driver]
     emulator = emulator_node(options, robot, section)

@@ -116,9 +116,8 @@ class HardwareNode(BackendNode[DriverStage]):
         self._started_at = time.monotonic()
         self._guard = Guard(self.robot, self._driver.section)
         self.stage = DriverStage(
-            self.robot, node.get_name(), self.send_report, self.require_shield, self._driver,
-            self._guard.monitor,
-        )  # fmt: skip
+            self.robot, node.get_name(), self.send_report, self._driver, self._guard.monitor
+        )
 
     def step(self) -> float:
         driver, stage = self._driver, self.stage

@@ -24,7 +24,7 @@ _STAMPS_AT_ONCE = 250
 class PdControllerNode(WatchdogNode[PdStage]):
     def __init__(self, node: Node, signals: Signals) -> None:
         super().__init__(node, signals)
-        self.stage = PdStage(self.robot, node.get_name(), self.send_report, self.require_shield)
+        self.stage = PdStage(self.robot, node.get_name(), self.send_report)
         transport, joints = self.transport, self.robot.joints
         self._states = last_few(transport, topics.JOINT_STATES)
         self._publish = transport.raw_publisher(topics.JOINT_COMMANDS)
@@ -85,7 +85,6 @@ class PdControllerNode(WatchdogNode[PdStage]):
 
     def _read_targets(self, data: bytes, now: float) -> None:
         self._targets_due = now + _DUE_SHARE * min(now - self.stage.heard_at, SHIELD_PERIOD_S)
-        self.read_gains(now)
         if not self.read_permit(now, data):
             return
         try:
@@ -97,7 +96,6 @@ class PdControllerNode(WatchdogNode[PdStage]):
             self._new_stamp = wire.stamp_ns(data)
 
     def housekeeping(self, now: float) -> None:
-        self.read_gains(now)
         super().housekeeping(now)
         if len(self._timing) >= 2 * _TIMING_ROWS:
             self._publish_timing(Float64MultiArray(data=self._timing))

@@ -35,7 +35,6 @@ class PolicyNode(NodeBase):
         policies = {name: Policy(each, robot, tunable=adapting) for name, each in sources.items()}
         self._selections = transport.inbox(topics.SELECTION)
         self._tunings = transport.inbox(topics.TUNING) if adapting else None
-        self._publish_tuning = transport.publisher(topics.POLICY_TUNINGS) if adapting else None
         self._sensors = SensorSubscriber(transport, robot, self.clock)
         self._second_imu = SecondImuSubscriber(transport, robot, self._sensors.sensors)
         self._scales = transport.inbox(topics.SPEED_SCALE)
@@ -116,11 +115,10 @@ class PolicyNode(NodeBase):
         self._stage.on_mode(self.mode)
 
     def _read_tuning(self) -> None:
-        if not (self._tunings and self._publish_tuning and (message := self._tunings.take())):
+        if not (self._tunings and (message := self._tunings.take())):
             return
         name = message.layout.dim[0].label if message.layout.dim else DEFAULT
-        if self._stage.on_tuning(np.array(message.data), name) and name == DEFAULT:
-            self._publish_tuning(Float64MultiArray(data=[self._stage.steps + 1.0, *message.data]))
+        self._stage.on_tuning(np.array(message.data), name)
 
     def housekeeping(self, now: float) -> None:
         self._operators.follow_type()

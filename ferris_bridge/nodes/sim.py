@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from geometry_msgs.msg import Twist, Vector3
@@ -14,6 +15,7 @@ from ferris_bridge.core import InputError, load_world
 from ferris_bridge.core.arrays import Array, Indices
 from ferris_bridge.core.control.backend_stage import BackendStage
 from ferris_bridge.core.control.modes import POWERED_MODES
+from ferris_bridge.core.control.unshielded_stage import UnshieldedStage
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.world import Event
 from ferris_bridge.logs.sim_events import event_text
@@ -172,9 +174,10 @@ class PacedSimulator:
 class SimNode(BackendNode[BackendStage]):
     def __init__(self, node: Node, signals: Signals) -> None:
         super().__init__(node, signals)
-        self.stage = BackendStage(
-            self.robot, node.get_name(), self.send_report, self.require_shield
-        )
+        shielded = self.parameter("require_shield")
+        kind = BackendStage if shielded else UnshieldedStage
+        self.stage = kind(self.robot, node.get_name(), self.send_report)
+        self._gains = None if shielded else self.transport.inbox(topics.JOINT_GAINS)
         self._server = self.clock if isinstance(self.clock, LockstepServer) else None
         speed = self.parameter("real_time_factor")
         self._paced = PacedSimulator(self, (speed or math.inf) if self._server else 1.0)
@@ -193,6 +196,8 @@ class SimNode(BackendNode[BackendStage]):
         if server:
             server.advance(self._step_ns)
         now = self.clock.now()
+        if self._gains and (message := self._gains.take()) is not None:
+            cast(UnshieldedStage, self.stage).on_gains(now, np.array(message.data))
         self.read_command(now)
         if output := self.stage.output(now):
             command, gains = output

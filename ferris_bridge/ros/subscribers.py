@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 
 import numpy as np
+from geometry_msgs.msg import TwistStamped
 
 from ferris_bridge.core import Robot, Sensors
 from ferris_bridge.core.control.operators import Operators
@@ -14,7 +15,7 @@ from ferris_bridge.ros.transport import Inbox, Transport
 from ferris_bridge.runtime import wire
 
 _CALLS_BETWEEN_LOOKS = 5
-_AS_STAMPED = topics.CMD_VEL_STAMPED._replace(name=topics.CMD_VEL.name)
+_AS_STAMPED = topics.CMD_VEL._replace(type=TwistStamped)
 
 
 def last_few(transport: Transport, topic: topics.Topic) -> Inbox:
@@ -132,7 +133,6 @@ class OperatorSubscriber:
         self._twists, self._name = transport.inbox(self._topic), transport.resolve(self._topic.name)
         self._calls = 0
         self.problem: str | None = None
-        self._stamped_twists = transport.inbox(topics.CMD_VEL_STAMPED)
         self._teleop, self._script = transport.inbox(topics.TELEOP), transport.inbox(topics.SCRIPT)
         self._camera = transport.inbox(topics.CAMERA_COMMAND)
         self._joys = transport.inbox(topics.JOY)
@@ -157,11 +157,10 @@ class OperatorSubscriber:
 
     def poll(self, now: float) -> list[str]:
         """Returns the services that the gamepad has asked for."""
-        operators, stamped = self._operators, self._stamped_twists.take()
+        operators = self._operators
         either = self._twists.take()
         for source, twist in (
             ("cmd_vel", getattr(either, "twist", either)),
-            ("cmd_vel", stamped and stamped.twist),
             ("camera", self._camera.take()),
             ("script", self._script.take()),
             ("teleop", self._teleop.take()),

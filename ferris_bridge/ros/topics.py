@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import BatteryState, Imu, JointState, Joy
@@ -34,7 +34,6 @@ IMU = Topic("imu/data", Imu, NEWEST)
 SECOND_IMU = Topic("imu/second", Imu, NEWEST)
 """Of a robot that has one, in the axes of the body that carries it."""
 CMD_VEL = Topic("cmd_vel", Twist, RELIABLE)
-CMD_VEL_STAMPED = Topic("cmd_vel_stamped", TwistStamped, RELIABLE)
 TELEOP = Topic("teleop/cmd_vel", Twist, RELIABLE)
 """From a dashboard or a keyboard; it outranks `cmd_vel`."""
 SCRIPT = Topic("script/cmd_vel", Twist, RELIABLE)
@@ -72,10 +71,8 @@ TUNING_REQUESTS = Topic("tuning/requests", String, QUEUED, RECENT)
 """From the adapter to the shield, as JSON; `TuningRequest` has the keys."""
 TUNING_STATE = Topic("tuning/state", String, LATCHED, _LATCHED_QUEUE)
 """The shield's answer, as JSON."""
-POLICY_TUNINGS = Topic("policy/tunings", Float64MultiArray, QUEUED, QUEUED)
-"""The number of a step of the default policy, and the tuning that it and the later ones used."""
 STAGE_FAULTS = Topic("stage_faults", String, QUEUED, RECENT)
-"""A stage after the shield repeats its latched fault here until it is reset.
+"""A user's own backend reports a fault here, as text.
 
 Not read reliably: DDS would resend old faults to a shield that had stalled, seconds after a reset.
 """

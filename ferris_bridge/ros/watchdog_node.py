@@ -3,7 +3,6 @@
 import time
 from typing import Generic, TypeVar
 
-import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import String
 
@@ -33,16 +32,9 @@ class WatchdogNode(NodeBase, Generic[Stage]):
     def __init__(self, node: Node, signals: Signals) -> None:
         super().__init__(node, signals)
         transport = self.transport
-        self.require_shield = self.parameter("require_shield")
         self.targets = transport.inbox(topics.JOINT_TARGETS, raw=True)
-        self._gains = transport.inbox(topics.JOINT_GAINS)
         self._publish_report = transport.publisher(topics.STAGE_REPORTS)
-        self._publish_fault = transport.publisher(topics.STAGE_FAULTS)
         self._reported_fault: Fault | None = None
-
-    def read_gains(self, now: float) -> None:
-        if (message := self._gains.take()) is not None:
-            self.stage.on_gains(now, np.array(message.data))
 
     def read_permit(self, now: float, data: bytes) -> bool:
         """From a message on `joint_targets`. Returns whether that is to be believed."""
@@ -50,11 +42,9 @@ class WatchdogNode(NodeBase, Generic[Stage]):
 
     def send_report(self, report: StageReport) -> None:
         self._publish_report(String(data=report.encode()))
-        if report.fault:
-            self._publish_fault(String(data=str(report.fault)))
 
     def on_mode(self, before: str) -> None:
-        self.stage.on_mode(self.clock.now(), self.mode)
+        self.stage.mode = self.mode
 
     def housekeeping(self, now: float) -> None:
         stage = self.stage
@@ -110,10 +100,9 @@ class BackendNode(WatchdogNode[Backend]):
         self._publish_second_imu(self._second_imu.write(stamp_ns, reading))
 
     def read_command(self, now: float) -> None:
-        """Gives the stage any new permit, gains and command."""
+        """Gives the stage any new permit and command."""
         if now >= self._next_poll:
             self._next_poll = now + _POLL_PERIOD_S
-            self.read_gains(now)
             if (data := self.targets.take()) is not None and self.read_permit(now, data):
                 self.stage.report(now)
         for data in iter(self.commands.take, None):

@@ -22,7 +22,7 @@ class Rig:
         self.estop_pressed, self.holds_link, self.guard_answers = False, True, True
         self.now, self.calls, self._digest = 16.0, [], robot_digest(robot)
         guard, self.reports = GuardMonitor(0.1, lambda _: self.guard_answers), []
-        self.stage = DriverStage(robot, "hardware", self.reports.append, True, self, guard)
+        self.stage = DriverStage(robot, "hardware", self.reports.append, self, guard)
 
     def send(self, command, gains):
         self.calls.append(command.torque[0] * gains.kp[0])
@@ -120,11 +120,6 @@ def test_a_problem_that_has_gone_is_not_reported(rig):
     assert [report.fault.code for report in rig.reports] == [Code.LINK_PROBLEM]
 
 
-def test_without_a_shield_sitting_down_does_not_reset_the_driver(rig, ferris):
-    DriverStage(ferris, "hardware", None, False, rig, None).on_mode(rig.now, "passive")
-    assert rig.calls == []
-
-
 def test_a_stalled_driver_and_an_ended_guard_latch(rig):
     rig.tick()
     rig.now += 0.25 - TICK_S
@@ -139,11 +134,11 @@ def test_the_robot_is_down_once_it_is_passive_or_has_been_damped_for_a_second(ri
     stage = rig.stage
     assert stage.robot_is_down(rig.now)
     rig.tick(Grant.DRIVE)
-    stage.on_mode(rig.now, "passive")
+    stage.mode = "passive"
     assert [stage.robot_is_down(rig.now + s) for s in (1.0, 1.001)] == [False, True]
     rig.tick()
     assert stage.robot_is_down(rig.now)
-    stage.on_mode(rig.now, "fault")
+    stage.mode = "fault"
     assert not stage.robot_is_down(rig.now)
 
 

@@ -146,7 +146,7 @@ def test_latched_topics_are_sent_when_they_change(new_rig, go2):
 
 
 def test_only_fresh_targets_of_the_shields_own_policy_count(rig):
-    assert rig.offer(age_s=2 * TIMEOUT_S) is rig.offer("") is rig.offer(age_s=rig.now) is True
+    assert rig.offer(age_s=2 * TIMEOUT_S) is True
     heard_at, rig.now = rig.now, rig.now + STEP_S
     assert rig.offer(age_s=0.5) is False
     assert rig.stage.refused_targets == Fault(Code.STALE_TARGETS, value=0.5, limit=2 * TIMEOUT_S)
@@ -154,6 +154,19 @@ def test_only_fresh_targets_of_the_shields_own_policy_count(rig):
     assert (rig.offer("policy:other"), rig.stage.loop.policy_at) == (False, heard_at)
     assert rig.stage.unready_because() == Alarm(Response.WARN, Fault(Code.OTHER_POLICY))
     assert (rig.offer(), rig.stage.refused_targets) == (True, None)
+
+
+@pytest.mark.parametrize("frame_id", ["", "base_link"])
+def test_targets_without_a_digest_are_refused_and_the_reason_gives_it(rig, frame_id):
+    assert rig.offer(frame_id) is False
+    reason = rig.stage.unready_because().fault
+    assert reason.code is Code.NO_DIGEST
+    assert rig.offer(str(reason).split()[-1]) is True
+
+
+def test_targets_without_a_stamp_are_refused(rig):
+    assert rig.offer(age_s=rig.now) is False
+    assert rig.stage.refused_targets.code is Code.STALE_TARGETS
 
 
 @pytest.mark.parametrize("walking", [True, False])

@@ -1,4 +1,4 @@
-"""Each stage by itself: the handshake, the edges of its limits, and use without a shield."""
+"""Each stage by itself: the handshake, the edges of its limits, and a simulator without one."""
 
 import itertools
 from dataclasses import replace
@@ -12,7 +12,9 @@ from ferris_bridge.core.control.downstream import Downstream
 from ferris_bridge.core.control.handshake import Grant, Permit, StageReport, robot_digest
 from ferris_bridge.core.control.pd_stage import PdStage
 from ferris_bridge.core.control.requests import StopBarrier
+from ferris_bridge.core.control.unshielded_stage import UnshieldedStage
 from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.parameters import PARAMETERS
 from ferris_bridge.core.shield.trips import Alarm, Response
 
 GAINS, ZERO, NAN = np.ones(24), np.zeros(12), np.full(12, np.nan)
@@ -24,9 +26,9 @@ def permit(robot, now, grant=Grant.DRIVE, session=1, resets=0, echo=None, gains=
     return Permit(session, now, resets, grant, robot_digest(robot), echoes, gains.tobytes())
 
 
-def make(kind, robot, shielded=True):
+def make(kind, robot):
     reports = []
-    stage = kind(robot, "stage", reports.append, shielded)
+    stage = kind(robot, "stage", reports.append)
     stage.reports = reports
     return stage
 
@@ -75,7 +77,7 @@ def test_an_older_permit_or_a_second_shields_does_not_lift_a_stop(go2, kind):
     assert not stage.on_permit(10.01, permit(go2, 10.0))
     assert not stage.on_permit(10.09, permit(go2, 10.09, session=2))
     assert not stage.on_permit(10.09, None)
-    stage.on_mode(10.09, "passive")
+    stage.mode = "passive"
     assert not stage.permits(10.09)
 
 
@@ -102,20 +104,12 @@ def test_a_stage_with_another_robot_file_says_so_and_does_not_drive(go2, ferris,
 
 
 @STAGES
-def test_gains_come_from_the_shield_alone(go2, kind):
-    stage = make(kind, go2)
-    stage.on_permit(10.0, permit(go2, 10.0))
-    stage.on_gains(10.0, 500 * GAINS)
-    assert stage.gains.kp.tolist() == [1.0] * 12
-
-
-@STAGES
 @pytest.mark.parametrize(
     "gains", [np.ones(23), *(np.r_[GAINS[1:], x] for x in (-1, np.nan, np.inf))]
 )
 def test_unusable_gains_are_a_fault(go2, kind, gains):
-    stage = make(kind, go2, shielded=False)
-    stage.on_gains(10.0, gains)
+    stage = make(kind, go2)
+    stage.on_permit(10.0, permit(go2, 10.0, gains=gains))
     assert stage.fault.code is Code.INVALID_GAINS
 
 
@@ -124,7 +118,7 @@ def test_unusable_gains_are_a_fault(go2, kind, gains):
 def test_a_stage_that_is_ended_while_it_drives_leaves_a_fault(go2, kind, mode, latches):
     stage = make(kind, go2)
     stage.on_permit(10.0, permit(go2, 10.0))
-    stage.on_mode(10.0, mode)
+    stage.mode = mode
     stage.close(10.01)
     assert [r.fault.code for r in stage.reports] == [Code.STAGE_STOPPED] * latches
 
@@ -194,39 +188,58 @@ def test_a_malformed_command_is_a_fault(go2, torque, position, code):
     assert (backend.output(10.0), backend.fault.code) == (None, code)
 
 
-def test_without_a_shield_a_users_program_drives_the_backend_and_mode_stops_it(go2):
-    backend = make(BackendStage, go2, shielded=False)
-    backend.on_gains(10.0, GAINS)
-
-    def obeys(now):
-        backend.on_state(now, 1)
-        answer(backend, now, 1)
-        return backend.output(now) is not None
-
-    assert obeys(10.0)
-    backend.on_mode(10.01, "fault")
-    assert not obeys(10.02)
-    backend.on_mode(10.03, "passive")
-    assert obeys(10.04)
-    answer(backend, 10.05, 0, None, None)  # after damping, silence is no fault
-    assert (backend.output(11.0), backend.fault) == (None, None)
-    assert obeys(11.0)
-    assert (backend.output(11.2), backend.fault.code) == (None, Code.TIMED_OUT)
-    backend.on_mode(11.3, "passive")
-    assert obeys(11.4)
-    backend.on_permit(11.41, permit(go2, 11.41, echo=0.0))  # from now on there is a shield
-    assert not obeys(11.42)
+def obeys(backend, now, torque=ZERO):
+    backend.on_state(now, 1)
+    answer(backend, now, 1, torque)
+    return backend.output(now) is not None
 
 
-def test_without_a_shield_a_users_program_drives_the_pd_controller(go2):
-    stage = make(PdStage, go2, shielded=False)
-    assert stage.on_permit(10.0, None)
-    assert stage.on_targets(10.0, ZERO + 2)
+@pytest.mark.parametrize("mode", ["", "passive", "walk"])
+def test_a_backend_that_is_started_alone_obeys_no_command(go2, mode):
+    backend = make(BackendStage, go2)
+    backend.mode, backend.gains = mode, go2.stand_gains
+    assert not backend.on_permit(10.0, None)
+    assert not obeys(backend, 10.0)
+
+
+def test_a_pd_controller_that_is_started_alone_follows_no_targets(go2):
+    stage = make(PdStage, go2)
+    stage.gains = go2.stand_gains
+    assert not stage.on_permit(10.0, None)
+    stage.on_targets(10.0, ZERO + 2)
     assert stage.torque(10.0, ZERO, ZERO) is None
-    stage.on_gains(10.0, GAINS)
+    stage.on_permit(10.0, permit(go2, 10.0))
     assert stage.torque(10.0, ZERO, ZERO).tolist() == [2.0] * 12
-    stage.on_mode(10.01, "passive")
-    assert (stage.torque(11.0, ZERO, ZERO), stage.fault) == (None, None)
+
+
+def test_only_a_simulator_can_be_told_to_do_without_a_shield():
+    assert PARAMETERS["require_shield"][::2] == (True, ("sim",))
+
+
+def test_an_unshielded_simulator_obeys_while_it_has_gains_and_good_commands(go2):
+    backend = make(UnshieldedStage, go2)
+    assert not obeys(backend, 10.0)
+    backend.on_gains(10.0, GAINS)
+    assert obeys(backend, 10.01)
+    answer(backend, 10.02, 99)  # a stray command ends no other
+    assert backend.output(10.02)
+    backend.on_state(10.05, 2)
+    answer(backend, 10.05, 2, None, None)  # after damping, silence is no fault
+    assert (backend.output(11.0), backend.fault) == (None, None)
+    assert obeys(backend, 11.0)
+    assert (backend.output(11.2), backend.fault.code) == (None, Code.TIMED_OUT)
+    assert obeys(backend, 11.4)
+    assert not obeys(backend, 11.41, NAN)
+    assert obeys(backend, 11.42)
+    backend.on_gains(11.43, -GAINS)
+    assert (obeys(backend, 11.43), backend.fault.code) == (False, Code.INVALID_GAINS)
+
+
+def test_an_unshielded_simulator_answers_no_shield(go2):
+    backend = make(UnshieldedStage, go2)
+    assert backend.on_permit(10.0, permit(go2, 10.0)) is False
+    backend.report(10.0)
+    assert (backend.reports[-1].session, backend.gains) == (0, None)
 
 
 @pytest.mark.parametrize(
@@ -313,8 +326,8 @@ def test_a_stage_reports_after_each_permit_and_otherwise_every_40_ms(go2, kind):
 
 
 def test_a_stage_is_ready_with_gains_and_while_it_hears_its_input(exact):
-    stage, unready = make(PdStage, exact, shielded=False), Code.STAGE_NOT_READY
-    stage.on_gains(15.0, GAINS)
+    stage, unready = make(PdStage, exact), Code.STAGE_NOT_READY
+    stage.on_permit(15.0, permit(exact, 15.0))
     assert stage.blocker(15.0).code is unready
     stage.on_targets(16.0, None)
     assert (stage.blocker(16.125), stage.blocker(16.126).code) == (None, unready)
@@ -337,36 +350,8 @@ def test_gains_of_zero_are_usable_and_unchanged_ones_are_not_unpacked_again(go2,
 def test_behind_a_shield_a_played_mode_stops_nothing(go2, kind):
     stage = make(kind, go2)
     stage.on_permit(10.0, permit(go2, 10.0))
-    stage.on_mode(10.0, "fault")
+    stage.mode = "fault"
     assert stage.permits(10.0)
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "faulty", "stays_faulty", "drives"),
-    [
-        ("fault", "stand", True, False, False),
-        ("fault", "fault", True, True, False),
-        ("walk", "passive", True, False, False),
-        ("walk", "sit", True, True, False),
-        ("walk", "passive", False, False, False),
-        ("walk", "sit", False, False, True),
-    ],
-)
-def test_without_a_shield_mode_resets(go2, before, after, faulty, stays_faulty, drives):
-    stage = make(PdStage, go2, shielded=False)
-    stage.on_mode(10.0, before)
-    stage.on_targets(10.0, ZERO)
-    if faulty:
-        stage.trip(10.0, Fault(Code.GUARD_ENDED))
-    stage.on_mode(10.0, after)
-    assert (bool(stage.fault), stage.permits(10.0)) == (stays_faulty, drives)
-
-
-@STAGES
-def test_without_a_shield_an_unreadable_message_is_always_a_fault(go2, kind):
-    stage = make(kind, go2, shielded=False)
-    stage.on_unusable(10.0, "it is cut short")
-    assert stage.fault.code is Code.UNUSABLE_MESSAGE
 
 
 def test_the_pd_controller_drives_by_the_permit_and_stops_by_either_message(go2):
@@ -403,19 +388,9 @@ def test_a_command_has_all_three_arrays_or_asks_for_damping(go2, given):
     assert backend.permits(10.0) == (not incomplete)
 
 
-def test_a_command_is_not_obeyed_without_gains_and_a_stray_one_ends_no_other(go2):
-    backend = make(BackendStage, go2, shielded=False)
-    backend.on_state(10.0, 1)
-    answer(backend, 10.0, 1)
-    assert backend.output(10.0) is None
-    backend.on_gains(10.0, GAINS)
-    answer(backend, 10.0, 99)
-    assert backend.output(10.0)
-
-
 def test_the_backend_keeps_the_states_of_one_time_out_though_a_stamp_may_repeat(exact):
-    backend = make(BackendStage, exact, shielded=False)
-    backend.on_gains(16.0, GAINS)
+    backend = make(BackendStage, exact)
+    backend.on_permit(16.1, permit(exact, 16.1))
     for now, stamp in (15.8, 1), (15.81, 2), (15.9, 1), (16.0, 3), (16.125, 4):
         backend.on_state(now, stamp)
         assert stamp != 3 or list(backend._unanswered) == [1, 3]

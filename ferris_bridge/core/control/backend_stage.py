@@ -22,10 +22,8 @@ _SETTLED_S = 1.0  # after so much damping the robot is on the ground
 class BackendStage(WatchdogStage):
     """Holds the command in force. It obeys only answers to states that it has just published."""
 
-    def __init__(
-        self, robot: Robot, name: str, report: Callable[[StageReport], None], require_shield: bool
-    ) -> None:
-        super().__init__(robot, name, "joint_commands", report, require_shield)
+    def __init__(self, robot: Robot, name: str, report: Callable[[StageReport], None]) -> None:
+        super().__init__(robot, name, "joint_commands", report)
         self._command: JointCommand | None = None
         self._command_deadline = math.inf
         self._unanswered: OrderedDict[int, float] = OrderedDict()
@@ -49,22 +47,19 @@ class BackendStage(WatchdogStage):
         velocity: Array | None,
     ) -> None:
         """A command with none of the three asks for damping. The arrays may be reused later."""
-        damping = torque is None and position is None and velocity is None
-        if damping and not self._shielded:
-            self._set_driving(now, False)
         if (published_at := self._take_state(now, stamp_ns)) is None:
             self._ignored_at = self._foreign_state_at = now
             return
         self.heard_at, self._command = now, None
-        if damping:
+        if torque is None and position is None and velocity is None:
             return
         if torque is None or position is None or velocity is None:
             self.trip(now, Fault(Code.INCOMPLETE_COMMAND))
         elif not math.isfinite(torque.dot(position) + velocity.dot(velocity)):
             self.trip(now, Fault(Code.MESSAGE_NOT_FINITE, topic=self.source))
-        elif self._driving or not self._shielded:
+        elif self._driving:
             self._command = JointCommand(torque.copy(), position.copy(), velocity.copy())
-            self._driving, self._command_deadline = True, published_at + self._timeout_s
+            self._command_deadline = published_at + self._timeout_s
 
     def permits(self, now: float) -> bool:
         permitted = super().permits(now)
@@ -119,11 +114,10 @@ class DriverStage(BackendStage):
         robot: Robot,
         name: str,
         report: Callable[[StageReport], None],
-        require_shield: bool,
         driver: DriverLink,
         guard: GuardMonitor,
     ) -> None:
-        super().__init__(robot, name, report, require_shield)
+        super().__init__(robot, name, report)
         self._driver, self._guard = driver, guard
         self.problem: Fault | None = None
         """Of the link or of the guard."""

@@ -123,7 +123,6 @@ def policies_digest(robot: Robot, sources: Mapping[str, PolicySource]) -> str:
 
 
 def is_policy_digest(frame_id: str) -> bool:
-    """A user's own node may publish targets without one."""
     return frame_id.startswith(_POLICY_PREFIX)
 
 

@@ -16,10 +16,8 @@ from ferris_bridge.core.robot import Robot
 class PdStage(WatchdogStage):
     """Computes a torque for each joint state, while the shield's targets keep coming."""
 
-    def __init__(
-        self, robot: Robot, name: str, report: Callable[[StageReport], None], require_shield: bool
-    ) -> None:
-        super().__init__(robot, name, "joint_targets", report, require_shield)
+    def __init__(self, robot: Robot, name: str, report: Callable[[StageReport], None]) -> None:
+        super().__init__(robot, name, "joint_targets", report)
         self._targets, self._limit = np.zeros(len(robot.joints)), robot.limits.torque
 
     def on_targets(self, now: float, targets: Array | None) -> bool:
@@ -28,9 +26,8 @@ class PdStage(WatchdogStage):
         Returns whether these are new targets to follow.
         """
         self.heard_at = now
-        if targets is None or not self._shielded:
-            self._set_driving(now, targets is not None)
         if targets is None:
+            self._set_driving(now, False)
             return False
         if not np.isfinite(targets).all():
             self.trip(now, Fault(Code.MESSAGE_NOT_FINITE, topic=self.source))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ferris_bridge.core.control.handshake import is_policy_digest, policy_digest
+from ferris_bridge.core.control.handshake import policy_digest
 from ferris_bridge.core.control.selection import Selection
 from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.control.switching import NOBODY, Switcher
@@ -18,10 +18,9 @@ class PolicyManager:
 
     def __init__(self, shield: Shield, sources: Mapping[str, PolicySource]) -> None:
         robot, self.switcher = shield.robot, Switcher(shield)
-        self._authors = {
-            policy_digest(robot, source, name): number
-            for number, (name, source) in enumerate(sources.items())
-        }
+        self.digests = {name: policy_digest(robot, each, name) for name, each in sources.items()}
+        """The `frame_id` that each policy's targets must have."""
+        self._authors = {digest: number for number, digest in enumerate(self.digests.values())}
         self._tunings = {
             name: TuningServer(shield, PolicyIO(source.contract, robot), number)
             for number, (name, source) in enumerate(sources.items())
@@ -37,11 +36,8 @@ class PolicyManager:
         return self._tunings[self.selected]
 
     def author(self, frame_id: str) -> int | None:
-        """The index of the policy that gave these targets; None if it is none of ours.
-
-        A user's own node, which names none, stands for the default policy.
-        """
-        return self._authors.get(frame_id) if is_policy_digest(frame_id) else 0
+        """The index of the policy that gave these targets; None if it is none of ours."""
+        return self._authors.get(frame_id)
 
     def on_tuning_request(self, request: TuningRequest) -> None:
         if server := self._tunings.get(request.policy):

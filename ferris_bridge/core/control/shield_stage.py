@@ -16,6 +16,7 @@ from ferris_bridge.core.control.handshake import (
     Grant,
     Permit,
     StageReport,
+    is_policy_digest,
     policies_digest,
 )
 from ferris_bridge.core.control.modes import POWERED_MODES, Mode
@@ -35,7 +36,8 @@ from ferris_bridge.core.shield.trips import Alarm, Response
 
 SERVICES = "stand", "walk", "sit", "estop", "reset", "rollback", "get_up", "hoisted"
 _AWAITS_HOIST = Alarm(Response.WARN, Fault(Code.AWAITS_HOIST))
-_RESET_S = 0.2  # a later stage repeats its fault until it has heard of the reset
+_LASTING = Code.NO_DIGEST, Code.OTHER_POLICY, Code.OTHER_ROBOT
+_RESET_S = 0.2  # a user's backend may repeat its fault until it has heard of the reset
 
 
 class ShieldPublishers(Protocol):
@@ -114,9 +116,11 @@ class ShieldStage:
         """Whether they count. The stamps are of the state that they answer, and of the newest."""
         age_s, limit_s = newest_stamp_s - stamp_s, ROUND_TRIP_TIMEOUTS * self._timeout_s
         self.refused_targets = None
-        if (author := self.policies.author(digest)) is None:
+        if not is_policy_digest(digest):
+            self.refused_targets = Fault(Code.NO_DIGEST, detail=self.policies.digests[DEFAULT])
+        elif (author := self.policies.author(digest)) is None:
             self.refused_targets = Fault(Code.OTHER_POLICY)
-        elif stamp_s and age_s > limit_s:
+        elif age_s > limit_s:
             self.refused_targets = Fault(Code.STALE_TARGETS, value=age_s, limit=limit_s)
         elif self.policies.switcher.on_targets(now, author)[0]:
             self.loop.offer(now, targets[None], np.array([stamp_s]))
@@ -219,7 +223,7 @@ class ShieldStage:
     def unready_because(self) -> Alarm | None:
         """A reason that will not pass by itself."""
         faults = self.refused_targets, *(alarm.fault for alarm in self._unready)
-        lasting = (f for f in faults if f and f.code in (Code.OTHER_POLICY, Code.OTHER_ROBOT))
+        lasting = (f for f in faults if f and f.code in _LASTING)
         return next((Alarm(Response.WARN, fault) for fault in lasting), None)
 
     def slowed_by(self) -> Fault | None:

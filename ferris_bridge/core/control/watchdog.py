@@ -27,18 +27,10 @@ class WatchdogStage:
     """Allows output only while the shield keeps permitting it. Its input is the topic `source`.
 
     A fault stays until a permit shows a reset. `report` tells the shield.
-
-    Unless `require_shield`, a user's own program may take the shield's place until a shield is
-    heard. The stage then takes stops and resets from the topic `mode`.
     """
 
     def __init__(
-        self,
-        robot: Robot,
-        name: str,
-        source: str,
-        report: Callable[[StageReport], None],
-        require_shield: bool,
+        self, robot: Robot, name: str, source: str, report: Callable[[StageReport], None]
     ) -> None:
         self.robot, self.source, self._name, self._report = robot, source, name, report
         self._timeout_s, self._digest = robot.safety.timeout_s, robot_digest(robot)
@@ -46,9 +38,9 @@ class WatchdogStage:
         self.gains: Gains | None = None
         """The stage damps until it has some."""
         self.mode = ""
+        """As on the topic. Anybody could publish there, so it neither stops nor permits."""
         self.heard_at = -math.inf
         """When `source` last brought a message that was believed."""
-        self._shielded = require_shield
         self._permit: Permit | None = None
         self._packed_gains = b""
         self._permit_at = self._reported_at = self._foreign_state_at = -math.inf
@@ -57,8 +49,7 @@ class WatchdogStage:
     def permits(self, now: float) -> bool:
         if now > self._deadline:
             self.trip(now, Fault(Code.TIMED_OUT, limit=self._timeout_s, topic="joint_targets"))
-        stopped = self.fault or (self.mode == "fault" and not self._shielded)
-        return self._driving and not stopped
+        return self._driving and not self.fault
 
     def trip(self, now: float, fault: Fault) -> None:
         if self.fault is None:
@@ -81,10 +72,7 @@ class WatchdogStage:
     def on_permit(self, now: float, permit: Permit | None) -> bool:
         """For each message on `joint_targets`. Returns whether that message is to be believed."""
         if permit is None:
-            return not self._shielded
-        if not self._shielded:
-            self._shielded = True
-            self._set_driving(now, False)
+            return False
         last, echo = self._permit, permit.echoes[STAGE_SOURCES.index(self.source)]
         expires_at = echo + ROUND_TRIP_TIMEOUTS * self._timeout_s
         if not echo <= now <= expires_at:
@@ -109,23 +97,9 @@ class WatchdogStage:
             self._deadline = min(self._deadline, expires_at)
         return True
 
-    def on_gains(self, now: float, values: Array) -> None:
-        """From `joint_gains`: the kp row, then the kd row. A shield's come with its permits."""
-        if not self._shielded:
-            self._set_gains(now, values)
-
-    def on_mode(self, now: float, mode: str) -> None:
-        before, self.mode = self.mode, mode
-        if self._shielded:
-            return
-        if before == "fault" != mode or (mode == "passive" and self.fault):
-            self._reset(now)
-        elif mode == "passive":
-            self._set_driving(now, False)
-
     def on_unusable(self, now: float, why: str) -> None:
         """A message on `source` could not be read. While the stage damps, that does no harm."""
-        if self.permits(now) or not self._shielded:
+        if self.permits(now):
             self.trip(now, Fault(Code.UNUSABLE_MESSAGE, topic=self.source, detail=why))
 
     def close(self, now: float) -> None:

@@ -78,10 +78,10 @@ class ShieldInputs:
     def read_stops(self, now: float) -> None:
         """What cannot wait for the next step."""
         stage = self._stage
-        # Taken first and used last: the first fault is latched, and our stages also send data.
-        if texts := self._fault_texts.drain():
-            self._read_stage_reports(now)
-        for message in texts:
+        for message in self._stage_reports.drain():
+            if report := StageReport.decode(message.data):
+                stage.on_stage_report(now, report)
+        for message in self._fault_texts.drain():
             stage.on_fault_text(now, message.data)
         for message in self._button.drain():
             stage.on_button(now, message.data)
@@ -93,11 +93,6 @@ class ShieldInputs:
             for call in service.drain():
                 sent_at = self._clock.time_of(call.departure_ns)
                 yield Request(name, sent_at, partial(_answer, call))
-
-    def _read_stage_reports(self, now: float) -> None:
-        for message in self._stage_reports.drain():
-            if report := StageReport.decode(message.data):
-                self._stage.on_stage_report(now, report)
 
     def _read_recorder(self, inbox: Inbox) -> None:
         for message in inbox.drain():
@@ -111,7 +106,6 @@ class ShieldInputs:
     def read_reports(self, now: float) -> None:
         """The rest, which the next step acts on."""
         stage = self._stage
-        self._read_stage_reports(now)
         if self._diagnostics:
             self._read_recorder(self._diagnostics)
         if self._sight and (report := self._sight.take()) is not None:

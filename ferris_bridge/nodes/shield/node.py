@@ -228,6 +228,7 @@ class ShieldNode(NodeBase):
                 "controller": shield.in_charge(),
                 "policy": policies.selected,
                 "policies": policies.switcher.names,
+                "digests": policies.digests,
                 "scales": policies.tuning.wanted_scales._asdict(),
                 "rate_hz": self._rate.hertz(now),
                 "steps": self._rate.count,
