@@ -95,7 +95,7 @@ class _Writer:
                 return self._wave(a, odd=op == "sin")
             case "exp":
                 return self._exp(a)
-        assert op == "stop"
+        assert op in ("stop", "condition")
         return a
 
     # LLVM would call the C library for these once per lane, so they are Taylor series here.

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 from ferris_bridge.core import Array
 from ferris_bridge.diffsim import codegen, jit, tracing
 from ferris_bridge.diffsim.codegen import LANES
+from ferris_bridge.diffsim.traced_numpy import blaming_users_code
 from ferris_bridge.diffsim.tracing import Graph, Tensor
 from ferris_bridge.sim.physics import available_cores
 
@@ -80,10 +81,15 @@ class Kernel:
         rows: Mapping[str, int],
         dtype: DTypeLike = np.float32,
     ) -> "Kernel":
-        """`function` is called once, with a vector of symbols for each name in `rows`."""
+        """`function` is called once, with a vector of symbols for each name in `rows`.
+
+        An error in a user's code becomes an `InputError` with the file and the line.
+        """
         graph = Graph()
         inputs = {name: graph.inputs(name, size) for name, size in rows.items()}
-        outputs = {name: np.ravel(value) for name, value in function(**inputs).items()}
+        with blaming_users_code():
+            results = function(**inputs)
+        outputs = {name: np.ravel(value) for name, value in results.items()}
         return Kernel(graph, inputs, outputs, dtype)
 
     def adjoint(self, of: Sequence[str], by: Sequence[str], accumulate: bool = True) -> "Kernel":

@@ -3,6 +3,9 @@
 Code that is run on `Symbol`s, alone or in NumPy arrays of objects, leaves a graph of operations.
 Constants are plain floats. Products with 0 and 1 vanish as they are traced, so dense matrix code
 leaves only the work that a sparse matrix needs.
+
+NumPy hands its calls on symbols and on `TracedArray`s to the rules in `UFUNCS` and `FUNCTIONS`,
+which `traced_numpy` fills in.
 """
 
 import math
@@ -17,6 +20,17 @@ Scalar = Any
 Tensor = Any
 """A NumPy array of scalars."""
 
+UFUNCS: dict[str, np.ufunc] = {}
+"""By the name of one of NumPy's ufuncs, the ufunc that traces it."""
+FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}
+"""For those of NumPy's other functions whose own code cannot be traced, code that can."""
+# NumPy's own loops over objects trace these.
+_ARITHMETIC = {"add", "subtract", "multiply", "divide", "negative", "positive", "matmul", "vecdot"}
+
+
+class NotTraceable(TypeError):
+    """Code needs to know a value that exists only when the kernel runs."""
+
 
 class Graph:
     """Operations in the order of their tracing. Equal ones are recorded once."""
@@ -28,12 +42,13 @@ class Graph:
     def record(self, op: str, *args: Any) -> "Symbol":
         key = (op, *args)
         if (symbol := self._known.get(key)) is None:
-            symbol = self._known[key] = Symbol(self, op, args, len(self.symbols))
+            kind = Condition if op == "condition" else Symbol
+            symbol = self._known[key] = kind(self, op, args, len(self.symbols))
             self.symbols.append(symbol)
         return symbol
 
     def inputs(self, name: str, size: int) -> Tensor:
-        return np.array([self.record("input", name, row) for row in range(size)], object)
+        return traced([self.record("input", name, row) for row in range(size)])
 
     def needed_for(self, results: Iterable[Scalar]) -> list["Symbol"]:
         needed = {result for result in results if isinstance(result, Symbol)}
@@ -43,13 +58,78 @@ class Graph:
         return [symbol for symbol in self.symbols if symbol in needed]
 
 
+def traced(values: Any) -> "TracedArray":
+    """Symbols and numbers, nested in any way, as an array on which NumPy's functions trace."""
+    return np.asarray(values, object).view(TracedArray)
+
+
+def holds_symbols(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype == object and any(isinstance(x, Symbol) for x in value.flat)
+    if isinstance(value, list | tuple):
+        return any(map(holds_symbols, value))
+    return isinstance(value, Symbol)
+
+
+def _plain(value: Any) -> Any:
+    """As NumPy's own code takes it, without handing the call back."""
+    if isinstance(value, Symbol | TracedArray):
+        return np.asarray(value, object)
+    return type(value)(map(_plain, value)) if type(value) in (list, tuple) else value
+
+
+def _still_traced(result: Any) -> Any:
+    if isinstance(result, np.ndarray) and result.dtype == object:
+        return result.view(TracedArray) if result.ndim else result[()]
+    return type(result)(map(_still_traced, result)) if type(result) in (list, tuple) else result
+
+
+def _call_ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    name = ufunc.__name__
+    inputs = _plain(inputs)
+    if name in UFUNCS:
+        ufunc = UFUNCS[name]
+    elif name not in _ARITHMETIC and not ufunc.types[0].startswith("O"):
+        raise NotTraceable(f"np.{name} cannot be traced")
+    if name == "add" and method != "__call__":  # a sum counts conditions, where + joins them
+        inputs = (np.asarray(number(inputs[0]), object), *inputs[1:])
+    options.pop("dtype", None)
+    if holds_symbols(options.get("where")):
+        raise NotTraceable("`where=` cannot take a traced condition; use np.where")
+    if (out := options.pop("out", None)) is None:
+        return _still_traced(getattr(ufunc, method)(*inputs, **options))
+    if out[0].dtype != object:
+        raise NotTraceable("an array of numbers cannot take in traced values; write a = a + b")
+    getattr(ufunc, method)(*inputs, out=_plain(out), **options)
+    return out[0]
+
+
+def _call_function(_: Any, function: Any, types: Any, args: Any, options: Any) -> Any:
+    if function in FUNCTIONS:
+        return _still_traced(FUNCTIONS[function](*args, **options))
+    # NumPy's own code for it, whose ufuncs then come back here.
+    args = tuple(traced(arg) if isinstance(arg, Symbol) else arg for arg in args)
+    own = np.empty(0).__array_function__(function, (np.ndarray,), args, options)
+    return _still_traced(own)
+
+
 def _binary(function: Callable[[Scalar, Scalar], Scalar]) -> Callable[[Any, Any], Any]:
     def method(self: "Symbol", other: Any) -> Any:
+        if isinstance(other, Symbol):
+            return function(self, other)
         if isinstance(other, np.ndarray):
             return NotImplemented
-        return function(self, other if isinstance(other, Symbol) else float(other))
+        if isinstance(other, list | tuple):
+            return traced([method(self, each) for each in other])
+        return function(self, float(other))
 
     return method
+
+
+def _by_numpy(function: Any, reflected: bool = False) -> Callable[..., Any]:
+    if reflected:
+        return lambda self, other: function(other, self)
+    return lambda self, *args, **options: function(self, *args, **options)
 
 
 class Symbol:
@@ -58,7 +138,14 @@ class Symbol:
     __slots__ = ("args", "graph", "index", "op")
 
     def __init__(self, graph: Graph, op: str, args: tuple[Any, ...], index: int) -> None:
-        self.graph, self.op, self.args, self.index = graph, op, args, index
+        self.graph = graph
+        self.op = op
+        self.args = args
+        self.index = index
+
+    __array_ufunc__ = _call_ufunc
+    __array_function__ = _call_function
+    __hash__ = object.__hash__
 
     __add__ = __radd__ = _binary(lambda a, b: _add(a, b))
     __mul__ = __rmul__ = _binary(lambda a, b: _multiply(a, b))
@@ -66,18 +153,93 @@ class Symbol:
     __rsub__ = _binary(lambda a, b: _add(-a, b))
     __truediv__ = _binary(lambda a, b: a * (1.0 / b))
     __rtruediv__ = _binary(lambda a, b: a.graph.record("reciprocal", a) * b)
+    __pow__ = _by_numpy(np.power)
+    __rpow__ = _by_numpy(np.power, reflected=True)
+    __mod__ = _by_numpy(np.remainder)
+    __rmod__ = _by_numpy(np.remainder, reflected=True)
+    __floordiv__ = _by_numpy(np.floor_divide)
+    __rfloordiv__ = _by_numpy(np.floor_divide, reflected=True)
+    __abs__ = _by_numpy(np.absolute)
+    __eq__ = _by_numpy(np.equal)
+    __ne__ = _by_numpy(np.not_equal)
+    __lt__ = _by_numpy(np.less)
+    __le__ = _by_numpy(np.less_equal)
+    __gt__ = _by_numpy(np.greater)
+    __ge__ = _by_numpy(np.greater_equal)
+    clip = _by_numpy(np.clip)
+    sum = _by_numpy(np.sum)
+    mean = _by_numpy(np.mean)
 
     def __neg__(self) -> "Symbol":
         return self.args[0] if self.op == "neg" else self.graph.record("neg", self)
 
-    def __pow__(self, power: int) -> Scalar:
-        if power < 2:
-            return {0: 1.0, 1: self}[power]
-        half = self ** (power // 2)
-        return half * half * self ** (power % 2)
+    def __pos__(self) -> "Symbol":
+        return self
+
+    def astype(self, dtype: Any) -> Scalar:
+        return traced([self]).astype(dtype)[0]
 
     def __bool__(self) -> bool:
-        raise TypeError("a traced value cannot decide a branch; use `where_positive`")
+        raise NotTraceable(
+            "a traced value cannot decide `if`, `and`, `or`, `max`, `min` or an order; "
+            "use np.where, &, |, np.maximum or np.minimum"
+        )
+
+    def __float__(self) -> float:
+        raise NotTraceable(
+            "a traced value cannot become a plain number; "
+            "leave out float(), and use NumPy's functions in place of math's"
+        )
+
+    def __index__(self) -> int:
+        raise NotTraceable("a traced value cannot be an index or a count; use np.where")
+
+
+class Condition(Symbol):
+    """The result of a comparison, 1 or 0. As in NumPy, the sum of two of them is their `or`."""
+
+    __slots__ = ()
+    __and__ = __rand__ = _by_numpy(np.logical_and)
+    __or__ = __ror__ = _by_numpy(np.logical_or)
+    __xor__ = __rxor__ = _by_numpy(np.logical_xor)
+    __invert__ = _by_numpy(np.logical_not)
+
+    def __add__(self, other: Any) -> Any:
+        if isinstance(other, Condition | bool | np.bool_):
+            return self | other
+        return self.args[0] + other
+
+    def __mul__(self, other: Any) -> Any:
+        if isinstance(other, Condition | bool | np.bool_):
+            return self & other
+        return self.args[0] * other
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+class TracedArray(np.ndarray):
+    """An array of symbols and numbers."""
+
+    __array_ufunc__ = _call_ufunc
+    __array_function__ = _call_function
+
+    def astype(self, dtype: Any, *args: Any, **options: Any) -> Any:
+        kind = np.dtype(dtype).kind
+        if kind == "b":
+            return self != 0.0
+        return np.trunc(self) if kind in "iu" else number(self)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if isinstance(key, TracedArray):
+            mask = key.reshape(key.shape + (1,) * (self.ndim - key.ndim))
+            key = ...
+            value = np.where(mask, value, self)
+        super().__setitem__(key, value)
+
+
+def _is(x: Scalar, constant: float) -> bool:
+    return not isinstance(x, Symbol) and x == constant
 
 
 def _unsigned(x: Scalar) -> tuple[Scalar, bool]:
@@ -92,7 +254,7 @@ def _ordered(a: Symbol, b: Scalar) -> tuple[Scalar, Scalar]:
 
 
 def _add(a: Symbol, b: Scalar) -> Scalar:
-    if b == 0.0:
+    if _is(b, 0.0):
         return a
     (a, minus_a), (b, minus_b) = _unsigned(a), _unsigned(b)
     if minus_a == minus_b:
@@ -102,10 +264,10 @@ def _add(a: Symbol, b: Scalar) -> Scalar:
 
 
 def _multiply(a: Symbol, b: Scalar) -> Scalar:
-    if b == 0.0:
+    if _is(b, 0.0):
         return 0.0
     (a, minus_a), (b, minus_b) = _unsigned(a), _unsigned(b)
-    product = a if b == 1.0 else a.graph.record("mul", *_ordered(a, b))
+    product = a if _is(b, 1.0) else a.graph.record("mul", *_ordered(a, b))
     return -product if minus_a != minus_b else product
 
 
@@ -131,6 +293,8 @@ maximum = _elementwise("max", max, 2)
 minimum = _elementwise("min", min, 2)
 where_positive = _elementwise("select", lambda x, a, b: a if x > 0 else b, 3)
 stop_gradient = _elementwise("stop", operator.pos)
+number: Any = np.frompyfunc(lambda x: x.args[0] if isinstance(x, Condition) else 1.0 * x, 1, 1)
+"""A condition as 1.0 or 0.0; anything else as it is."""
 
 
 def clip(x: Scalar, low: Scalar, high: Scalar) -> Scalar:

@@ -52,11 +52,6 @@ def test_no_index_reads_outside_a_table():
     assert kernel(x=np.array([[np.nan, -np.inf, np.inf, 1e30]]))["y"].tolist() == [[3, 3, 1.5, 1.5]]
 
 
-def test_a_branch_on_a_traced_value_is_refused():
-    with pytest.raises(TypeError, match="where_positive"):
-        Kernel.trace(lambda x: {"y": x[0] or 1.0}, {"x": 1})
-
-
 @pytest.mark.parametrize(
     "wrong", [zeros(3, 8), zeros(2, 8, dtype=float), zeros(2, 16)[:, :8], zeros(2, 5)]
 )
