@@ -12,7 +12,8 @@ from typing import Any
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.robot import load_robot
 from fixtures.simulated_graph.history import BACKENDS, HUMANOID_BACKENDS, Cast, History
-from fixtures.simulated_graph.invariants import ViolationError
+from fixtures.simulated_graph.mutants import STOP_MUTANTS, SWALLOWED
+from fixtures.simulated_graph.violation import ViolationError
 
 _BATCH = 100
 
@@ -35,9 +36,25 @@ def _run(job: tuple[str, str, range]) -> tuple[Counter[str], dict[str, float], l
         except ViolationError as error:
             violations.append("\n  ".join([f"seed {seed}, {backend}: {error}", *history.events]))
         counts.update([backend, *{mode for _, mode in history.graph.modes}])
+        counts.update(history.invariants.stops.sources)
         for name, seconds in history.invariants.worst.items():
             worst[name] = max(worst.get(name, 0.0), round(seconds, 3))
     return counts, worst, violations
+
+
+def _plant_faults(robot: str, seeds: range) -> None:
+    """Prints, for each fault that ignores a stop, in how many histories it shows and is found."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, planted in STOP_MUTANTS.items():
+            contained = 0
+            missed = []
+            for seed in seeds:
+                SWALLOWED.clear()
+                with planted():
+                    violations = _run((folder, robot, range(seed, seed + 1)))[2]
+                contained += bool(SWALLOWED)
+                missed += [seed] * bool(SWALLOWED and not violations)
+            print(f"{name}: found in {contained - len(missed)} of {contained}; missed in {missed}")
 
 
 def main() -> None:
@@ -47,7 +64,11 @@ def main() -> None:
     parser.add_argument("--histories", type=int, default=1_000_000)
     parser.add_argument("--processes", type=int)
     parser.add_argument("--state", type=Path, help="a file in which to keep, and resume, the run")
+    parser.add_argument("--plant", action="store_true", help="plant faults that ignore a stop")
     options = parser.parse_args()
+    if options.plant:
+        _plant_faults(options.robot, range(options.first, options.first + options.histories))
+        return
     state: dict[str, Any] = {"format": 1, "done": 0, "counts": {}, "worst": {}, "violations": []}
     if options.state and options.state.exists():
         state = json.loads(options.state.read_text())
@@ -64,7 +85,7 @@ def main() -> None:
                 write_atomically(options.state, json.dumps(state).encode())
     print(*state["violations"], sep="\n")
     print(f"{state['done']} histories, {len(state['violations'])} with a violation")
-    print("By backend, and by the modes that were reached:", dict(state["counts"]))
+    print("By backend, mode reached and source of a stop:", dict(state["counts"]))
     print("The longest times, in seconds:", state["worst"])
     raise SystemExit(bool(state["violations"]))
 

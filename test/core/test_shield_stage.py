@@ -234,7 +234,7 @@ def test_requests_are_served_in_the_order_in_which_they_were_sent(rig):
 
 @pytest.mark.parametrize("steps", [0, 1])
 def test_a_reset_that_was_sent_before_a_fault_does_not_clear_it(rig, steps):
-    rig.stage.on_fault_text(rig.now, "my backend broke")
+    rig.stage.on_fault_text("my backend broke")
     assert str(rig.shield.faults[0]) == "my backend broke"
     assert rig.step(steps).ask("reset", ago_s=0.001) == [OVERTAKEN]
     assert rig.step().ask("reset", ago_s=0.001) == [None]
@@ -262,11 +262,10 @@ def test_only_a_timely_reset_of_a_passive_robot_is_passed_on(rig):
     assert rig.step().permit.resets == 2
 
 
-def test_a_stages_text_is_ignored_until_it_can_have_heard_of_the_reset(rig):
+def test_a_backends_report_counts_even_just_after_a_reset(rig):
     rig.ask("reset")
-    for after_s, code in (0.199, None), (0.201, Code.REPORTED):
-        rig.stage.on_fault_text(rig.now + after_s, "still broken")
-        assert rig.code is code
+    rig.stage.on_fault_text("broken again")
+    assert rig.code is Code.REPORTED
 
 
 def test_a_stages_fault_is_an_emergency_stop(rig):

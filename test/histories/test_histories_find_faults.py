@@ -3,18 +3,20 @@
 import pytest
 
 from bench.fixtures.simulated_graph.history import History
-from bench.fixtures.simulated_graph.invariants import ViolationError
-from bench.fixtures.simulated_graph.mutants import MUTANTS
+from bench.fixtures.simulated_graph.mutants import MUTANTS, STOP_MUTANTS, SWALLOWED
+from bench.fixtures.simulated_graph.violation import ViolationError
 
 SEEDS = 1000
 # The search begins at the seed that last found the fault, and goes on through all the others. After
 # a change to the histories, `pytest -s` prints the new ones.
 LAST_FOUND = {
+    "estop is ignored while walking": 32,
+    "the remote's stop is ignored": 147,
     "a request sent before a stop undoes it": 63,
     "a stop is acknowledged at once": 65,
     "a new shield forgets a stop": 32,
     "a stage runs with another robot file": 732,
-    "a PD controller that is ended latches nothing": 97,
+    "a PD controller that is ended latches nothing": 283,
     "a stalled driver sends one more frame": 97,
     "stand is accepted while the driver starts": 69,
     "a Go2 that comes back with a problem is not damped": 403,
@@ -43,3 +45,22 @@ def test_a_fault_that_is_put_back_in_is_found(cast, name):
     assert found
     print(f'"{name}": {found[1]},')
     assert first_failing([found]) is None
+
+
+@pytest.mark.parametrize("name", STOP_MUTANTS)
+def test_an_ignored_stop_is_found_in_nearly_every_history_that_has_one(cast, name):
+    found = []
+    for seed in range(SEEDS):
+        history = History(cast, "hardware", seed)
+        if not history.has_extra_stop:
+            continue
+        SWALLOWED.clear()
+        try:
+            with STOP_MUTANTS[name]():
+                history.run()
+            found += [False] * bool(SWALLOWED)
+        except ViolationError:
+            found += [True] * bool(SWALLOWED)
+        if len(found) == 5:
+            break
+    assert sum(found) >= 4

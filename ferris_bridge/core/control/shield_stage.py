@@ -37,7 +37,6 @@ from ferris_bridge.core.shield.trips import Alarm, Response
 SERVICES = "stand", "walk", "sit", "estop", "reset", "rollback", "get_up", "hoisted"
 _AWAITS_HOIST = Alarm(Response.WARN, Fault(Code.AWAITS_HOIST))
 _LASTING = Code.NO_DIGEST, Code.OTHER_POLICY, Code.OTHER_ROBOT
-_RESET_S = 0.2  # a user's backend may repeat its fault until it has heard of the reset
 
 
 class ShieldPublishers(Protocol):
@@ -105,7 +104,7 @@ class ShieldStage:
         self._waiting: list[Request] = []
         self._unready: list[Alarm] = []
         self._gamepad_requests: list[str] = []
-        self._now = self._reset_at = self._imu_on_time_at = -math.inf
+        self._now = self._imu_on_time_at = -math.inf
         self._known_fault: Fault | None = None
         self._sent: dict[object, object] = {}
         self._announce_policies()
@@ -172,10 +171,9 @@ class ShieldStage:
         if fault := self._downstream.on_report(now, report):
             self.shield.estop(fault=fault)
 
-    def on_fault_text(self, now: float, text: str) -> None:
+    def on_fault_text(self, text: str) -> None:
         """From `stage_faults`, where a user's own backend reports."""
-        if now - self._reset_at > _RESET_S:
-            self.shield.estop(fault=Fault(Code.REPORTED, detail=text))
+        self.shield.estop(fault=Fault(Code.REPORTED, detail=text))
 
     def on_recorder(self, digest: object) -> None:
         """A recorder is writing a bag that stores the robot and the policy with this digest."""
@@ -273,7 +271,6 @@ class ShieldStage:
         self._known_fault = shield.faults[0]
         # Without a fault too, since a driver may hold a problem that arose while passive.
         if service == "reset" and shield.mode() is Mode.PASSIVE and not overtaken:
-            self._reset_at = now
             self._downstream.resets += 1
         self._announce_mode()
         return refusal

@@ -82,7 +82,7 @@ class ShieldInputs:
             if report := StageReport.decode(message.data):
                 stage.on_stage_report(now, report)
         for message in self._fault_texts.drain():
-            stage.on_fault_text(now, message.data)
+            stage.on_fault_text(message.data)
         for message in self._button.drain():
             stage.on_button(now, message.data)
         stage.on_gamepad(self.operators.poll(now))
