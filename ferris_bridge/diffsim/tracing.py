@@ -222,7 +222,7 @@ class TracedArray(np.ndarray):
     """An array of symbols and numbers."""
 
     __array_ufunc__ = _call_ufunc
-    __array_function__ = _call_function
+    __array_function__: Any = _call_function
 
     def astype(self, dtype: Any, *args: Any, **options: Any) -> Any:
         kind = np.dtype(dtype).kind

@@ -34,7 +34,8 @@ STEPPED = [
     "(x > 0) + (x > -1), (a > 0) + (b > 0), sum([a > 0, b > 0]), (x > 0) @ x, 1 - (x > 0)",
     "(x > 0).astype(float) + (x > -1), 1.0 * (a > 0) + (b > 0), np.cumsum(x > 0), x.astype(bool)",
     "np.sign(x), np.floor(x / 2), np.ceil(x / 2), np.round(x / 2), (x / 2).astype(int)",
-    "np.heaviside(x, 0.5), np.isclose(x, 1), np.logical_and(x, a), x[:2] > [0, 1], np.where(x, 2, 3)",
+    "np.heaviside(x, 0.5), np.isclose(x, 1), np.logical_and(x, a), x[:2] > [0, 1]",
+    "np.where(x, 2, 3), np.logical_not(x)",
 ]
 RANDOM = np.random.default_rng(0).uniform(-2.5, 2.5, (6, 24))
 WHOLE = np.random.default_rng(0).integers(-3, 4, (6, 64)).astype(float)
