@@ -115,6 +115,7 @@ class Code(Enum):
     )
     OPERATOR_LOST = "the operator is lost: no joy for {value_ms:.0f} ms, limit {limit_ms:.0f}"
     GAMEPAD_SILENT = "the gamepad fell silent, so its stop button does not work"
+    SOURCE_PAUSED = "{detail} is paused, as its operator took over or was lost; call walk to resume"
     OPERATOR_SILENT = "the operator fell silent, so the command is zero"
 
     # The graph, and the stages after the shield

@@ -202,7 +202,7 @@ class TriggerClients:
 
 
 class TeleopPublisher:
-    """Says zero when the operator lets go, and then nothing, so that `cmd_vel` counts again."""
+    """Says zero when the operator lets go, and then nothing, so that `cmd_vel` can be resumed."""
 
     def __init__(self, transport: Transport) -> None:
         self._publish = transport.publisher(topics.TELEOP)

@@ -196,7 +196,7 @@ def test_a_worlds_script_ranks_between_teleop_and_cmd_vel(operators):
     assert [arbiter.command(now)[0] for now in (0.3, 0.65, 0.75)] == [0.1, 0.2, 0.3]
 
 
-def test_a_camera_policy_commands_only_while_every_other_operator_is_silent(operators):
+def test_a_camera_policy_ranks_last(operators):
     operators.arbiter.offer("cmd_vel", 0.0, 0, 0, 0)
     operators.arbiter.offer("camera", 0.3, 0.4, 0, 0)
     assert [operators.arbiter.command(now)[0] for now in (0.4, 0.6, 0.9)] == [0, 0.4, 0]

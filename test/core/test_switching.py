@@ -226,7 +226,7 @@ def test_each_robot_of_a_batch_has_its_own_policy(ferris):
 
 
 @pytest.mark.parametrize(
-    "selection", [Selection(), Selection("a", "b", {"a": Scales(1.5, 0.5, 0.9)})]
+    "selection", [Selection(), Selection("a", "b", {"a": Scales(1.5, 0.5, 0.9)}, ("camera",))]
 )
 def test_a_selection_survives_its_topic(selection):
     assert Selection.decode(selection.encode()) == selection
@@ -282,4 +282,6 @@ def test_a_tolerated_delay_holds_at_once_and_is_the_default_policys_unless_told(
 
 
 def test_a_preview_is_named_by_text():
-    assert Selection.decode('{"policy": "a", "preview": 7, "scales": {}}').preview == "7"
+    assert (
+        Selection.decode('{"policy": "a", "preview": 7, "scales": {}, "paused": []}').preview == "7"
+    )

@@ -77,6 +77,13 @@ class GamepadLayout(Section):
     """For a robot with a hoist, this button calls `hoisted`."""
     previous_policy: Index = 13
     next_policy: Index = 14
+    resume: Index | None = None
+    """Lets paused autonomous sources drive again."""
+
+    @property
+    def resume_button(self) -> int | None:
+        """The right shoulder by default. In a user's own layout that index may be any button."""
+        return _RIGHT_SHOULDER if self.model_dump() == _STANDARD_LAYOUT else self.resume
 
     @model_validator(mode="after")
     def _one_job_each(self) -> "GamepadLayout":
@@ -86,6 +93,10 @@ class GamepadLayout(Section):
                 if index == other:
                     raise InputError(f"{first} and {second} are both {index}; move one")
         return self
+
+
+_RIGHT_SHOULDER = 10
+_STANDARD_LAYOUT = GamepadLayout().model_dump()
 
 
 class Safety(Section):
@@ -163,7 +174,7 @@ class Safety(Section):
     battery_empty_v: NonNegative = 0.0
     """For a battery that reports no charge."""
     operator_timeout_s: Positive = 5.0
-    """Once a gamepad has been in use, the robot sits after this long without any operator."""
+    """Once a gamepad has been in use, the robot sits after this long without it."""
     require_button: bool = False
     """Whether the wired stop button must be there. One that has been heard always must."""
     button_timeout_s: Positive = 0.25

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.config.safety import Safety
+from ferris_bridge.core.control.arbiter import AUTONOMOUS, CommandArbiter
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.policy.contract import Commands
@@ -20,17 +20,11 @@ _CONTROLLER_AXES, _CONTROLLER_BUTTONS = 6, 15
 
 
 class Operators:
-    """The operators' commands and the gamepad's requests.
-
-    The gamepad outranks `teleop`, which outranks a world's `script`, which outranks `cmd_vel`.
-    A camera policy is last.
-    """
+    """The operators' commands and the gamepad's requests."""
 
     def __init__(self, safety: Safety, ranges: Commands) -> None:
         self._safety = safety
-        self.arbiter = CommandArbiter(
-            ("joy", "teleop", "script", "cmd_vel", "camera"), safety.command_timeout_s
-        )
+        self.arbiter = CommandArbiter(safety.command_timeout_s)
         self.set_ranges(ranges)
         self._held: set[int] = set()
         self._gamepad_at = -math.inf
@@ -59,10 +53,18 @@ class Operators:
             self.arbiter.offer("joy", now, *(sticks * reach))
         elif layout.enable in before:
             self.arbiter.offer("joy", now, 0.0, 0.0, 0.0)
+        if layout.resume_button in held - before and not self._wrong_layout:
+            self.arbiter.resume(now)
         if layout.estop in held:
             return "estop"
         live = "sit", *(_ARMED if driving else ())
         return next((name for name in live if getattr(layout, name) in held - before), None)
+
+    def paused(self, now: float) -> tuple[str, ...]:
+        """The autonomous sources that may not drive. A silent gamepad pauses them all."""
+        if self._safety.command_timeout_s < now - self._gamepad_at < math.inf:
+            self.arbiter.paused.update(AUTONOMOUS)
+        return tuple(sorted(self.arbiter.paused))
 
     def alarms(self, now: float, mode: Mode) -> Iterator[Alarm]:
         safety = self._safety
@@ -73,6 +75,7 @@ class Operators:
                 self._gamepad_at = -math.inf  # so that the robot can be used without it again
             return
         spoke_at, command = self.arbiter.newest()
+        speaking = self.arbiter.speaking(now)
         age_s, limit_s = now - self._gamepad_at, safety.operator_timeout_s
         # The gamepad carries a stop button, so no other operator stands in for it.
         if limit_s < age_s < math.inf:
@@ -81,6 +84,8 @@ class Operators:
             yield Alarm(Response.WARN, Fault(Code.OPERATOR_SILENT))
         elif safety.command_timeout_s < age_s < math.inf:
             yield Alarm(Response.WARN, Fault(Code.GAMEPAD_SILENT))
+        elif mode == Mode.WALK and speaking and self.arbiter.paused.issuperset(speaking):
+            yield Alarm(Response.WARN, Fault(Code.SOURCE_PAUSED, detail=speaking[0]))
 
 
 class StopButton:
@@ -102,24 +107,3 @@ class StopButton:
                 yield Alarm(Response.DAMP, Fault(Code.BUTTON_MISSING))
         elif age_s > self._limit_s:
             yield Alarm(Response.ESTOP, Fault(Code.BUTTON_SILENT, value=age_s, limit=self._limit_s))
-
-
-class CommandArbiter:
-    """The first of `sources` that has spoken within the time-out wins; silence means zero."""
-
-    def __init__(self, sources: tuple[str, ...], timeout_s: float) -> None:
-        self._timeout_s = timeout_s
-        self._latest = {source: (-np.inf, np.zeros(3)) for source in sources}
-
-    def offer(self, source: str, now: float, vx: float, vy: float, wz: float) -> None:
-        """A command that is not finite counts as a stop."""
-        command = np.array([vx, vy, wz], dtype=float)
-        self._latest[source] = now, command if np.isfinite(command).all() else np.zeros(3)
-
-    def command(self, now: float) -> Array:
-        fresh = (value for at, value in self._latest.values() if now - at <= self._timeout_s)
-        return next(fresh, np.zeros(3))
-
-    def newest(self) -> tuple[float, Array]:
-        """When any source last spoke, and what it said."""
-        return max(self._latest.values(), key=lambda entry: entry[0])

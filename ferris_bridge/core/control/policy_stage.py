@@ -74,7 +74,7 @@ class PolicyStage:
         """Clipped first, or one far beyond the policy's range would not be slowed."""
         io = self.policies[name or self.name].io
         scale = self._speed_scale * (self.mode is self.driving_mode)
-        return io.clip_command(self.operators.arbiter.command(now)) * scale
+        return io.clip_command(self.operators.arbiter.command(now, self._selection.paused)) * scale
 
     def is_fresh(self, age_s: float) -> bool:
         """Whether readings of this age may be acted on."""

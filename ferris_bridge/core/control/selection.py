@@ -15,6 +15,8 @@ class Selection(NamedTuple):
     """A policy whose first action the shield wants to see."""
     scales: dict[str, Scales] = {}
     """The operator's, for each policy that is not as it was trained."""
+    paused: tuple[str, ...] = ()
+    """The sources of velocity commands that may not drive."""
 
     def scales_of(self, name: str) -> Scales:
         return self.scales.get(name, AS_TRAINED)
@@ -27,6 +29,7 @@ class Selection(NamedTuple):
         try:
             data = json.loads(text)
             scales = {name: Scales(*map(float, row)) for name, row in data["scales"].items()}
-            return Selection(str(data["policy"]), data["preview"] and str(data["preview"]), scales)
+            preview = data["preview"] and str(data["preview"])
+            return Selection(str(data["policy"]), preview, scales, tuple(map(str, data["paused"])))
         except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
             return None

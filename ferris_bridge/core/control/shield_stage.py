@@ -266,6 +266,8 @@ class ShieldStage:
             return str(alarm) if alarm and alarm.response is Response.ESTOP else overtaken
         self._barrier.on_stop(now, service, sent_at)
         refusal: str | None = getattr(shield, service)()
+        if service == "walk" and not refusal:
+            self.operators.arbiter.resume(now)
         if refusal and service == "walk" and shield.mode() is Mode.STAND and self.refused_targets:
             refusal = str(self.refused_targets)
         self._known_fault = shield.faults[0]
@@ -346,7 +348,8 @@ class ShieldStage:
         self._on_change(
             self._out.send_tuning, (policies.selected, policies.tuning.gate.active.tolist())
         )
-        self._on_change(self._out.send_selection, policies.selection())
+        paused = self.operators.paused(self._now)
+        self._on_change(self._out.send_selection, policies.selection()._replace(paused=paused))
 
     def _on_change(self, send: Callable[[Any], None], value: object) -> None:
         """For the latched topics."""
