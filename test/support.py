@@ -32,9 +32,9 @@ def ferris_json(*arguments, status=0, **options):
     return json.loads(result.stdout)
 
 
-def unpack_release(folder, only=None):
-    """The files that the first release stored, or `only` one folder of them."""
-    with tarfile.open(Path(__file__).with_name("release_1") / "stored.tar.xz") as archive:
+def unpack_release(folder, only=None, release=1):
+    """The files that a release stored, or `only` one folder of them."""
+    with tarfile.open(Path(__file__).with_name(f"release_{release}") / "stored.tar.xz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # not in Debian 12
         wanted = [m for m in archive if only is None or Path(m.name).parts[:1] == (only,)]
         archive.extractall(folder, wanted)

@@ -1,4 +1,4 @@
-"""A user's package, as the first release's docs describe one: a driver and a term."""
+"""A user's package, as the docs describe one: a driver and a term."""
 
 import time
 
