@@ -22,6 +22,7 @@ from ferris_bridge.logs.settings import Settings
 from ferris_bridge.logs.sim_events import describe_event
 from ferris_bridge.logs.storage import Channel
 from ferris_bridge.logs.unitree_stream import UnitreeStream
+from ferris_bridge.migrations import bags
 
 _NS = 1_000_000_000
 _SAME_CLOCK_NS, _STRAY_STAMP_NS = _NS, 10 * _NS
@@ -161,7 +162,8 @@ class BagReader:
             if name == "policy/steps":
                 self._add_steps(time, values)
             elif name == "policy/tunings":
-                self._add_tunings(time, values)
+                for at_s, settings in bags.settings_from_tunings(time, values):
+                    log.settings.append((at_s, Settings(**settings)))
             elif name == "joint_gains":
                 if self._fits(role, values, 2 * self._width):
                     for gain, half in zip(("kp", "kd"), np.split(values, 2, 1), strict=True):
@@ -178,14 +180,6 @@ class BagReader:
                 self.log.settings.append((at_s, Settings.model_validate_json(text)))
         if unread := len(texts) - len(self.log.settings):
             self.log.notes.append(f"policy/settings: {unread} messages could not be read")
-
-    def _add_tunings(self, time: Array, rows: Array) -> None:
-        """The first release had no `policy/settings`, and only its default policy."""
-        for at_s, row in zip(time.tolist(), rows, strict=True):
-            if np.isfinite(row).all():
-                self.log.settings.append(
-                    (at_s, Settings(step=int(row[0]), tuning=row[1:].tolist()))
-                )
 
     def _fits(self, role: str, values: Array, width: int) -> bool:
         topic, notes = self.roles[role], self.log.notes

@@ -18,6 +18,7 @@ from ferris_bridge.core.config.robot_files import read_robot_data
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy import NO_POLICIES, PolicyIO, PolicySource
 from ferris_bridge.core.policy.contract import CONTRACT_FILE
+from ferris_bridge.migrations import bags
 
 FORMAT = 1
 FOLDER = "ferris"
@@ -130,14 +131,8 @@ class Recording:
         return {DEFAULT: self.policy} | {file.parent.name: file.parent for file in others}
 
     def robot(self) -> Robot:
-        """The first release stored no meshes or included files, so its bags need the original."""
-        robot, model = load_robot(self.folder / _ROBOT), self.facts["model"]
-        if self.facts.get("whole_model"):
-            return robot
-        original = Path(model.get("path", ""))
-        if original.is_file() and _sha256(original) == model.get("sha256"):
-            return replace(robot, model_path=original)
-        return robot
+        robot = load_robot(self.folder / _ROBOT)
+        return replace(robot, model_path=bags.original_model(self.facts) or robot.model_path)
 
 
 def read_recording(bag: Path) -> Recording | None:
