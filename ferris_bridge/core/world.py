@@ -68,8 +68,6 @@ PARAMETERS = {
 }
 CONTACT_KEYS = "foot_softness", "impratio", "rolling_friction_m", "spinning_friction_m"
 """Each one's default keeps the model's own contact."""
-LATER_KEYS = *CONTACT_KEYS, *RESIDUAL_KEYS
-"""Drawn apart from the rest, so that a seed gives those as it did in release 0.1."""
 TERRAIN_PARAMETERS = {
     "terrain.height_m": Parameter("scalar", 0.0, 0.5, 0.0),
     "terrain.angle_deg": Parameter("scalar", -45.0, 45.0, 0.0),
@@ -109,7 +107,9 @@ LOOK_PARAMETERS = {
     "camera_blur_px": Parameter("scalar", 0.0, 50.0, 0.0),
     "camera_grain": Parameter("scalar", 0.0, 1.0, 0.01),
 }
-"""What a colour camera sees. They are drawn apart too, and so move no depth camera's noise."""
+"""What a colour camera sees."""
+_DRAWN_APART = {*CONTACT_KEYS, *RESIDUAL_KEYS, *LOOK_PARAMETERS}
+"""From a stream of their own. A new key belongs here, so that it changes no seeded result."""
 MOST_OBJECTS = 200
 _OBJECT_PARAMETERS = {
     "position_m": Parameter("vector", -1000.0, 1000.0, 0.0),
@@ -187,7 +187,7 @@ class World:
         for key, default in nominal.items():
             # Every key takes its share of random numbers, so that setting one moves no other.
             unset = np.full(default.shape[-1], np.nan)
-            stream = own_stream if key in LATER_KEYS or key in LOOK_PARAMETERS else rng
+            stream = own_stream if key in _DRAWN_APART else rng
             drawn = self.ranges.get(key, Range(unset, unset)).draw(stream, count)
             values[key] = np.where(np.isnan(drawn), default, drawn)
         return values
