@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ferris_bridge</name>
-  <version>0.1.0</version>
+  <version>0.3.0</version>
   <description>Takes a learned walking policy from simulation to a real legged robot</description>
   <maintainer email="maintainers@ferris-bridge.example">Ferris Bridge maintainers</maintainer>
   <license>Apache-2.0</license>
