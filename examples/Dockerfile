@@ -26,6 +26,6 @@ RUN cd /opt/ws && . /opt/ros/jazzy/setup.bash \
 
 WORKDIR /data
 ENV FERRIS_RECORDINGS=/data/recordings PYTHONUNBUFFERED=1
-# SIGINT sits the robot down. SIGTERM would drop it.
+# SIGINT sits the robot down. SIGTERM would drop it. For a biped, run with `--stop-timeout -1`.
 STOPSIGNAL SIGINT
 ENTRYPOINT ["/bin/bash", "-c", ". /opt/ws/install/setup.bash && exec ros2 launch ferris_bridge ferris.launch.py exit_on_failure:=true \"$@\"", "ferris"]

@@ -26,7 +26,9 @@ def open_link(
 
     section = checked_section(robot, options.interface, options.emulate, listen_only)
     with ExitStack() as stack:
-        observer = stack.enter_context(Observer(options.namespace, "ferris_bring_up"))
+        observer = stack.enter_context(
+            Observer(options.namespace, "ferris_bring_up", own_process=True)
+        )
         if options.emulate:
             emulator = emulator_node(options, robot, section)
             emulator.parameters["cameras"] = ",".join(cameras)

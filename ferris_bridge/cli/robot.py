@@ -3,6 +3,7 @@
 import os
 import shlex
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,30 +21,49 @@ def robot(
 ) -> None:
     """Draft a robot file, with joints, limits and feet from the model.
 
-    Poses and gains are guesses: read the file before it goes near a real robot.
+    Poses and gains are guesses: read the file before it goes near a real robot. A xacro file is
+    expanded once, into a URDF beside the robot file.
 
     Example: ferris robot go2_description/urdf/go2_description.urdf -o go2.yaml
     """
+    from ferris_bridge.core.config.files import write_atomically
     from ferris_bridge.core.config.yaml_files import write_yaml
     from ferris_bridge.core.robot import parse_robot
+    from ferris_bridge.core.xacro_files import is_xacro
     from ferris_bridge.sim.draft import draft_robot, stands
     from ferris_bridge.sim.model import RobotModel
+    from ferris_bridge.sim.urdf import plain_urdf
 
-    if os.path.lexists(output):
-        raise InputError(f"{output}: exists already; choose another name or remove it")
+    _check_unused(output)
     if not model.is_file():
         raise InputError(f"{model}: no such file; give an MJCF, URDF or xacro file")
     draft = draft_robot(model, name)
     loaded = RobotModel(replace(parse_robot(draft.data, output), path=model))
-    here, there = output.resolve().parent, model.resolve()
-    near = Path(os.path.commonpath([here, there])) != Path(here.anchor)
-    data = draft.data | {"model": os.path.relpath(there, here) if near else str(there)}
+    if is_xacro(model):
+        expanded = plain_urdf(model, partial(_reference, output))
+        model = output.with_suffix(".urdf")
+        _check_unused(model)
+        write_atomically(model, expanded.encode())
+    data = draft.data | {"model": _reference(output, model)}
     guesses = [f"{key}: {' '.join(why.split())}" for key, why in draft.guessed.items()]
     header = "Drafted by `ferris robot`. Check these guesses before it goes near a real robot:"
     summary = {key: data[key] for key in ("name", "joints", "feet")}
     summary |= {"file": str(output), "mass_kg": round(loaded.mass, 3), "stands": stands(loaded)}
     write_yaml(output, data, "\n#   ".join([header, *guesses]))
     common.print_result(summary | {"guessed": guesses, "notes": loaded.notes}, as_json, _print)
+
+
+def _check_unused(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{path}: exists already; choose another name or remove it")
+
+
+def _reference(output: Path, file: Path) -> str:
+    """How a file beside `output` names `file`: relatively, if they share a folder."""
+    here = output.resolve().parent
+    there = file.resolve()
+    near = Path(os.path.commonpath([here, there])) != Path(here.anchor)
+    return os.path.relpath(there, here) if near else str(there)
 
 
 def _print(summary: dict[str, Any]) -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ferris_bridge.graph.observer import Observer
     from ferris_bridge.graph.supervisor import Supervisor
 
-_AWAITS_HOIST = "waiting for the hoist: once the robot hangs, press H or call {}"
+_AWAITS_HOIST = "waiting for the hoist: once the robot hangs, press H and confirm, or call {}"
 
 
 def run(
@@ -80,7 +80,7 @@ def run(
     """Run the ROS 2 graph. Ctrl-C sits the robot down; a second one damps at once.
 
     In a terminal the space bar is an emergency stop. After Ctrl-C a biped goes on balancing until
-    it hangs from its hoist and you press H.
+    it hangs from its hoist, and you press H and confirm.
 
     With --cmd a simulated robot stands up and walks. Without, it waits for the services
     stand and walk, and follows cmd_vel.
@@ -123,21 +123,23 @@ def supervised(
     from ferris_bridge.graph.supervisor import Supervisor
     from ferris_bridge.runtime.output import unblocked_output
     from ferris_bridge.runtime.process import Signals
-    from ferris_bridge.ui.keyboard import HOISTED_KEY, Keyboard
+    from ferris_bridge.ui.keyboard import HoistPrompt, Keyboard
 
     signals, line = Signals(terminate_is_urgent=False), common.StatusLine(log_period_s=5.0)
+    prompt = HoistPrompt()
 
     def show(supervisor: Supervisor) -> None:
         stopping = "emergency stop, not answered yet; " * supervisor.stop.pending
-        typed, awaited = keyboard.typed(), observer.awaits_hoist()
-        if awaited and HOISTED_KEY in typed.lower():
+        awaited = observer.awaits_hoist()
+        confirmed, _ = prompt.on_typed(time.monotonic(), keyboard.typed(), awaited)
+        if awaited and confirmed:
             observer.call(awaited, timeout_s=1.0)
-        key = f"{stopping}{observer.mode} {supervisor.ready_s} {awaited}"
+        key = f"{stopping}{observer.mode} {supervisor.ready_s} {awaited} {prompt.text}"
         text = _AWAITS_HOIST.format(awaited) if awaited else status(supervisor)
-        line.show(time.monotonic(), key, stopping + text)
+        line.show(time.monotonic(), key, stopping + (prompt.text or text))
 
     launcher = Launcher(graph)  # first, so that the observer hears nothing of a killed run's nodes
-    with Observer(graph.namespace, lockstep=graph.lockstep) as observer:
+    with Observer(graph.namespace, lockstep=graph.lockstep, own_process=True) as observer:
         # In this order the nodes inherit the real output, which outlives this process.
         with launcher, unblocked_output(), Keyboard(observer.clients.stop.press) as keyboard:
             yield Supervisor(graph, launcher, observer, signals, command, show)

@@ -1,6 +1,5 @@
 """`ferris teleop`: driving from the keyboard."""
 
-import signal
 import time
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,11 +44,9 @@ def teleop(
     from ferris_bridge.ui.keyboard import Keyboard, in_foreground
 
     signals = Signals()
-    for number in (signal.SIGQUIT, signal.SIGTSTP):  # either would leave the terminal as we set it
-        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     if not in_foreground():
         raise InputError("teleop needs a terminal; run it in one's foreground, or with ssh -t")
-    with Observer(namespace, "ferris_teleop") as observer:
+    with Observer(namespace, "ferris_teleop", own_process=True) as observer:
         stop = observer.clients.stop
         with unblocked_output(), Keyboard(stop.press) as keyboard:
             deadline = time.monotonic() + wait
@@ -71,21 +68,27 @@ def teleop(
 
 def _drive(observer: "Observer", keyboard: "Keyboard", signals: "Signals", speed: float) -> None:
     from ferris_bridge.ros.clients import TeleopPublisher
-    from ferris_bridge.ui.keyboard import HELP, Keys, in_foreground
+    from ferris_bridge.ui.keyboard import HELP, HoistPrompt, Keys, in_foreground
 
     keys, line = Keys(speed), common.StatusLine(log_period_s=5.0)
     publisher = TeleopPublisher(observer.transport)
+    prompt = HoistPrompt()
     refusal, refused_at, leaving_at = "", 0.0, None
     common.err.print(HELP)
     keyboard.typed()  # while the graph was being sought, and so old
     typed = b""
     while leaving_at is None or time.monotonic() - leaving_at < 4 * _PERIOD_S:
         now = time.monotonic()
+        awaited = _awaited(observer)
+        confirmed, typed = prompt.on_typed(now, typed, awaited)
         # The keyboard's own thread has sent any stop.
         service, switches = keys.on_typed(now, typed), _switches(observer)
         observer.clients.add("get_up", HOISTED, HARDWARE_HOISTED, SIM_HOIST, SIM_RELEASE, *switches)
-        if service in (HOISTED, SIM_RELEASE):
-            service = _at_the_hoist(observer, service)
+        if confirmed:
+            service = awaited
+        elif service in (HOISTED, SIM_RELEASE):
+            rope = SIM_HOIST if service == HOISTED else SIM_RELEASE
+            service = rope if _simulated(observer) else None
         if service in TURNS and switches:
             observer.clients.call_async(switches[TURNS[service] % len(switches)], now)
         elif service and service not in ("estop", *TURNS):
@@ -100,19 +103,20 @@ def _drive(observer: "Observer", keyboard: "Keyboard", signals: "Signals", speed
             failed = service if service == "estop" else f"{service} was refused"
             refusal, refused_at = "" if granted else f"{failed}: {why}", now
         text = refusal if now - refused_at < _REFUSAL_S else ""
-        text = text or _status(observer, command or [0.0] * 3, keys.speed)
-        line.show(now, observer.mode + refusal, text)
+        text = prompt.text or text or _status(observer, command or [0.0] * 3, keys.speed)
+        line.show(now, f"{observer.mode}{refusal}{prompt.text}", text)
         typed = keyboard.typed(_PERIOD_S)
     line.clear()
 
 
-def _at_the_hoist(observer: "Observer", asked: str) -> str | None:
-    """A simulated robot that stands free has to be hung up first."""
-    simulated = SIM_HOIST in observer.clients.offered()
-    if asked == SIM_RELEASE:
-        return asked if simulated else None
-    hangs = observer.robot_is_tethered() or not simulated
-    return (observer.awaits_hoist() if hangs else None) or (SIM_HOIST if simulated else None)
+def _simulated(observer: "Observer") -> bool:
+    return SIM_HOIST in observer.clients.offered()
+
+
+def _awaited(observer: "Observer") -> str | None:
+    """The service that says that the robot hangs. A simulated one has to be hung up first."""
+    stands_free = _simulated(observer) and not observer.robot_is_tethered()
+    return None if stands_free else observer.awaits_hoist()
 
 
 def _switches(observer: "Observer") -> list[str]:

@@ -61,6 +61,7 @@ PARAMETERS = {
     "record": Parameter("auto", "A new folder for the bag, or auto", ("recorder",)),
     "ask_operator": Parameter(True, "An adaptation waits for take_over", ("adapter",)),
     "address": Parameter("", "HOST:PORT to serve on, in place of loopback", ("dashboard",)),
+    "require_token": Parameter(True, "Ask for the token on loopback too", ("dashboard",)),
     "frame_prefix": Parameter("", "Before each frame's name; transforms then go to /tf", _FRAMED),
     "base_frame": Parameter("", "A name for the trunk's frame; empty for the model's", _FRAMED),
     "odom_frame": Parameter("odom", "The frame in which the pose is estimated", _FRAMED),

@@ -101,10 +101,13 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
         nodes.append(NodeSpec("recorder", {**with_policy, "record": record}))
     if options.ui or options.ui_address:
         address = options.ui_address or ""
+        required = options.backend == "hardware"
         with http_endpoint.listen(address) as listener:
-            http_endpoint.token_for(listener)  # the node finds it again, so no file carries it
+            # The node finds it again, so no file carries it.
+            http_endpoint.token_for(listener, required)
+        served: Parameters = {"address": address, "require_token": required}
         drawn: Parameters = {"scene": str(scene)} if scene else {}
-        nodes.append(NodeSpec("dashboard", {**with_policy, "address": address, **drawn}))
+        nodes.append(NodeSpec("dashboard", {**with_policy, **served, **drawn}))
     cameras = _asked_cameras(robot, options, scene)
     if options.camera_policy:
         from ferris_bridge.core.policy.camera_policy import CameraPolicy

@@ -15,6 +15,7 @@ from launch.event_handlers import OnShutdown
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.control.modes import longest_exit_s
@@ -23,6 +24,8 @@ from ferris_bridge.core.parameters import SAFETY
 from ferris_bridge.graph.claim import claim
 from ferris_bridge.graph.description import Graph, describe
 from ferris_bridge.graph.options import Options
+from ferris_bridge.runtime.child import module_command
+from ferris_bridge.runtime.fast_dds import loopback_environment
 from ferris_bridge.runtime.process import PARENT_VARIABLE, RELAYED_VARIABLE, graph_environment
 
 _HELP = {
@@ -157,12 +160,13 @@ def _state_publisher(graph: Graph, common: dict[str, Any]) -> Any:
         "frame_prefix": frames.frame_prefix,
         "use_sim_time": graph.nodes[0].parameters.get("use_sim_time", False),
     }
+    loopback = loopback_environment(get_rmw_implementation_identifier())
     return Node(
         package="robot_state_publisher",
         executable="robot_state_publisher",
         exec_name="robot_state_publisher",
-        prefix=shlex.join([sys.executable, "-m", "ferris_bridge.runtime.tethered"]),
+        prefix=shlex.join(module_command("ferris_bridge.runtime.tethered")),
         parameters=[{name: _literal(value) for name, value in values.items()}],
         remappings=[(f"/tf{end}", frames.tf_topic + end) for end in ("", "_static")],
-        **common,
+        **common | {"additional_env": common["additional_env"] | loopback},
     )

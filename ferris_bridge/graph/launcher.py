@@ -14,7 +14,8 @@ from pathlib import Path
 from ferris_bridge.core.control.modes import longest_exit_s
 from ferris_bridge.graph.claim import claim
 from ferris_bridge.graph.description import Graph
-from ferris_bridge.runtime.process import PARENT_VARIABLE, graph_environment
+from ferris_bridge.runtime.child import module_command
+from ferris_bridge.runtime.process import PARENT_VARIABLE, WIND_DOWN, graph_environment
 
 _EXIT_S = 3.0
 
@@ -23,7 +24,7 @@ class Launcher:
     """The graph's processes, as a context manager that leaves none behind.
 
     They stay in this process's group, so that a terminal's Ctrl-C reaches all of them at once.
-    `stand_ins` gives other arguments for Python to run in the place of some nodes.
+    `stand_ins` gives other commands to run in the place of some nodes.
     """
 
     def __init__(self, graph: Graph, stand_ins: Mapping[str, Sequence[str]] | None = None) -> None:
@@ -49,11 +50,11 @@ class Launcher:
                 parameters = {"/**": {"ros__parameters": spec.parameters}}
                 # JSON is YAML that quotes all text; rcl reads a bare 123 or yes as another type.
                 file.write_text(json.dumps(parameters, ensure_ascii=False), encoding="utf-8")
-                program = self._stand_ins.get(spec.name, ["-m", "ferris_bridge.nodes", spec.name])
+                own = module_command("ferris_bridge.nodes", spec.name)
                 names = ["-r", f"__node:={spec.name}", "-r", f"__ns:=/{self._graph.namespace}"]
                 arguments = ["--ros-args", *names, "--params-file", str(file)]
                 self.processes[spec.name] = subprocess.Popen(
-                    [sys.executable, *program, *arguments],
+                    [*self._stand_ins.get(spec.name, own), *arguments],
                     env=environment,
                     stdin=subprocess.DEVNULL,
                     stdout=sys.__stderr__,
@@ -62,6 +63,11 @@ class Launcher:
             self.__exit__()
             raise
         return self
+
+    def wind_down(self) -> None:
+        """Has the shield sit the robot down, and refuse from now on to raise it."""
+        if shield := self.processes.get("shield"):
+            shield.send_signal(WIND_DOWN)
 
     def ended(self) -> dict[str, str]:
         """How each process that has ended did so."""

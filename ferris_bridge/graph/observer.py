@@ -20,7 +20,7 @@ from ferris_bridge.ros.clock import Clock
 from ferris_bridge.ros.lockstep import LockstepClock
 from ferris_bridge.ros.transport import Inbox, Transport
 from ferris_bridge.runtime import diagnostics, wire
-from ferris_bridge.runtime.fast_dds import announcing_often
+from ferris_bridge.runtime.fast_dds import client_settings
 from ferris_bridge.runtime.process import NO_LOG_FILES, graph_environment, realtime_threads
 
 SERVICES = ("stand", "walk", "sit", "estop", "reset")
@@ -57,12 +57,18 @@ class Observer:
     """
 
     def __init__(
-        self, namespace: str = "", name: str = "ferris_run", lockstep: bool = False
+        self,
+        namespace: str = "",
+        name: str = "ferris_run",
+        lockstep: bool = False,
+        own_process: bool = False,
     ) -> None:
+        """In a command of ours, give `own_process`: other hosts then cannot reach this client."""
         os.environ.update(graph_environment(os.environ))
         self._context = rclpy.Context()
         quiet = {"start_parameter_services": False, "enable_rosout": False}
-        with realtime_threads(0), announcing_often(rclpy.get_rmw_implementation_identifier()):
+        settings = client_settings(rclpy.get_rmw_implementation_identifier(), own_process)
+        with realtime_threads(0), settings:
             rclpy.init(
                 args=NO_LOG_FILES,
                 context=self._context,

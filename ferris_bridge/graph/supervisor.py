@@ -210,6 +210,7 @@ class Supervisor:
         # Also if the robot seems to be down: `stand` may have been granted since the last poll.
         may_be_up = self.ready_s is not None or not down()
         if may_be_up and not self._signals.urgent and "shield" not in self._launcher.ended():
+            self._launcher.wind_down()
             observer.call("sit", timeout_s=0.5)
             observer.sleep(POLL_S)
             self._poll()

@@ -20,6 +20,7 @@ from ferris_bridge.core import Robot, load_robot
 from ferris_bridge.core.control.guard import SINK_S, GuardMonitor, GuardStage
 from ferris_bridge.hardware.driver import Damper, Section
 from ferris_bridge.hardware.registry import driver_class
+from ferris_bridge.runtime.child import module_command
 from ferris_bridge.runtime.process import (
     PRIORITIES,
     lock_memory,
@@ -38,7 +39,7 @@ class Guard:
         with theirs:
             arguments = str(theirs.fileno()), str(robot.path), json.dumps(section)
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, *arguments, str(robot.safety.timeout_s)],
+                module_command(__name__, *arguments, robot.safety.timeout_s),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,

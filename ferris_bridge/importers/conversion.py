@@ -6,13 +6,17 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError
+from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.policy.network import MAX_ONNX_BYTES
+from ferris_bridge.runtime.child import module_command
+from ferris_bridge.runtime.sandbox import landlock_version, sandboxed_command
 
 TIME_LIMIT_S = 300
 SAVED_STATE = "ferris_saved_state"
@@ -42,17 +46,40 @@ def converted(path: Path, signature: Mapping[str, Any] | None = None) -> Path:
             f"{path}: converting TorchScript needs torch; install ferris_bridge with the extra "
             "`train`, or put an ONNX export beside it"
         )
-    print(f"{path}: converting TorchScript to ONNX; this runs the code in it", file=sys.stderr)
-    command = [sys.executable, "-m", f"{__package__}.torchscript_to_onnx", str(path), str(target)]
-    command.append(described)
-    try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=TIME_LIMIT_S)
-    except subprocess.TimeoutExpired:
-        raise InputError(f"{path}: not converted within the limit of {TIME_LIMIT_S} s") from None
-    if result.returncode:
-        cause = (result.stderr.strip().splitlines() or ["torch crashed"])[-1][:300]
-        raise InputError(f"{path}: cannot convert it: {cause}; export ONNX from the trainer")
+    with tempfile.TemporaryDirectory(prefix="ferris-") as scratch:
+        made = Path(scratch, "network.onnx")
+        command = _command(path, made, described)
+        try:
+            result = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=TIME_LIMIT_S,
+            )
+        except subprocess.TimeoutExpired:
+            problem = f"not converted within the limit of {TIME_LIMIT_S} s"
+            raise InputError(f"{path}: {problem}") from None
+        if result.returncode:
+            cause = (result.stderr.strip().splitlines() or ["torch crashed"])[-1][:300]
+            raise InputError(f"{path}: cannot convert it: {cause}; export ONNX from the trainer")
+        write_atomically(target, made.read_bytes())
     return target
+
+
+def _command(path: Path, made: Path, signature: str) -> list[str]:
+    """Converting runs the file's code, so it happens in a sandbox, or else with consent."""
+    program = f"{__package__}.torchscript_to_onnx", path, made, signature
+    if landlock_version():
+        print(f"{path}: converting TorchScript to ONNX", file=sys.stderr)
+        return sandboxed_command(made.parent, *program)
+    risk = f"{path}: converting TorchScript runs its code, which this kernel cannot confine"
+    if sys.stdin and sys.stdin.isatty():
+        print(f"{risk}. If you trust the file, type yes: ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() == "yes":
+            return module_command(*program)
+    raise InputError(f"{risk}; run `ferris import` in a terminal and agree, or export ONNX")
 
 
 def _check_archive(path: Path) -> None:

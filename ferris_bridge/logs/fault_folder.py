@@ -11,6 +11,7 @@ import numpy as np
 
 from ferris_bridge.core import Fault, InputError, Robot, load_robot, schema
 from ferris_bridge.core.config.files import read_text
+from ferris_bridge.core.xacro_files import refuse_xacro
 from ferris_bridge.logs.log import BODY_SIGNALS, JOINT_SIGNALS, Log, Signal, match_joints
 from ferris_bridge.migrations import fault_texts
 
@@ -45,6 +46,7 @@ class FaultFolder:
         for name in filter(None, [self.facts.robot_file, self.facts.robot]):
             try:
                 robot = load_robot(name)
+                refuse_xacro(robot, "a fault folder")
             except InputError:
                 continue
             if robot.joints == tuple(self.facts.joints):

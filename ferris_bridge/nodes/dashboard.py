@@ -51,7 +51,9 @@ class DashboardNode(NodeBase):
         contracts = {name: each.contract for name, each in PolicyParameters(self).open().items()}
         self._cameras = named_cameras(robot, self.parameter("cameras"))
         address = self.parameter("address")
-        self._page = page = Dashboard(robot, contracts, address, bool(self._cameras))
+        self._page = page = Dashboard(
+            robot, contracts, address, bool(self._cameras), self.parameter("require_token")
+        )
         if scene := self.parameter("scene"):
             page.show_scan(Path(scene))
         self._images: dict[str, CameraSubscriber] = {}

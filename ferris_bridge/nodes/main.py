@@ -28,6 +28,8 @@ NODES = {
     "dashboard": "dashboard:DashboardNode",
 }
 """Each node's `module:class` within this package."""
+_RECORDING = "recorder", "shield"
+"""Their bags and fault folders may show a place and its people, so only the owner reads them."""
 
 
 def main(name: str) -> int:
@@ -43,6 +45,8 @@ def main(name: str) -> int:
     if name not in NODES:
         print(f"error: no such node {name!r}; {suggest(name, NODES)}", file=sys.stderr)
         return 2
+    if name in _RECORDING:
+        os.umask(0o077)
     import rclpy
 
     from ferris_bridge.ros.start_up import first_node

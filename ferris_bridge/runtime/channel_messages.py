@@ -1,8 +1,10 @@
 """How a channel's values are read from the user's messages."""
 
-import importlib
+import importlib.util
 import re
+from contextlib import suppress
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,7 +38,14 @@ class ChannelMessages:
 def _message_type(name: str) -> Any:
     if not (parts := re.fullmatch(r"([a-z][a-z0-9_]*)/(?:msg/)?([A-Z][A-Za-z0-9]*)", name)):
         raise InputError(f"type: expected one like geometry_msgs/msg/Twist, found {name!r:.70}")
-    try:
-        return getattr(importlib.import_module(f"{parts[1]}.msg"), parts[2])
-    except (AttributeError, ImportError):
-        raise InputError(f"type: {name} is not installed; source its workspace") from None
+    with suppress(AttributeError, ImportError, ValueError):
+        if _holds_messages(parts[1]):
+            return getattr(importlib.import_module(f"{parts[1]}.msg"), parts[2])
+    raise InputError(f"type: {name} is not installed; source its workspace")
+
+
+def _holds_messages(package: str) -> bool:
+    """Without importing it: a contract must not run whichever installed module it names."""
+    spec = importlib.util.find_spec(package)
+    folders = spec.submodule_search_locations if spec else None
+    return any(Path(folder, "msg", "__init__.py").is_file() for folder in folders or ())

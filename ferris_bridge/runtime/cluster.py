@@ -137,10 +137,14 @@ def connected(address: str | None, modules: Sequence[ModuleType] = ()) -> Iterat
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     import ray
 
+    working_folder = Path.cwd()
     try:
+        os.chdir("/")  # Ray has its workers import from the folder in which it was joined
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ImportError, OSError, RuntimeError, ValueError) as error:
         raise InputError(f"--cluster: cannot join {address}: {error}") from None
+    finally:
+        os.chdir(working_folder)
     for module in modules:
         ray.cloudpickle.register_pickle_by_value(module)
     cluster = Cluster()

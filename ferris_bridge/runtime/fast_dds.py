@@ -1,6 +1,7 @@
-"""Keeping a node off Fast DDS's shared memory, whose locks tie its timing to other processes.
+"""Keeping a process of Fast DDS on loopback, and off shared memory.
 
-A subscriber that is paused or killed while it holds one blocks the publisher for a second.
+The locks of shared memory tie a node's timing to other processes: a subscriber that is paused or
+killed while it holds one blocks the publisher for a second.
 """
 
 import os
@@ -10,11 +11,17 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from ferris_bridge.core import InputError
-from ferris_bridge.runtime.discovery import RANGE, Environment, is_humble
+from ferris_bridge.runtime.discovery import (
+    FAST_DDS_CHOICES,
+    LOCALHOST_ONLY,
+    PROFILE_VARIABLES,
+    RANGE,
+    TRANSPORTS,
+    Environment,
+    is_humble,
+    stays_local,
+)
 
-PROFILE_VARIABLES = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
-_TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
-_OWN_CHOICES = *PROFILE_VARIABLES, _TRANSPORTS, "SKIP_DEFAULT_XML_FILE", "ROS_DISCOVERY_SERVER"
 _PROFILE = Path(__file__).with_name("localhost.xml")
 
 
@@ -23,15 +30,27 @@ def udp_environment(current: Environment, version: int | None) -> dict[str, str]
 
     `version` is Fast DDS's major one, and None with another middleware.
     """
-    if version is None or any(map(current.get, _OWN_CHOICES)):
+    if version is None or any(map(current.get, FAST_DDS_CHOICES)):
         return {}
-    udp = {_TRANSPORTS: "UDPv4"}  # without effect on a graph that stays on this machine
+    udp = {TRANSPORTS: "UDPv4"}  # without effect on a graph that stays on this machine
     if is_humble(current):
         return udp
-    if current.get(RANGE) != "LOCALHOST" or current.get("ROS_STATIC_PEERS"):
-        return udp | {PROFILE_VARIABLES[version < 3]: str(_PROFILE.with_name("services.xml"))}
-    # With LOCALHOST the rmw adds shared memory whatever a profile says, so a profile replaces it.
-    return {RANGE: "SYSTEM_DEFAULT", PROFILE_VARIABLES[version < 3]: str(_PROFILE)}
+    profile = PROFILE_VARIABLES[version < 3]
+    if current.get(RANGE) == "OFF" or not stays_local(current):
+        return udp | {profile: str(_PROFILE.with_name("services.xml"))}
+    # With LOCALHOST the rmw adds its transports whatever a profile says, so a profile replaces it.
+    replaced = {LOCALHOST_ONLY: ""} if LOCALHOST_ONLY in current else {}
+    return replaced | {
+        RANGE: "SYSTEM_DEFAULT",
+        profile: str(_PROFILE),
+        "SKIP_DEFAULT_XML_FILE": "1",  # a profile in the working folder would win over ours
+    }
+
+
+def loopback_environment(middleware: str) -> dict[str, str]:
+    """The variables that keep a process on loopback, unless the graph has been opened."""
+    changes = udp_environment(os.environ, _version(middleware))
+    return changes if RANGE in changes else {}
 
 
 @contextmanager
@@ -45,17 +64,20 @@ def without_shared_memory(middleware: str) -> Iterator[None]:
     if RANGE in changes and uses_shared_memory():
         raise InputError(
             f"Fast DDS has ignored {_PROFILE}, which keeps the graph on this machine; "
-            f"export {_TRANSPORTS}=DEFAULT to do without it"
+            f"export {TRANSPORTS}=DEFAULT to do without it"
         )
 
 
-def announcing_often(middleware: str) -> AbstractContextManager[None]:
+def client_settings(middleware: str, own_process: bool) -> AbstractContextManager[None]:
     """Create a client's node in it, so that nodes which start after it find it at once.
 
-    It does nothing if the process has made a node before, or the user has a profile.
+    In our `own_process`, where no other program has made a node, it stays on loopback as the nodes
+    do. It does nothing if the user has a profile.
     """
+    if own_process and loopback_environment(middleware):
+        return without_shared_memory(middleware)
     version = _version(middleware)
-    if version is None or any(map(os.environ.get, _OWN_CHOICES)):
+    if version is None or any(map(os.environ.get, FAST_DDS_CHOICES)):
         return nullcontext()
     return _environment({PROFILE_VARIABLES[version < 3]: str(_PROFILE.with_name("client.xml"))})
 

@@ -70,11 +70,11 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def token_for(listener: socket.socket) -> Token | None:
-    """The user's own if there is one; else none on loopback, and a stored one beyond it."""
+def token_for(listener: socket.socket, required: bool) -> Token | None:
+    """The user's own, or else a stored one. On loopback only if it is `required`."""
     if secret := os.environ.get(TOKEN_VARIABLE):
         token = Token(secret, TOKEN_VARIABLE)
-    elif is_loopback(listener.getsockname()[0]):
+    elif not required and is_loopback(listener.getsockname()[0]):
         return None
     else:
         token = _stored_token()

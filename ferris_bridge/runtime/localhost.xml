@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- What ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST does in Fast DDS, less its shared memory. -->
+<!-- UDP on loopback alone. ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST would add shared memory, and
+     answer any host that names this one in its ROS_STATIC_PEERS. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>
@@ -8,6 +9,7 @@
       <maxInitialPeersRange>32</maxInitialPeersRange>
       <!-- The kernel cuts this down to net.core.rmem_max. -->
       <receiveBufferSize>4194304</receiveBufferSize>
+      <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="ferris_bridge" is_default_profile="true">
@@ -18,7 +20,7 @@
         <!-- A node that misses another's first announcements would wait 3 s for the next. -->
         <discovery_config>
           <initialAnnouncements>
-            <count>20</count>
+            <count>30</count>
             <period><sec>0</sec><nanosec>200000000</nanosec></period>
           </initialAnnouncements>
         </discovery_config>

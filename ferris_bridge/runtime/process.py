@@ -32,7 +32,12 @@ PRIORITIES = {
     "recorder": 10,
 }
 """Under SCHED_FIFO, and all below the kernel's interrupt threads. Other nodes have none."""
-_SIGNALS = signal.SIGINT, signal.SIGHUP, signal.SIGTERM
+WIND_DOWN = signal.SIGUSR1
+"""From `ferris run` to the shield: the run is ending, though no node is to leave yet."""
+_URGENT_IF_REPEATED = signal.SIGINT, signal.SIGTERM
+_SIGNALS = *_URGENT_IF_REPEATED, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP, WIND_DOWN
+# A terminal suspends a whole background job with these, if any of its processes reads or writes.
+_IGNORED = signal.SIGTTIN, signal.SIGTTOU
 _LISTENER_PRIORITY = 10
 _PR_SET_PDEATHSIG = 1
 _MCL_CURRENT, _MCL_ONFAULT = 1, 4
@@ -93,14 +98,22 @@ def follow_parent() -> None:
 
 
 class Signals:
-    """Ctrl-C or a hang-up asks for an orderly stop; a second, or SIGTERM, for an urgent one."""
+    """The requests to stop. No signal from a terminal suspends or kills this process.
+
+    Ctrl-C, Ctrl-Z, Ctrl-\\ and a hang-up ask for an orderly stop. A second Ctrl-C, or SIGTERM, asks
+    for an urgent one.
+    """
 
     def __init__(self, terminate_is_urgent: bool = True) -> None:
         self.asked_at: float | None = None
         self.urgent = False
+        self.winding_down = False
+        """After any request to stop, and after `WIND_DOWN`."""
         self._terminate_is_urgent = terminate_is_urgent
         self._echo_s = _RELAYED_ECHO_S if os.environ.get(RELAYED_VARIABLE) else _ECHO_S
+        self._first_at: dict[int, float] = {}
         self._before = {number: signal.signal(number, self._handle) for number in _SIGNALS}
+        self._before |= {number: signal.signal(number, signal.SIG_IGN) for number in _IGNORED}
 
     def restore(self) -> None:
         """Gives the signals back to their earlier handlers, for work that does not poll this."""
@@ -113,10 +126,14 @@ class Signals:
             signal.signal(number, signal.SIG_IGN)
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
+        self.winding_down = True
+        if number == WIND_DOWN:
+            return
         now = time.monotonic()
         if self.asked_at is None:
             self.asked_at = now
-        elif number != signal.SIGHUP and now - self.asked_at > self._echo_s:
+        first_at = self._first_at.setdefault(number, now)
+        if number in _URGENT_IF_REPEATED and now - first_at > self._echo_s:
             self.urgent = True
         if number == signal.SIGTERM and self._terminate_is_urgent:
             self.urgent = True

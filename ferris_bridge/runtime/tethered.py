@@ -1,4 +1,4 @@
-"""Runs another program so that it ends with its starter: `python -m ... PROGRAM ARGUMENTS`."""
+"""Runs another program so that it ends with its starter. The arguments are its command."""
 
 import os
 import signal

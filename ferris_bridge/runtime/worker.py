@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from ferris_bridge.core import InputError
+from ferris_bridge.runtime.child import module_command
 from ferris_bridge.runtime.process import PARENT_VARIABLE, follow_parent
 
 
@@ -23,7 +24,7 @@ class Worker:
 
     def __init__(self, function: str, *arguments: object, idle: bool = False) -> None:
         self._process = process = subprocess.Popen(
-            [sys.executable, "-m", __name__, function, *map(str, arguments)],
+            module_command(__name__, function, *arguments),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {PARENT_VARIABLE: str(os.getpid())},
@@ -74,7 +75,8 @@ def wait_for_release() -> None:
 
 
 def _main(function: str, *arguments: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP:
+        signal.signal(number, signal.SIG_IGN)  # the parent ends this process
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     follow_parent()
     try:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, InputError, Legs, Robot, Values, schema, suggest
 from ferris_bridge.core.world import PARAMETERS, TERRAIN_PARAMETERS, Parts, parse_world
+from ferris_bridge.core.xacro_files import refuse_stored_xacro
 from ferris_bridge.sim.description import read_description
 from ferris_bridge.sim.description.common import Visual, quaternion, rotation, some
 from ferris_bridge.sim.description.mjcf import VISIBLE_GROUPS
@@ -68,6 +69,7 @@ class RobotModel:
     def __init__(self, robot: Robot) -> None:
         self.robot = robot
         with schema.in_file(robot.path):
+            refuse_stored_xacro(robot)
             with schema.under("model"), loading(robot.model_path):
                 self.description = read_description(robot.model_path)
             self._spec = self._prepared(self.description.spec)

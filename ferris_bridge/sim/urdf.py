@@ -1,6 +1,8 @@
 """A URDF made from a robot's MJCF, for `robot_state_publisher` and RViz."""
 
 import warnings
+from collections.abc import Callable
+from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from ferris_bridge.core import Array, InputError, Robot
+from ferris_bridge.core.xacro_files import refuse_stored_xacro
 from ferris_bridge.sim.description.common import MeshFile
 from ferris_bridge.sim.description.common import rotation as _rotation
 from ferris_bridge.sim.description.packages import find_file
@@ -27,11 +30,17 @@ def robot_description(robot: Robot) -> str:
     """
     if robot.urdf_path is None:
         return to_urdf(RobotModel(robot))
-    with loading(robot.urdf_path):
-        root = parse_urdf(robot.urdf_path)
+    refuse_stored_xacro(robot)
+    return plain_urdf(robot.urdf_path, Path.as_uri)
+
+
+def plain_urdf(path: Path, reference: Callable[[Path], str]) -> str:
+    """A URDF or an expanded xacro file, in which `reference` names each mesh that was found."""
+    with loading(path):
+        root = parse_urdf(path)
     for mesh in root.iter("mesh"):
-        if found := find_file(mesh.get("filename", ""), robot.urdf_path, mesh_folder(root)):
-            mesh.set("filename", found.as_uri())
+        if found := find_file(mesh.get("filename", ""), path, mesh_folder(root)):
+            mesh.set("filename", reference(found))
     return _HEADER + ElementTree.tostring(root, "unicode") + "\n"
 
 

@@ -24,12 +24,15 @@ from ferris_bridge.core.control.requests import HOISTED, SIM_RELEASE
 HELP = """\
 1 stand   2 walk   3 sit   4 get up   0 reset   SPACE emergency stop   Ctrl-C leave
 N P: the next policy, the previous one
-With a hoist: H it hangs; in simulation R slackens the rope, and H takes it up
+With a hoist: H, yes, Enter: it hangs; in simulation R slackens the rope, H takes it up
 Hold: W S or up, down to walk; A D or left, right to turn; Q E to step sideways;
       Z C to walk a curve. + and - change the speed."""
-HOISTED_KEY = b"h"
+_HOISTED_KEY = b"h"
+HOIST_QUESTION = "the robot will go limp. If it hangs, type yes and Enter: "
+_CONFIRMATION = b"yes\n"
+_CONFIRM_WITHIN_S = 10.0
 _SERVICES = {b"1": "stand", b"2": "walk", b"3": "sit", b"4": "get_up", b"0": "reset"}
-_SERVICES |= {HOISTED_KEY: HOISTED, b"r": SIM_RELEASE}
+_SERVICES |= {_HOISTED_KEY: HOISTED, b"r": SIM_RELEASE}
 _SWITCHES = {b"n": NEXT_POLICY, b"p": PREVIOUS_POLICY}
 _DIRECTIONS = {
     b"w": (1, 0, 0),
@@ -42,7 +45,8 @@ _DIRECTIONS = {
     b"c": (1, 0, -1),
 }
 _ARROWS = {b"A": b"w", b"B": b"s", b"C": b"d", b"D": b"a"}
-_KEY = re.compile(rb"\x1b[\[O][0-9;]*[@-~]?|.", re.DOTALL)  # F5 ends in 15~, and is not 1 and 5
+# F5 ends in 15~, and is not 1 and 5. On Linux's console, F1 is ESC [[A.
+_KEY = re.compile(rb"\x1b(?:\[\[|[\[O])[0-9;]*[@-~]?|.", re.DOTALL)
 _PER_SPEED = np.array([1.0, 0.6, 1.6])
 _FIRST_REPEAT_S, _REPEAT_S = 0.55, 0.15
 _FADE_S = 0.25
@@ -82,6 +86,46 @@ class Keys:
         if share <= 0:
             return None
         return list(map(float, share * self.speed * _PER_SPEED * _DIRECTIONS[self._key]))
+
+
+class HoistPrompt:
+    """The deliberate act that lets go of a biped: H asks, and `yes` with Enter confirms.
+
+    Any other key withdraws the question, and so does waiting.
+    """
+
+    def __init__(self) -> None:
+        self._answer: bytes | None = None
+        self._asked_at = -math.inf
+        self._asked_for: str | None = None
+
+    @property
+    def text(self) -> str | None:
+        """The question and the answer so far, while it is open."""
+        return None if self._answer is None else HOIST_QUESTION + self._answer.decode()
+
+    def on_typed(self, now: float, typed: bytes, awaited: str | None) -> tuple[bool, bytes]:
+        """Whether the operator has confirmed, and the keys that were not meant for the prompt.
+
+        `awaited` is the service by which the graph waits to be told that the robot hangs.
+        """
+        if awaited != self._asked_for or now - self._asked_at > _CONFIRM_WITHIN_S:
+            self._answer = None
+        confirmed = False
+        others = b""
+        for key in _KEY.findall(typed):
+            if awaited and key.lower() == _HOISTED_KEY:
+                self._answer = b""
+                self._asked_at = now
+                self._asked_for = awaited
+            elif self._answer is None:
+                others += key
+            else:
+                answer = self._answer + key.lower().replace(b"\r", b"\n")
+                confirmed |= answer == _CONFIRMATION
+                unfinished = answer != _CONFIRMATION and _CONFIRMATION.startswith(answer)
+                self._answer = answer if unfinished else None
+        return confirmed, others
 
 
 class Keyboard:

@@ -224,7 +224,11 @@ def test_ctrl_c_asks_for_the_hoist_and_the_gamepad_confirms_it(robot, source):
     rig = Rig(replace(robot, safety=Safety(timeout_s=1 / 8)), source).step().walking()
     rig.stage.shutting_down = True
     assert (rig.step(300).mode, rig.shield.alarm().fault.code) == ("sit", Code.AWAITS_HOIST)
-    rig.stage.on_gamepad(["get_up"])
+    warnings = []
+    rig.warn = warnings.append
+    rig.stage.on_gamepad(["get_up"])  # the same button, when it is first pressed
+    assert (rig.step().mode, warnings) == ("sit", [])
+    rig.stage.on_gamepad(["get_up", "hoisted"])
     assert (rig.step().mode, rig.targets) == ("passive", None)
 
 

@@ -200,3 +200,23 @@ def test_a_camera_policy_ranks_last(operators):
     operators.arbiter.offer("cmd_vel", 0.0, 0, 0, 0)
     operators.arbiter.offer("camera", 0.3, 0.4, 0, 0)
     assert [operators.arbiter.command(now)[0] for now in (0.4, 0.6, 0.9)] == [0, 0.4, 0]
+
+
+def words_of_the_hoist(operators, times, *held):
+    return [now for now in times if press(operators, now, *held) == "hoisted"]
+
+
+def test_the_gamepad_says_hoisted_once_after_two_seconds_of_holding(operators):
+    up, times = Safety().gamepad.get_up, np.arange(0, 6, 0.125)
+    assert words_of_the_hoist(operators, times, up) == []
+    assert words_of_the_hoist(operators, 6 + times, DEAD_MAN) == []
+    assert words_of_the_hoist(operators, 12 + times, DEAD_MAN, up) == [14]
+
+
+def test_neither_taps_nor_a_press_across_a_silence_say_hoisted(operators):
+    up, gap_s = Safety().gamepad.get_up, Safety().command_timeout_s
+    for began in 0, 2, 4:
+        assert words_of_the_hoist(operators, began + np.arange(0, 1.8, 0.125), DEAD_MAN, up) == []
+        assert press(operators, began + 1.875, DEAD_MAN) is None
+    assert words_of_the_hoist(operators, np.arange(10, 20, 1.25 * gap_s), DEAD_MAN, up) == []
+    assert words_of_the_hoist(operators, np.arange(30, 40, gap_s), DEAD_MAN, up) == [32]

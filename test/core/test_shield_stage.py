@@ -285,6 +285,16 @@ def test_the_wired_button_stops_at_once_and_names_itself_while_it_is_held(rig):
     assert rig.step().code is Code.BUTTON_SILENT
 
 
+def test_a_long_press_means_nothing_to_a_robot_without_a_hoist(rig):
+    warnings = []
+    rig.step().walking().warn = warnings.append
+    rig.stage.on_gamepad(["hoisted"])
+    assert (rig.step().mode, warnings) == ("walk", [])
+    rig.stage.on_gamepad(["get_up"])
+    rig.step()
+    assert warnings[0].startswith("get_up was refused")
+
+
 def test_the_gamepads_requests_are_served_in_the_next_step_and_once(rig):
     rig.stage.on_gamepad(["walk"])
     rig.stage.on_gamepad(["stand"])

@@ -98,6 +98,23 @@ def test_an_operator_drives_it_on_public_rclpy_and_ctrl_c_sits_it_down(tmp_path)
         assert [entry["mode"] for entry in result["modes"]][-3:] == ["walk", "sit", "passive"]
 
 
+@pytest.mark.parametrize("ending", ["duration", "SIGTERM"])
+def test_a_run_that_is_ending_refuses_to_stand_up_and_imports_nothing_from_its_folder(
+    tmp_path, ending
+):
+    (tmp_path / "random.py").write_text("open('ran', 'w')")
+    duration = ("--duration", "0.5") if ending == "duration" else ()
+    with running(tmp_path, "--cmd", "0", "0", "0", *duration) as (run, observer):
+        if not duration:
+            wait_for(observer, lambda: observer.mode == "walk")
+            run.terminate()
+        wait_for(observer, lambda: observer.mode == "sit")
+        assert [observer.call(name, 20) for name in ("stand", "walk")] == ["shutting down"] * 2
+        result = json.loads(run.communicate(timeout=60)[0])
+        assert (run.returncode, result["mode"], result["fault"]) == (0, "passive", None)
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_second_ctrl_c_damps_at_once(tmp_path):
     with running(tmp_path, "--cmd", "0", "0", "0") as (run, observer):
         wait_for(observer, lambda: observer.mode == "walk")

@@ -38,7 +38,7 @@ def test_a_robot_that_has_only_just_begun_to_stand_sits_down_before_the_run_ends
     observer = LateObserver()
     supervisor = Supervisor(
         SimpleNamespace(robot=ferris, lockstep=False, nodes=["shield"]),
-        SimpleNamespace(processes={}, ended=dict),
+        SimpleNamespace(processes={}, ended=dict, wind_down=lambda: None),
         observer,
         SimpleNamespace(urgent=False, asked_at=None),
     )

@@ -77,7 +77,7 @@ def test_torchscript_is_converted_once_and_says_so(go2, data, tmp_path, capsys):
     upstream = data / "policies/go2_rlsar_mlp"
     folder = upstream_files(tmp_path / "export", upstream, "policy.pt", "config.yaml", "base.yaml")
     source = open_policy(folder, go2)
-    assert "runs the code in it" in capsys.readouterr().err
+    assert "converting TorchScript" in capsys.readouterr().err
     assert open_policy(folder, go2).network == source.network
     assert not capsys.readouterr().err
     step = at_rest(go2), np.ones((1, 3))

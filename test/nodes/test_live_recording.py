@@ -31,6 +31,7 @@ def test_a_live_bag_replays_after_kill_9_and_the_robot_walks_on(tmp_path):
         rig.launcher.processes["recorder"].kill()
         rig.run(0.5)
         assert (observer.mode, rig.fault) == ("walk", None)
+    assert {path.stat().st_mode & 0o077 for path in (folder, *folder.rglob("*"))} == {0}
     bag = Bag(folder)
     # The simulator publishes the truth with every 20th state. DDS finds each at its own time.
     states, truth = "/dog/joint_states", "/dog/sim/ground_truth"

@@ -79,6 +79,7 @@ def test_operators_drives_and_rivals_reach_the_shield(tmp_path, monkeypatch):
         rig.reset()
         assert [mode for _, mode in observer.modes][-4:] == ["walk", "sit", "fault", "passive"]
         (dump,) = (tmp_path / "faults").iterdir()
+        assert {path.stat().st_mode & 0o077 for path in (dump, *dump.iterdir())} == {0}
         assert "RL_calf_joint" in json.loads((dump / "fault.json").read_text())["fault"]
         assert np.ptp(np.load(dump / "steps.npz")["position"], axis=0).max() > 0.5
         assert "85 °C" in observer.call("stand")
@@ -135,7 +136,7 @@ def test_a_frozen_monitor_changes_nothing_and_a_frozen_control_node_stops_the_ro
 
 
 def walk_on_two_hosts(folder, world, pid):
-    remote = {"policy": [str(Path(__file__).with_name("second_host.py")), pid, "-3.7"]}
+    remote = {"policy": [sys.executable, Path(__file__).with_name("second_host.py"), pid, "-3.7"]}
     with live_rig(graph(folder, world), remote) as rig:
         policy = rig.launcher.processes["policy"]
         assert os.readlink(f"/proc/{policy.pid}/ns/net") != os.readlink("/proc/self/ns/net")

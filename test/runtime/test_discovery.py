@@ -10,7 +10,12 @@ from ferris_bridge.core import InputError
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.hardware.go2 import settings
-from ferris_bridge.runtime.discovery import discovery_environment, out_of_reach
+from ferris_bridge.runtime.discovery import (
+    check_discovery,
+    discovery_environment,
+    out_of_reach,
+    stays_local,
+)
 from ferris_bridge.runtime.process import graph_environment
 
 HUMBLE = {"ROS_DISTRO": "humble", "ROS_LOCALHOST_ONLY": "0"}
@@ -29,10 +34,11 @@ def started(environment):
         HUMBLE,
         {"ROS_DISTRO": "humble"},
         HUMBLE | CYCLONE,
+        JAZZY | CYCLONE,
         HUMBLE | CYCLONE | {"ROS_LOCALHOST_ONLY": "1", "CYCLONEDDS_URI": "file:///nowhere.xml"},
     ],
 )
-def test_on_humble_the_advice_makes_a_terminal_the_same_as_the_graph(terminal):
+def test_the_advice_makes_a_terminal_the_same_as_the_graph(terminal):
     advice = out_of_reach(terminal)
     assert out_of_reach(started(terminal)) == advice  # as a node sees it
     exports = dict(word.split("=", 1) for word in shlex.split(advice.split("`")[1])[1:])
@@ -43,7 +49,13 @@ def test_on_humble_the_advice_makes_a_terminal_the_same_as_the_graph(terminal):
 
 @pytest.mark.parametrize(
     "terminal",
-    [{}, JAZZY, JAZZY | CYCLONE, HUMBLE | {"FERRIS_OPEN_GRAPH": "1"}, HUMBLE | ZENOH],
+    [
+        {},
+        JAZZY,
+        JAZZY | CYCLONE | {"FERRIS_OPEN_GRAPH": "1"},
+        HUMBLE | {"FERRIS_OPEN_GRAPH": "1"},
+        HUMBLE | ZENOH,
+    ],
 )
 def test_elsewhere_a_terminal_needs_nothing(terminal):
     assert out_of_reach(terminal) is None
@@ -75,10 +87,24 @@ def test_real_hardware_is_refused_out_of_reach_and_a_simulation_warned(
     assert describe(real).nodes
 
 
-def test_zenoh_is_warned_of(monkeypatch, caplog):
-    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")
-    describe(Options())
-    assert "listens on every interface" in caplog.text
+@pytest.mark.parametrize(
+    "choice",
+    [
+        ZENOH,
+        {"ROS_STATIC_PEERS": "laptop"},
+        {"FASTRTPS_DEFAULT_PROFILES_FILE": "mine.xml"},
+        {"FASTDDS_BUILTIN_TRANSPORTS": "LARGE_DATA"},
+        CYCLONE | {"CYCLONEDDS_URI": '<NetworkInterface name="wlo1"/>'},
+    ],
+)
+def test_a_setting_that_lets_other_hosts_in_needs_the_opt_in_on_hardware(choice, caplog):
+    terminal = JAZZY | choice
+    assert not stays_local(terminal)
+    with pytest.raises(InputError, match="can move the robot"):
+        check_discovery(terminal, real_hardware=True)
+    check_discovery(terminal, real_hardware=False)
+    assert "can move the robot" in caplog.text
+    check_discovery(terminal | {"FERRIS_OPEN_GRAPH": "1"}, real_hardware=True)
 
 
 @pytest.mark.parametrize(

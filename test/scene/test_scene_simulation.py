@@ -186,7 +186,9 @@ def test_colour_is_read_in_any_order_with_padded_rows(encoding, pixel):
 @pytest.mark.waits
 def test_the_dashboard_draws_the_scan_around_the_robot_and_shows_its_camera(go2_model, scene):
     robot, frame = go2_model.robot, frames(go2_model, {})[0]
-    page = Dashboard(robot, {"default": open_policy(None, robot).contract}, "127.0.0.1:0", True)
+    page = Dashboard(
+        robot, {"default": open_policy(None, robot).contract}, "127.0.0.1:0", True, False
+    )
     try:
         page.show_scan(Path(scene))
         page.estimate(0.0, np.array([0.5, 0.2, 0.3]), np.zeros(3))

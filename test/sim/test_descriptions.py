@@ -167,7 +167,7 @@ def test_xacro_finds_a_package_by_its_manifest_and_one_beside_it(tmp_path):
 )
 def test_what_would_change_the_physics_is_refused_by_name(tmp_path, text, problem):
     with pytest.raises(InputError, match=problem):
-        load(tmp_path / "pogo.urdf", text)
+        load(tmp_path / ("pogo.xacro" if "<xacro:" in text else "pogo.urdf"), text)
 
 
 @pytest.mark.parametrize("moments", [(1, 1, 3), (0, 0, 0), (-1, 2, 2)])

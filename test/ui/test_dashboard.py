@@ -14,6 +14,7 @@ import viser
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import load_robot
@@ -34,7 +35,9 @@ TOKEN = "a-token-for-this-test"
 def serving(robot, token="", address="127.0.0.1:0"):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(http_endpoint.TOKEN_VARIABLE, token)
-        dashboard = Dashboard(robot, {"default": open_policy(None, robot).contract}, address)
+        dashboard = Dashboard(
+            robot, {"default": open_policy(None, robot).contract}, address, require_token=False
+        )
     with closing(dashboard):
         yield dashboard
 
@@ -66,7 +69,9 @@ def test_a_robot_with_one_joint_no_feet_and_broken_readings_is_shown(ferris, tmp
     }
     write_yaml(tmp_path / "arm.yaml", arm)
     robot, contract = load_robot(tmp_path / "arm.yaml"), open_policy(None, ferris).contract
-    with closing(Dashboard(robot, {"default": contract}, "127.0.0.1:0")) as dashboard:
+    with closing(
+        Dashboard(robot, {"default": contract}, "127.0.0.1:0", require_token=False)
+    ) as dashboard:
         for angle, effort in ((0.1, -3.0), (np.nan, 9.0), (0.2, 1.0)):
             readings = [angle], [0.0], [effort], [1.0, 0, 0, 0], [0.0] * 3, [0.0] * 3
             dashboard.read(0.0, Sensors(*(np.array([row]) for row in readings)), np.zeros(3))
@@ -133,19 +138,22 @@ def test_beyond_loopback_a_private_token_is_made_and_kept_out_of_the_graph(tmp_p
     monkeypatch.delenv(http_endpoint.TOKEN_VARIABLE, raising=False)
     file = tmp_path / "ferris_bridge/dashboard_token"
     with http_endpoint.listen("") as listener:
-        assert (listener.getsockname()[0], http_endpoint.token_for(listener)) == ("127.0.0.1", None)
+        assert (listener.getsockname()[0], http_endpoint.token_for(listener, False)) == (
+            "127.0.0.1",
+            None,
+        )
     graph = describe(Options(ui_address="0.0.0.0:0"))
     secret = file.read_text().strip()
     assert (len(secret), file.stat().st_mode & 0o777) == (24, 0o600)
     assert secret not in repr(graph.nodes)
     with http_endpoint.listen("0.0.0.0:0") as listener:
-        assert http_endpoint.token_for(listener).secret == secret
+        assert http_endpoint.token_for(listener, False).secret == secret
         file.chmod(0o644)
         with pytest.raises(InputError, match="other users can read"):
-            http_endpoint.token_for(listener)
+            http_endpoint.token_for(listener, False)
         monkeypatch.setenv(http_endpoint.TOKEN_VARIABLE, "short")
         with pytest.raises(InputError, match="16 to 128"):
-            http_endpoint.token_for(listener)
+            http_endpoint.token_for(listener, False)
 
 
 def test_a_bad_or_taken_address_is_refused_before_anything_starts(local):
@@ -328,3 +336,37 @@ def test_in_a_browser_the_token_opens_it_names_stay_text_and_stop_stays_in_view(
         assert dashboard.sessions.take_requests() == ["estop"]
         assert (page.url, errors) == (dashboard.url, [])
         assert all(url.startswith((dashboard.url, "blob:", "data:")) for url in asked)
+
+
+@pytest.mark.parametrize(("backend", "code"), [("sim", 101), ("hardware", 401)])
+def test_on_hardware_the_token_is_needed_on_loopback_too(
+    tmp_path, monkeypatch, ferris, backend, code
+):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    monkeypatch.delenv(http_endpoint.TOKEN_VARIABLE, raising=False)
+    robot = robot_file(tmp_path, hardware={"driver": "external"})
+    graph = describe(Options(str(robot), backend, ui=True))
+    required = next(n for n in graph.nodes if n.name == "dashboard").parameters["require_token"]
+    contracts = {"default": open_policy(None, ferris).contract}
+    with closing(Dashboard(ferris, contracts, "127.0.0.1:0", require_token=required)) as dashboard:
+        assert status(dashboard, "/control") == code
+
+
+@pytest.mark.waits
+def test_in_a_browser_only_a_long_press_lets_go_of_a_biped(g1):
+    from bench.fixtures.browser import CHROMIUM, browser_tab
+
+    pytest.importorskip("playwright")
+    if not CHROMIUM:
+        pytest.skip("chromium is not on PATH")
+    with browser_tab(webgl=False) as page, serving(g1) as dashboard:
+        dashboard.diagnostics.on_mode("sit", 0.0)
+        dashboard.post(0.0, dashboard.diagnostics.summary(0.0, 0.0) | {"services": ["hoisted"]})
+        page.goto(dashboard.url)
+        page.dblclick("[data-call=hoisted]")
+        page.keyboard.press("Enter")
+        page.wait_for_timeout(2500)
+        assert dashboard.sessions.take_requests() == []
+        page.mouse.down()
+        assert dashboard.sessions.wake.wait(30)
+        assert dashboard.sessions.take_requests() == ["hoisted"]

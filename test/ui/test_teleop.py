@@ -4,7 +4,7 @@ import pytest
 from support import ferris_command
 from terminal import on_terminal
 
-from ferris_bridge.ui.keyboard import Keys
+from ferris_bridge.ui.keyboard import HoistPrompt, Keys
 
 
 def test_a_held_key_drives_steadily_and_fades_soon_after_its_release():
@@ -20,7 +20,7 @@ def test_a_held_key_drives_steadily_and_fades_soon_after_its_release():
 
 def test_arrows_drive_and_other_function_keys_do_nothing():
     keys = Keys(0.5)
-    assert (keys.on_typed(0.0, b"\x1b[15~\x1b[1;2S\x1bOQ\x1b[3~"), keys.command(0.0)) == (
+    assert (keys.on_typed(0.0, b"\x1b[15~\x1b[1;2S\x1bOQ\x1b[[A\x1b[3~"), keys.command(0.0)) == (
         None,
         None,
     )
@@ -32,6 +32,35 @@ def test_a_stop_outranks_the_keys_around_it():
     keys = Keys(0.5)
     assert keys.on_typed(0.0, b"1") == "stand"
     assert (keys.on_typed(0.0, b"w\x1b 01w"), keys.command(0.0)) == ("estop", None)
+
+
+@pytest.mark.parametrize(
+    ("reads", "lets_go"),
+    [
+        ([b"h", b"y", b"e", b"s", b"\n"], True),
+        ([b"HYES\r"], True),
+        ([b"hno", b"hyes\n"], True),
+        ([b"h", b"h", b"H", b"\n"], False),
+        ([b"\x1b[H", b"yes\n", b"\x1bOH", b"yes\n"], False),
+        ([b"help\n", b"history\n", b"echo yes\n"], False),
+        ([b"h", b"yes"], False),
+        ([b"h", b"y\n"], False),
+        ([b"h\xff", b"yes\n"], False),
+        ([b"h", *[b""] * 10, b"yes\n"], False),
+    ],
+)
+def test_only_h_and_then_yes_lets_go_of_a_biped(reads, lets_go):
+    prompt = HoistPrompt()
+    said = [prompt.on_typed(second, keys, "hoisted")[0] for second, keys in enumerate(reads)]
+    assert any(said) == lets_go
+
+
+def test_the_question_holds_only_while_the_hoist_is_awaited_and_its_answer_does_not_drive():
+    prompt = HoistPrompt()
+    assert prompt.on_typed(0.0, b"hyes\n", None) == (False, b"hyes\n")
+    assert prompt.on_typed(0.0, b"whyes", "hoisted") == (False, b"w")
+    assert prompt.text.endswith(": yes")
+    assert (prompt.on_typed(0.1, b"\n", None), prompt.text) == ((False, b"\n"), None)
 
 
 def test_without_a_terminal_it_says_so():

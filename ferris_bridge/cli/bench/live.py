@@ -15,6 +15,7 @@ from ferris_bridge.graph.launcher import Launcher
 from ferris_bridge.graph.observer import Observer
 from ferris_bridge.graph.supervisor import POLL_S, READY_TIMEOUT_S, Supervisor
 from ferris_bridge.ros import topics
+from ferris_bridge.runtime.child import module_command
 from ferris_bridge.runtime.process import Signals
 
 _MEGABYTE = 1 << 20
@@ -68,7 +69,7 @@ def measure_graph(
     graph: Graph, seconds: float, signals: Signals, on_progress: Callable[[float], None]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Our PD node inside the whole graph while the robot walks, and that graph as a whole."""
-    with Observer(graph.namespace) as observer, Launcher(graph) as launcher:
+    with Observer(graph.namespace, own_process=True) as observer, Launcher(graph) as launcher:
         supervisor = Supervisor(graph, launcher, observer, signals, (0.5, 0.0, 0.0))
         if supervisor.wait_until_ready():
             supervisor.start_walking()
@@ -102,8 +103,11 @@ def measure_baseline(
     pair = replace(
         graph, nodes=[spec for spec in graph.nodes if spec.name in ("sim", "pd_controller")]
     )
-    stand_in = {"pd_controller": ["-m", "ferris_bridge.cli.bench.baselines", kind]}
-    with Observer(graph.namespace) as observer, Launcher(pair, stand_in) as launcher:
+    stand_in = {"pd_controller": module_command("ferris_bridge.cli.bench.baselines", kind)}
+    with (
+        Observer(graph.namespace, own_process=True) as observer,
+        Launcher(pair, stand_in) as launcher,
+    ):
         announce = observer.transport.publisher(topics.MODE)
 
         def watch(limit_s: float, done: Callable[[], object] = lambda: False) -> None:

@@ -74,7 +74,7 @@ class GamepadLayout(Section):
     stand: Index = 0
     walk: Index = 2
     get_up: Index = 11
-    """For a robot with a hoist, this button calls `hoisted`."""
+    """For a robot with a hoist, holding this button calls `hoisted`."""
     previous_policy: Index = 13
     next_policy: Index = 14
     resume: Index | None = None

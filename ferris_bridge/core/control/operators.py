@@ -8,6 +8,7 @@ import numpy as np
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control.arbiter import AUTONOMOUS, CommandArbiter
 from ferris_bridge.core.control.modes import Mode
+from ferris_bridge.core.control.requests import HOISTED, HOISTED_HOLD_S
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.policy.contract import Commands
 from ferris_bridge.core.shield.trips import Alarm, Response
@@ -29,6 +30,7 @@ class Operators:
         self._held: set[int] = set()
         self._gamepad_at = -math.inf
         self._wrong_layout = False
+        self._hoisted = LongPress(HOISTED_HOLD_S, safety.command_timeout_s)
 
     def set_ranges(self, ranges: Commands) -> None:
         """What a stick's full travel stands for."""
@@ -55,10 +57,12 @@ class Operators:
             self.arbiter.offer("joy", now, 0.0, 0.0, 0.0)
         if layout.resume_button in held - before and not self._wrong_layout:
             self.arbiter.resume(now)
+        hangs = self._hoisted.completes(now, driving and layout.get_up in held)
         if layout.estop in held:
             return "estop"
         live = "sit", *(_ARMED if driving else ())
-        return next((name for name in live if getattr(layout, name) in held - before), None)
+        pressed = (name for name in live if getattr(layout, name) in held - before)
+        return next(pressed, HOISTED if hangs else None)
 
     def paused(self, now: float) -> tuple[str, ...]:
         """The autonomous sources that may not drive. A silent gamepad pauses them all."""
@@ -86,6 +90,26 @@ class Operators:
             yield Alarm(Response.WARN, Fault(Code.GAMEPAD_SILENT))
         elif mode == Mode.WALK and speaking and self.arbiter.paused.issuperset(speaking):
             yield Alarm(Response.WARN, Fault(Code.SOURCE_PAUSED, detail=speaking[0]))
+
+
+class LongPress:
+    """A button that counts once it has been held for `hold_s`, in messages without a gap."""
+
+    def __init__(self, hold_s: float, gap_s: float) -> None:
+        self._hold_s = hold_s
+        self._gap_s = gap_s
+        self._held_at = -math.inf
+        self._due_at = math.inf
+
+    def completes(self, now: float, held: bool) -> bool:
+        """True once for each press."""
+        if now - self._held_at > self._gap_s:
+            self._due_at = now + self._hold_s
+        self._held_at = now if held else -math.inf
+        if not held or now < self._due_at:
+            return False
+        self._due_at = math.inf
+        return True
 
 
 class StopButton:

@@ -9,6 +9,8 @@ Answer = Callable[[str | None], None]
 RISING = "stand", "walk", "get_up"
 HOISTED, HARDWARE_HOISTED = "hoisted", "hardware/hoisted"
 """The operator's word that the robot hangs: to the shield, and to a driver that is taking over."""
+HOISTED_HOLD_S = 2.0
+"""For how long a button has to be held to give that word."""
 SIM_HOIST, SIM_RELEASE = "sim/hoist", "sim/release"
 _UNDOES = {"estop": ("reset", *RISING), "sit": RISING}
 # Longer than DDS holds a request back. The limit is for a client whose clock is behind.

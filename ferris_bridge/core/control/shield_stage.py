@@ -322,7 +322,8 @@ class ShieldStage:
         if "estop" in requests:
             self.shield.estop(fault=Fault(Code.GAMEPAD_ESTOP))
         for asked in requests:
-            asked = "hoisted" if asked == "get_up" and self.shield.robot.hoist else asked
+            if asked == ("get_up" if self.shield.robot.hoist else "hoisted"):
+                continue  # they share a button, and each robot knows one of them
             turn = TURNS.get(asked)
             service = SWITCH + self.policies.switcher.neighbour(turn) if turn else asked
             self.on_requests(now, [Request(service, now, partial(self._warn_if_refused, service))])

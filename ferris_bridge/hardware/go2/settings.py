@@ -10,11 +10,11 @@ from pydantic import Field
 
 from ferris_bridge.core import Indices, InputError, Robot, schema, suggest
 from ferris_bridge.hardware.go2.frames import MOTORS
-from ferris_bridge.runtime import discovery, fast_dds
+from ferris_bridge.runtime import discovery
 
 LOOPBACK = "lo"
 _SPARE_DOMAINS = range(215, 233)  # their ports lie above Linux's ephemeral range
-_DDS_FILES = "CYCLONEDDS_URI", *fast_dds.PROFILE_VARIABLES
+_DDS_FILES = "CYCLONEDDS_URI", *discovery.PROFILE_VARIABLES
 
 
 class Go2Settings(schema.Section):

@@ -77,7 +77,7 @@ class ShieldNode(NodeBase):
         sensors.poll(now)
         answered_ns = self._read_targets(now)
         self._stamp_ns = answered_ns or sensors.stamp_ns
-        stage.shutting_down = self.signals.asked_at is not None
+        stage.shutting_down = self.signals.winding_down
         if stepping := stage.loop.step_due(now):
             self._inputs.read_stops(now)
         stage.run(now, sensors.sample(now))

@@ -146,9 +146,13 @@ def pinhole(image: Image.Image, lens: Lens, most_pixels: int) -> tuple[Array, In
     return pixels, own
 
 
+_FORMATS = "JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "GIF"
+"""Not all of Pillow's: it hands PostScript, under any file name, to Ghostscript to run."""
+
+
 def open_image(path: Path) -> Image.Image:
     """As it is stored: COLMAP, too, takes no notice of a turn that EXIF asks for."""
     try:
-        return Image.open(path)
+        return Image.open(path, formats=_FORMATS)
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: cannot read it as an image: {error}") from None

@@ -10,6 +10,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, InputError, schema
 from ferris_bridge.core.config.files import read_text
+from ferris_bridge.core.xacro_files import is_xacro
 from ferris_bridge.sim.description.common import MAX_MODEL_BYTES
 from ferris_bridge.sim.description.packages import find_package
 
@@ -20,8 +21,12 @@ def parse_urdf(path: Path) -> Element:
     """As lenient as ROS's parser, to which `--` in a comment or an unbound prefix is no error."""
     text = read_text(path, MAX_MODEL_BYTES)
     text = re.sub(r"(?s)<!--.*?-->|<\?xml.*?\?>", lambda cut: "\n" * cut[0].count("\n"), text)
-    if "<xacro:" in text or (path.suffix.lower() == ".xacro" and "xmlns:xacro" in text):
+    if is_xacro(path):
         text = _expand(path, text)
+    elif "<xacro:" in text:
+        raise InputError(
+            "holds xacro, which runs Python; if you trust it, give it the suffix .xacro"
+        )
     builder, parser = TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     parser.CharacterDataHandler = builder.data

@@ -13,7 +13,13 @@ import numpy as np
 
 from ferris_bridge.core import Array, Robot, Sensors, rotations
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP, SWITCH
-from ferris_bridge.core.control.requests import HARDWARE_HOISTED, HOISTED, SIM_HOIST, SIM_RELEASE
+from ferris_bridge.core.control.requests import (
+    HARDWARE_HOISTED,
+    HOISTED,
+    HOISTED_HOLD_S,
+    SIM_HOIST,
+    SIM_RELEASE,
+)
 from ferris_bridge.core.policy import Contract
 from ferris_bridge.core.policy.tuning import scale_bounds
 from ferris_bridge.perception.grid import HeightGrid
@@ -75,6 +81,7 @@ class Dashboard:
         contracts: Mapping[str, Contract],
         address: str,
         with_pictures: bool = False,
+        require_token: bool = True,
     ) -> None:
         """`contracts` are those of the policies, by name."""
         model = RobotModel(robot)
@@ -95,6 +102,7 @@ class Dashboard:
             "policies": self._policies,
             "gets_up": GET_UP in contracts,
             "hoist": robot.hoist is not None,
+            "hoisted_hold_s": HOISTED_HOLD_S,
             "scale_bounds": scale_bounds(robot),
             "drive_s": DRIVE_S,
             "simulation": self.disturbances.introduction,
@@ -104,7 +112,10 @@ class Dashboard:
             services += HOISTED, HARDWARE_HOISTED, SIM_HOIST, SIM_RELEASE
         self.sessions = ClientSessions(introduction, self._policies[DEFAULT]["reach"], services)
         listener = http_endpoint.listen(address)
-        self.url, token = http_endpoint.url_of(listener), http_endpoint.token_for(listener)
+        self.url, token = (
+            http_endpoint.url_of(listener),
+            http_endpoint.token_for(listener, require_token),
+        )
         self.token_source = token and token.source
         self._server = Server(listener, token.secret if token else None, self.sessions)
         self._scene = Scene(self._server, model)

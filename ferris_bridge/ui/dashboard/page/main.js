@@ -133,7 +133,31 @@ for (const button of all("[data-push]")) {
   button.onclick = () => send({ change: { key, value: sign * $("push").value } });
 }
 $("untune").onclick = () => SCALES.forEach((key) => send({ change: { key, value: 1 } }));
-addEventListener("click", ({ target }) => target.dataset?.call && send({ call: target.dataset.call }));
+addEventListener("click", ({ target }) => {
+  if (target.dataset?.call && !("long" in target.dataset)) send({ call: target.dataset.call });
+});
+// These let a biped drop, so a click is not enough.
+for (const button of all("[data-long]")) {
+  let timer;
+  const cancel = () => {
+    clearTimeout(timer);
+    button.classList.remove("held");
+  };
+  const begin = () => {
+    cancel();
+    button.classList.add("held");
+    timer = setTimeout(() => {
+      cancel();
+      if (!button.disabled) send({ call: button.dataset.call });
+    }, 1000 * robot.hoisted_hold_s);
+  };
+  button.onpointerdown = (event) => event.button === 0 && begin();
+  button.onkeydown = (event) => event.key === "Enter" && !event.repeat && begin();
+  button.oncontextmenu = (event) => event.preventDefault();
+  button.onpointerleave = button.onblur = cancel;
+  for (const kind of ["pointerup", "pointercancel", "keyup"]) addEventListener(kind, cancel, true);
+  addEventListener("blur", cancel);
+}
 for (const button of all("[data-drive]")) {
   button.onpointerdown = (event) => {
     if (event.button !== 0 || button.disabled) return;
