@@ -1,6 +1,7 @@
 """How much delay, payload, slipperiness and push a policy tolerates."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -78,3 +79,18 @@ def tolerated_delay_ms(
 ) -> float:
     """The total delay that the policy walks with, half of it on each link; 0 if under 5 ms."""
     return measure_margins(model, source, ["delay_ms"], seed=seed, threads=threads)["delay_ms"] or 0
+
+
+def with_measured_delay(model: RobotModel, source: PolicySource) -> PolicySource:
+    """The policy with the delay that it tolerates, unless it names one or does not walk at all."""
+    if source.contract.tolerated_delay_ms is not None:
+        return source
+    delay_ms = None
+    if model.robot.cameras or not source.contract.sees:
+        levels = {"delay_ms": (0, *LEVELS["delay_ms"])}
+        delay_ms = measure_margins(model, source, ["delay_ms"], levels=levels)["delay_ms"]
+    if delay_ms is None:
+        note = "it does not walk in simulation yet, so tolerated_delay_ms was not measured"
+        return replace(source, notes=(*source.notes, note))
+    contract = source.contract.model_copy(update={"tolerated_delay_ms": delay_ms})
+    return replace(source, contract=contract)

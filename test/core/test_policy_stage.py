@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from snapshots import with_safety
 from tiny_policies import at_rest, write_policy
 from toy_robot import Toy
 
@@ -64,6 +65,9 @@ def test_the_policy_takes_only_a_tuning_within_bounds(stage):
     assert stage.policy.io.tunings.tolist() == [layout.high.tolist()]
 
 
+WIDE_SCALES = {"least_scale": 0.4, "most_gain_scale": 2.5, "most_action_scale": 1.5}
+
+
 class Adapter:
     def __init__(self, robot, source, tolerated_ms=None):
         contract = source.contract
@@ -100,18 +104,19 @@ def test_a_tuning_reaches_the_shields_gains_over_two_seconds(go2, source):
 
 
 @pytest.mark.parametrize(
-    ("own", "asked", "in_force"), [(30, 20, 20), (30, 40, 30), (None, 20, 20), (None, None, None)]
+    ("own", "asked", "in_force"),
+    [(30, 20, 20), (30, 40, 30), (None, 20, 20), (None, None, None), (0, None, 0)],
 )
 def test_a_tuning_can_only_lower_the_tolerated_delay_and_while_it_holds(
     go2, source, own, asked, in_force
 ):
     adapter = Adapter(go2, source, own)
     adapter.offer(0.0, tolerated_delay_ms=asked)
-    assert adapter.shield.delay.tolerated_ms == (in_force or np.inf)
+    assert adapter.shield.delay.tolerated_ms == (np.inf if in_force is None else in_force)
     assert adapter.send(1.0, number=2, withdraw="worse")["number"] == 1
     assert adapter.send(2.0, number=1)["number"] == 1
     assert adapter.send(2.5, number=1, withdraw="worse")["ended"] == (1, "rolled back: worse")
-    assert adapter.shield.delay.tolerated_ms == (own or np.inf)
+    assert adapter.shield.delay.tolerated_ms == (np.inf if own is None else own)
 
 
 def test_a_probation_lasts_three_seconds_from_the_last_offer_and_blends_back(go2, source):
@@ -154,7 +159,7 @@ def test_the_adapters_advice_holds_until_it_is_lifted(go2, source, advice, mode,
 
 
 def test_the_operators_scales_blend_in_over_a_second_and_veto_adaptation(go2, source):
-    adapter = Adapter(go2, source)
+    adapter = Adapter(with_safety(go2, **WIDE_SCALES), source)
     server, wanted = adapter.server, Scales(1.5, 0.5, 0.8)
     assert server.set_scales(1.0, wanted) is server.set_scales(1.25, wanted) is None
     server.step(1.5)
@@ -170,12 +175,23 @@ def test_the_operators_scales_blend_in_over_a_second_and_veto_adaptation(go2, so
     assert (server.scales, server.state()["veto"]) == (Scales(), "another policy runs")
 
 
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [("kp_scale", 0.9, 1.25), ("kd_scale", 0.9, 1.25), ("action_scale", 0.9, 1.1)],
+)
+def test_by_default_only_scales_that_were_tried_are_allowed(go2, source, name, low, high):
+    server = Adapter(go2, source).server
+    values = low - 0.01, low, high, high + 0.01
+    allowed = [server.set_scales(0.0, Scales(**{name: value})) is None for value in values]
+    assert allowed == [False, True, True, False]
+
+
 def test_scales_keep_within_the_robot_files_bounds_and_the_drives(go2, source):
-    adapter = Adapter(go2, source)
+    adapter = Adapter(with_safety(go2, **WIDE_SCALES), source)
     server = adapter.server
     assert (
         server.set_scales(0.0, Scales(action_scale=1.6))
-        == "action_scale is 1.6, allowed 0.5 to 1.5"
+        == "action_scale is 1.6, allowed 0.4 to 1.5 by the robot's `safety`"
     )
     assert server.set_scales(0.0, Scales(kd_scale=np.nan)).startswith("kd_scale is nan")
     adapter.shield.gain_limits = GainLimits(kp=[25.0] * 12)
@@ -201,7 +217,7 @@ def several(go2, tmp_path):
         "get_up": write_policy(tmp_path / "c", 1, terms=steps),
     }  # fmt: skip
     policies = {name: Policy(open_policy(each, go2), go2) for name, each in folders.items()}
-    stage = PolicyStage(go2, policies, 10.0)
+    stage = PolicyStage(with_safety(go2, **WIDE_SCALES), policies, 10.0)
     stage.on_mode("walk")
     return stage
 

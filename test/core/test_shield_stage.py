@@ -268,6 +268,18 @@ def test_a_backends_report_counts_even_just_after_a_reset(rig):
     assert rig.code is Code.REPORTED
 
 
+@pytest.mark.parametrize(("own", "limit"), [(None, 15), (0, 0), (50, 50)])
+def test_no_policy_runs_without_a_delay_limit(rig, own, limit):
+    source = rig.sources["default"]
+    first, none = (
+        replace(source, contract=source.contract.model_copy(update={"tolerated_delay_ms": ms}))
+        for ms in (own, None)
+    )
+    shield = Rig(rig.robot, first, others={"other": none, "get_up": none}).step().shield
+    assert [each.tolerated_delay_ms for each in shield.controllers] == [limit, 15, limit]
+    assert shield.delay.tolerated_ms == limit
+
+
 def test_a_stages_fault_is_an_emergency_stop(rig):
     rig.reported = {"fault": Fault(Code.GUARD_ENDED)}
     assert rig.step().code is Code.GUARD_ENDED
@@ -506,9 +518,9 @@ def test_the_gamepad_switches_too(several, button):
 
 def test_each_policy_keeps_its_own_scales_and_tuning(several):
     rig, policies = several.walking(), several.stage.policies
-    assert policies.tuning.set_scales(rig.now, Scales(1.5, 1.0, 0.9)) is None
-    assert rig.step(40).sent["selection"][-1].scales == {"default": Scales(1.5, 1.0, 0.9)}
-    assert rig.sent["gains"][-1][0] == 30
+    assert policies.tuning.set_scales(rig.now, Scales(1.2, 1.0, 0.9)) is None
+    assert rig.step(40).sent["selection"][-1].scales == {"default": Scales(1.2, 1.0, 0.9)}
+    assert rig.sent["gains"][-1][0] == 24
     for name in "stiff", "unknown":
         policies.on_tuning_request(TuningRequest(policy=name, advice="slow", reason="limping"))
     assert rig.step(5).sent["speed_scale"] == [1.0]

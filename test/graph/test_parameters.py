@@ -71,7 +71,7 @@ shield: {ros__parameters: {max_tilt_rad: 0.5, kp_scale: 1, robot: go2}}
         ("frame_prefix: /a", "frame_prefix: tf2 takes no space or leading /"),
         ("base_frame: odom", "give three names"),
         ("require_shield: false", "require_shield: the graph sets it"),
-        ("kp_scale: 9", "parameter kp_scale is 9, allowed 0.4 to 2.5"),
+        ("kp_scale: 9", "parameter kp_scale is 9, allowed 0.9 to 1.25"),
         ("seed: 4", "seed: is 3, but the parameter is 4"),
         ("real_time_factor: 2", "needs the simulator in lockstep"),
     ],

@@ -1,6 +1,7 @@
 """Replay and export of our own bags."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -37,6 +38,21 @@ def test_a_bag_replays_to_the_same_targets_wherever_it_is_moved(bag, tmp_path):
     assert result["shield"]["walking_steps"] > 70
     assert (result["shield"]["faults"], result["notes"]) == ([], [])
     assert "same targets in 110 steps" in say("replay", bag)
+
+
+@pytest.mark.parametrize(("limit_ms", "faults"), [(None, 0), (15, 1)])
+def test_a_policy_without_a_tolerated_delay_replays_as_its_release_ran_it(
+    tmp_path, ferris, limit_ms, faults
+):
+    def tolerating(delay_ms):
+        source = open_policy(None, ferris)
+        contract = source.contract.model_copy(update={"tolerated_delay_ms": delay_ms})
+        return replace(source, contract=contract)
+
+    write_yaml(tmp_path / "late.yaml", {"sensor_delay_ms": 30})
+    walk = walk_messages(ferris, tolerating(limit_ms), 3.0, tmp_path / "late.yaml")
+    result = answer("replay", write_bag(tmp_path / "bag", ferris, walk, tolerating(None)))
+    assert len(result["shield"]["faults"]) == len(result["recorded_faults"]) == faults
 
 
 def test_one_changed_target_is_found(tmp_path, ferris, walk):

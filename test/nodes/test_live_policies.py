@@ -25,7 +25,7 @@ def test_it_switches_tunes_ducks_falls_gets_up_and_replays(go2, tmp_path, monkey
         observer, operator = rig.observer, Operator(rig)
         rig.command = 0.5, 0, 0
         rig.walk()
-        assert "2.5" in observer.call(SET_PARAMETERS, 20.0, kp_scale=9.0)
+        assert "1.25" in observer.call(SET_PARAMETERS, 20.0, kp_scale=9.0)
         operator.call(SET_PARAMETERS, kp_scale=1.1)
         operator.call(SET_PARAMETERS, kp_scale=1.2)
         saved, folder = observer.clients.call("tuning/save", 20.0, observer.clock)

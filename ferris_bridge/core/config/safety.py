@@ -53,6 +53,10 @@ PLAUSIBLE = {
     "battery_empty_v": (0.0, 120.0),
     "operator_timeout_s": (0.2, 60.0),
     "button_timeout_s": (0.02, 2.0),
+    "unmeasured_delay_ms": (1.0, 100.0),
+    "least_scale": (0.2, 1.0),
+    "most_gain_scale": (1.0, 5.0),
+    "most_action_scale": (1.0, 2.0),
     "tuning_offset_rad": (0.0, 0.8),
     "tuning_gain_factor": (1.0, 5.0),
 }
@@ -159,6 +163,11 @@ class Safety(Section):
     """How far outside a joint's range the policy may keep aiming."""
     overdue_s: Positive = 2.0
     """How long the robot walks on, slowly, with more delay than its policy tolerates."""
+    unmeasured_delay_ms: Positive = 15.0
+    """The delay that a policy is taken to tolerate if its contract does not say.
+
+    It is the least that any of the shipped and the public policies does (`bench/scales.py`).
+    """
     camera_slow_s: Positive = 0.4
     """A policy that sees is slowed when its newest good frame is this old."""
     camera_stop_s: Positive = 1.0
@@ -180,6 +189,10 @@ class Safety(Section):
     button_timeout_s: Positive = 0.25
     gamepad: GamepadLayout = GamepadLayout()
 
+    least_scale: Share = 0.9
+    """The least `kp_scale`, `kd_scale` or `action_scale` that an operator may set."""
+    most_gain_scale: Annotated[Number, Field(ge=1.0)] = 1.25
+    most_action_scale: Annotated[Number, Field(ge=1.0)] = 1.1
     tuning_offset_rad: NonNegative = 0.25
     """How far adaptation may shift a joint's target."""
     tuning_gain_factor: Annotated[Number, Field(ge=1.0)] = 2.5

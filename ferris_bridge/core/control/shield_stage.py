@@ -10,6 +10,7 @@ import numpy as np
 
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.config.policies import DEFAULT, SWITCH
+from ferris_bridge.core.control.controllers import with_delay_limits
 from ferris_bridge.core.control.downstream import Downstream
 from ferris_bridge.core.control.handshake import (
     ROUND_TRIP_TIMEOUTS,
@@ -83,7 +84,8 @@ class ShieldStage:
         session: int,
         await_recorder: bool,
     ) -> None:
-        safety, contracts = robot.safety, {name: each.contract for name, each in sources.items()}
+        safety = robot.safety
+        contracts = with_delay_limits({name: s.contract for name, s in sources.items()}, robot)
         self.shield = Shield.with_policies(robot, contracts)
         self.loop = ShieldLoop(self.shield, self._send)
         self.operators, self.health = (

@@ -108,8 +108,10 @@ class TuningServer:
 
     def _apply(self, now: float, request: TuningRequest) -> None:
         if request.tuning is not None:
-            limits = filter(None, (self._tolerated_ms[0], request.tolerated_delay_ms))
-            self._tolerated_ms.setdefault(request.number, min(limits, default=None))
+            limits = {self._tolerated_ms[0], request.tolerated_delay_ms}
+            self._tolerated_ms.setdefault(
+                request.number, min((limit for limit in limits if limit is not None), default=None)
+            )
             tuning = np.array(request.tuning)
             veto = self._veto or self._io.layout.refusal(tuning) or self._unbearable(tuning)
             self.gate.offer(now, request.number, tuning, request.keep, veto)

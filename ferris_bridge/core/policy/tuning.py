@@ -35,14 +35,17 @@ AS_TRAINED = Scales()
 
 
 def scale_bounds(robot: Robot) -> dict[str, tuple[float, float]]:
-    most = robot.safety.tuning_gain_factor
-    return dict(zip(Scales._fields, [(1 / most, most), (1 / most, most), (0.5, 1.5)], strict=True))
+    """They are narrow, since nothing tests an operator's scales before the robot walks on them."""
+    safety = robot.safety
+    gains = safety.least_scale, safety.most_gain_scale
+    actions = safety.least_scale, safety.most_action_scale
+    return {"kp_scale": gains, "kd_scale": gains, "action_scale": actions}
 
 
 def scales_refusal(robot: Robot, scales: Scales) -> str | None:
     for (name, (low, high)), value in zip(scale_bounds(robot).items(), scales, strict=True):
         if not low <= value <= high:
-            return f"{name} is {value:g}, allowed {low:.3g} to {high:.3g}"
+            return f"{name} is {value:g}, allowed {low:.3g} to {high:.3g} by the robot's `safety`"
     return None
 
 

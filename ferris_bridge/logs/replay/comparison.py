@@ -9,7 +9,9 @@ import numpy as np
 
 from ferris_bridge.core import Array, Gains, InputError, Mask, Robot
 from ferris_bridge.core.config.policies import DEFAULT
+from ferris_bridge.core.control.controllers import with_delay_limits
 from ferris_bridge.core.control.modes import DRIVEN_MODES
+from ferris_bridge.core.faults import Code
 from ferris_bridge.core.metrics import was_limited
 from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.runner import PolicyRunner
@@ -99,6 +101,9 @@ def replay(
                 (known | np.isnan(given.wanted).all(-1))[:, None], wanted, given.wanted
             )
         contracts = {name: policy.contract for name, policy in policies.items()}
+        # Only then, since earlier releases set no limit for a contract that names none.
+        if any(fault.code is Code.DELAY for fault in log.fault_data):
+            contracts = with_delay_limits(contracts, robot)
         shield = ReplayShield.with_policies(robot, contracts, rows)
     else:
         log.need("target")

@@ -13,6 +13,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, Robot, Sensors, rotations
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP, SWITCH
+from ferris_bridge.core.control.controllers import with_delay_limits
 from ferris_bridge.core.control.requests import (
     HARDWARE_HOISTED,
     HOISTED,
@@ -91,7 +92,7 @@ class Dashboard:
                 "reach": [each.commands.vx, each.commands.vy, each.commands.wz],
                 "tolerated_delay_ms": each.tolerated_delay_ms,
             }
-            for name, each in contracts.items()
+            for name, each in with_delay_limits(contracts, robot).items()
             if name != GET_UP
         }
         introduction = {
