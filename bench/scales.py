@@ -44,7 +44,7 @@ def main() -> None:
     bounds = list(scale_bounds(model.robot).values())
     if options.bounds:
         bounds = list(zip(options.bounds[::2], options.bounds[1::2], strict=True))
-    corners = [AS_TRAINED, *itertools.starmap(Scales, itertools.product(*bounds))]
+    corners = dict.fromkeys([AS_TRAINED, *itertools.starmap(Scales, itertools.product(*bounds))])
     with tempfile.TemporaryDirectory() as folder:
         for name, source in policies(model.robot, Path(folder)):
             commands = trial.trial_commands(source.contract)

@@ -17,7 +17,7 @@ from ferris_bridge.core.control.tuning_server import TuningRequest, TuningServer
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.policy.io import PolicyIO
-from ferris_bridge.core.policy.tuning import Scales
+from ferris_bridge.core.policy.tuning import Scales, scales_refusal
 from ferris_bridge.core.shield.trips import Alarm, Response
 from ferris_bridge.importers import open_policy
 
@@ -184,6 +184,12 @@ def test_by_default_only_scales_that_were_tried_are_allowed(go2, source, name, l
     values = low - 0.01, low, high, high + 0.01
     allowed = [server.set_scales(0.0, Scales(**{name: value})) is None for value in values]
     assert allowed == [False, True, True, False]
+
+
+def test_a_biped_is_made_softer_only_if_its_robot_file_says_so(g1):
+    softer = Scales(action_scale=0.95)
+    assert "allowed 1 to 1.1" in scales_refusal(g1, softer)
+    assert scales_refusal(with_safety(g1, least_scale=0.9), softer) is None
 
 
 def test_scales_keep_within_the_robot_files_bounds_and_the_drives(go2, source):

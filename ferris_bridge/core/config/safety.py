@@ -189,8 +189,11 @@ class Safety(Section):
     button_timeout_s: Positive = 0.25
     gamepad: GamepadLayout = GamepadLayout()
 
-    least_scale: Share = 0.9
-    """The least `kp_scale`, `kd_scale` or `action_scale` that an operator may set."""
+    least_scale: Share | None = None
+    """The least `kp_scale`, `kd_scale` or `action_scale` that an operator may set.
+
+    The default is 0.9, and 1 for a robot with a hoist: 5 % less felled a public G1 policy.
+    """
     most_gain_scale: Annotated[Number, Field(ge=1.0)] = 1.25
     most_action_scale: Annotated[Number, Field(ge=1.0)] = 1.1
     tuning_offset_rad: NonNegative = 0.25

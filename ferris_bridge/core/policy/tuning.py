@@ -37,8 +37,9 @@ AS_TRAINED = Scales()
 def scale_bounds(robot: Robot) -> dict[str, tuple[float, float]]:
     """They are narrow, since nothing tests an operator's scales before the robot walks on them."""
     safety = robot.safety
-    gains = safety.least_scale, safety.most_gain_scale
-    actions = safety.least_scale, safety.most_action_scale
+    least = safety.least_scale or (1.0 if robot.hoist else 0.9)
+    gains = least, safety.most_gain_scale
+    actions = least, safety.most_action_scale
     return {"kp_scale": gains, "kd_scale": gains, "action_scale": actions}
 
 
