@@ -30,6 +30,7 @@ ekf_filter_node:
 
 #   ros2 run twist_mux twist_mux --ros-args --params-file navigation.yaml -r cmd_vel_out:=cmd_vel
 # The gamepad, the keyboard and the dashboard go past it, and outrank it.
+# Once one of them has, call `walk` to let navigation drive again.
 twist_mux:
   ros__parameters:
     topics:

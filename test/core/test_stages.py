@@ -212,6 +212,15 @@ def test_a_pd_controller_that_is_started_alone_follows_no_targets(go2):
     assert stage.torque(10.0, ZERO, ZERO).tolist() == [2.0] * 12
 
 
+def test_a_permit_without_gains_moves_nothing(go2):
+    controller = make(PdStage, go2)
+    backend = make(BackendStage, go2)
+    for stage in controller, backend:
+        assert stage.on_permit(10.0, permit(go2, 10.0, gains=np.zeros(0)))
+    assert controller.torque(10.0, ZERO + 1, ZERO) is None
+    assert not obeys(backend, 10.0)
+
+
 def test_only_a_simulator_can_be_told_to_do_without_a_shield():
     assert PARAMETERS["require_shield"][::2] == (True, ("sim",))
 
