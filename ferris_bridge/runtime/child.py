@@ -4,6 +4,7 @@ That folder may be a downloaded policy's, with a `random.py` in it. Python 3.10 
 `-I` would ignore the `PYTHONPATH` by which ROS is found.
 """
 
+import os
 import runpy
 import sys
 
@@ -19,5 +20,6 @@ def run_module() -> None:
 
 
 if __name__ == "__main__":
-    sys.path[:] = [folder for folder in sys.path if f"{folder}/child.py" != __file__]
+    own_folder = os.path.dirname(os.path.realpath(__file__))  # which Python has put first
+    sys.path[:] = [folder for folder in sys.path if folder != own_folder]
     run_module()

@@ -23,6 +23,7 @@ from ferris_bridge.runtime.discovery import (
 )
 
 _PROFILE = Path(__file__).with_name("localhost.xml")
+_NO_PROFILE_FROM_WORKING_FOLDER = {"SKIP_DEFAULT_XML_FILE": "1"}
 
 
 def udp_environment(current: Environment, version: int | None) -> dict[str, str]:
@@ -34,17 +35,14 @@ def udp_environment(current: Environment, version: int | None) -> dict[str, str]
         return {}
     udp = {TRANSPORTS: "UDPv4"}  # without effect on a graph that stays on this machine
     if is_humble(current):
-        return udp
+        return udp | _NO_PROFILE_FROM_WORKING_FOLDER if stays_local(current) else udp
     profile = PROFILE_VARIABLES[version < 3]
     if current.get(RANGE) == "OFF" or not stays_local(current):
         return udp | {profile: str(_PROFILE.with_name("services.xml"))}
     # With LOCALHOST the rmw adds its transports whatever a profile says, so a profile replaces it.
     replaced = {LOCALHOST_ONLY: ""} if LOCALHOST_ONLY in current else {}
-    return replaced | {
-        RANGE: "SYSTEM_DEFAULT",
-        profile: str(_PROFILE),
-        "SKIP_DEFAULT_XML_FILE": "1",  # a profile in the working folder would win over ours
-    }
+    ours = {RANGE: "SYSTEM_DEFAULT", profile: str(_PROFILE)}
+    return replaced | ours | _NO_PROFILE_FROM_WORKING_FOLDER
 
 
 def loopback_environment(middleware: str) -> dict[str, str]:

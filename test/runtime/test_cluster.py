@@ -33,6 +33,8 @@ def test_a_sweep_is_the_same_on_a_host_without_the_files_and_when_that_is_lost(
     # Ray gives a host up after five failed checks, by default 3 s apart.
     monkeypatch.setenv("RAY_health_check_period_ms", "500")
     with two_hosts(tmp_path) as far:
+        (policy / "pydantic.py").write_text("raise SystemExit('imported from the working folder')")
+        monkeypatch.chdir(policy)
         assert result_of(sweep, True) == local
         assert result_of(sweep, True, far) == local
 

@@ -23,7 +23,7 @@ UDP = ["FASTDDS_BUILTIN_TRANSPORTS", "FASTDDS_DEFAULT_PROFILES_FILE"]
         (LOCAL | {"SKIP_DEFAULT_XML_FILE": "1"}, 3, OURS),
         ({RANGE: "SUBNET", "ROS_LOCALHOST_ONLY": "1"}, 3, ["ROS_LOCALHOST_ONLY", *OURS]),
         (LOCAL | {"ROS_STATIC_PEERS": "base"}, 3, UDP),
-        (LOCAL | {"ROS_DISTRO": "humble"}, 2, UDP[:1]),
+        (LOCAL | {"ROS_DISTRO": "humble"}, 2, [UDP[0], OURS[2]]),
         ({RANGE: "SUBNET"}, 3, UDP),
         ({RANGE: "OFF"}, 3, UDP),
     ],
