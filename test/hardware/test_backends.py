@@ -61,7 +61,7 @@ def test_it_offers_the_same_topics_types_qos_and_frames(backend):
         (info,) = node.get_publishers_info_by_topic(f"/{name}/{topic}")
         assert (info.node_name, info.topic_type) == (own, f"sensor_msgs/msg/{kind}")
         assert info.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
-    for topic in "joint_commands", "joint_gains":
+    for topic in "joint_commands", "joint_targets":
         assert own in [
             i.node_name for i in node.get_subscriptions_info_by_topic(f"/{name}/{topic}")
         ]

@@ -65,8 +65,11 @@ def test_operators_drives_and_rivals_reach_the_shield(tmp_path, monkeypatch):
         rig.expect(lambda: observer.mode == "walk")
         commanded(0.3)
 
+        send_joy = rig.each_poll
         battery = keep_sending(rig, topics.BATTERY, BatteryState(percentage=0.15))
-        commanded(0.1)
+        send_battery = rig.each_poll
+        rig.each_poll = lambda: (send_joy(), send_battery())
+        commanded(0.15)
         assert observer.reports["shield"].message == "slowed: the battery is at 15%, limit 20%"
         battery.percentage = 0.9
         rig.run(0.2)
