@@ -1,6 +1,6 @@
 """What fine-tuning does for the Go2's student in a world outside its training ranges.
 
-    python bench/finetune.py [--minutes 10] [--episodes 100] [-o FOLDER]
+    python bench/finetune.py [--minutes 3] [--episodes 100] [-o FOLDER]
 
 The minutes are CPU time on one thread. Training gets ranges around the true world, as wide as an
 identification might leave them; the scores come from `evaluate`, on seeds that it does not use.
@@ -31,7 +31,7 @@ RANGES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=10.0)
+    parser.add_argument("--minutes", type=float, default=3.0)
     parser.add_argument("--episodes", type=int, default=100)
     parser.add_argument("--seed", type=int, default=41, help="of the scores")
     parser.add_argument("-o", type=Path, help="keeps the policy there, or scores the one that is")
@@ -45,7 +45,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, ranges = options.o or Path(scratch, "policy"), parse_world(RANGES, model.parts)
         if not folder.exists():
-            timing = {"minutes": options.minutes, "threads": 1, "clock": time.process_time}
+            timing = {"minutes": options.minutes, "clock": time.process_time}
             finetune(model, student, ranges, folder, **timing)
         card = read_yaml(folder / "card.yaml")
         print(f"{card['steps']['finetune']:,} steps in {card['minutes']} CPU-minutes")

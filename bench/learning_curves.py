@@ -33,7 +33,8 @@ LABELS = {"shac": "SHAC on the smooth engine", "ppo": "PPO on MuJoCo"}
 
 def score(run: Run) -> float:
     """On MuJoCo in the nominal world. A robot that has fallen counts as standing still."""
-    trainer, robot = run.trainer, run.model.robot
+    trainer = run.trainer
+    robot = run.task.model.robot
     teacher = trainer.phase()[0] == "teacher"  # PPO has no student yet
     if teacher:
         trainer.teacher.load_state_dict(trainer.actor.state_dict())
@@ -41,7 +42,7 @@ def score(run: Run) -> float:
         trainer.export(Path(folder), teacher)
         source = open_policy(folder, robot, teacher=True)
         episodes = evaluate(
-            run.model, source, World(), episodes=16, duration_s=4, seed=7, threads=1
+            run.task.model, source, World(), episodes=16, duration_s=4, seed=7, threads=1
         )
     return float(episodes.lin_error.mean())
 

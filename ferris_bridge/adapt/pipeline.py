@@ -28,6 +28,7 @@ from ferris_bridge.logs.bag_log import choose_policy, read_changes
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.setup_files import choose_robot
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.train import finetune
 
 FORMAT = 1
 EVIDENCE_FILE, TWIN_FILE, REJECTED_FOLDER = "evidence.json", "twin.yaml", "rejected"
@@ -198,9 +199,7 @@ def adapt_recording(
     check_adaptable(running)
     model = RobotModel(robot)
     if finetune_minutes:
-        from ferris_bridge.train.finetune import require_student
-
-        require_student(model, running)
+        finetune.task_for(model, running)
     log = read_log(path, robot, **(reading or {}))
     if since_s is None:
         since_s = max((c.at_s for c in read_changes(bag)), default=0.0) if bag else 0.0
@@ -212,12 +211,10 @@ def adapt_recording(
     trained = folder.absolute().with_name(f".{folder.name}.{digest}.finetuned")
 
     def finetuned(twin: Twin) -> PolicySource:
-        from ferris_bridge.train.finetune import finetune
-
         if not trained.exists():  # else a run was cut off while it tested this one
-            finetune(
+            finetune.finetune(
                 model, running, training_ranges(twin.fit, model, _OTHER_RANGES), trained,
-                minutes=finetune_minutes or 0.0, seed=seed, threads=threads,
+                minutes=finetune_minutes or 0.0, seed=seed,
                 on_progress=lambda share: report("training", share * _SEARCH_SHARE),
             )  # fmt: skip
         return open_policy(trained, robot)

@@ -27,9 +27,9 @@ def adapt(
         ),
     ] = None,
     finetune: Annotated[
-        bool, typer.Option("--finetune", help="Go on training one of this package's students.")
+        bool, typer.Option("--finetune", help="Go on training the policy's network itself.")
     ] = False,
-    minutes: Annotated[float, common.number("How long to fine-tune.", min=0.01)] = 10.0,
+    minutes: Annotated[float, common.number("How long to fine-tune.", min=0.01)] = 3.0,
     reading: ReadOptions = NO_OPTIONS,
     seed: common.SeedOption = 0,
     threads: common.ThreadsOption = 0,
@@ -43,8 +43,6 @@ def adapt(
     """
     from ferris_bridge.adapt.pipeline import adapt_recording
 
-    if finetune:
-        common.require("rsl_rl", "train")
     folder = output or Path(f"{log.absolute().name.split('.')[0]}-adapted")
     with common.progress("adapting", 1.0) as advance:
         result = adapt_recording(

@@ -26,6 +26,7 @@ from ferris_bridge.cli import (
     robot,
     run,
     scene,
+    task,
     teleop,
     train,
     urdf,
@@ -52,6 +53,7 @@ app.command("export")(export.export)
 app.command("report")(report.report)
 app.command("excite")(excite.excite)
 app.command("identify", cls=identify.Command)(identify.identify)
+app.command("task")(task.task)
 app.command("train")(train.train)
 app.command("adapt")(adapt.adapt)
 app.command("baseline")(baseline.baseline)

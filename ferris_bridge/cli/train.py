@@ -1,7 +1,6 @@
 """`ferris train`: a teacher and its student, on the CPU."""
 
 import shlex
-import time
 from dataclasses import replace
 from enum import Enum
 from functools import partial
@@ -11,18 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ferris_bridge.cli import common
+from ferris_bridge.cli.task import SetOption
 from ferris_bridge.core import InputError, World
-from ferris_bridge.train.plan import GET_UP_SIZES, SIZES, STAIRS_SIZES, Plan
+from ferris_bridge.train.plan import Plan, size_of
 
 if TYPE_CHECKING:
-    from ferris_bridge.sim.model import RobotModel
-    from ferris_bridge.train.run_folder import Run
-
-
-class Task(str, Enum):
-    walk = "walk"
-    get_up = "get_up"
-    stairs = "stairs"
+    from ferris_bridge.core.policy import PolicySource
+    from ferris_bridge.tasks.task import Task
 
 
 class Method(str, Enum):
@@ -36,8 +30,7 @@ def train(
     ranges: Annotated[
         str | None,
         typer.Option(
-            help="A ranges file; `none` trains in the nominal world alone. "
-            "Default: ranges, biped_ranges for two feet, or stairs_ranges."
+            help="A ranges file; `none` trains in the nominal world alone. Default: the task's."
         ),
     ] = None,
     quick: Annotated[
@@ -58,102 +51,163 @@ def train(
         Method | None,
         typer.Option(help="Default: shac, on the smooth engine. ppo is on MuJoCo, and slow."),
     ] = None,
-    task: Annotated[Task, typer.Option(help="What to learn.")] = Task.walk,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE.yaml",
+            help="What to learn: a task file, or one that `ferris task` lists. Default: walk.",
+        ),
+    ] = None,
+    settings: SetOption = None,
+    start_from: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="POLICY", help="Train on from this policy, ours or an imported one."
+        ),
+    ] = None,
+    film: Annotated[
+        bool, typer.Option(help="End with film.gif and gait.png in the run's folder.")
+    ] = True,
     seeds: Annotated[
         int | None, typer.Option(min=1, max=1000, help="So many runs from --seed on, in seed_N.")
     ] = None,
     cluster: common.ClusterOption = None,
 ) -> None:
-    """Train a robot to walk, get up or climb stairs. Repeat the command to resume a cut-off run.
+    """Train a robot at a task, such as walking. Repeat the command to resume a cut-off run.
 
     The student is written to the folder `policy` inside the run's folder.
 
     Example: ferris train --robot go2 --quick -o runs/go2
     """
-    from ferris_bridge.core import load_robot, load_world
+    from ferris_bridge.cli.train_progress import PICTURES, draw_pictures, train_with_progress
+    from ferris_bridge.core import load_robot
+    from ferris_bridge.importers import open_policy
     from ferris_bridge.sim.model import RobotModel
-    from ferris_bridge.train.card import publish
+    from ferris_bridge.tasks.continuing import continued_task
+    from ferris_bridge.tasks.files import NO_RANGES, load_task, shipped_tasks, world_of
+    from ferris_bridge.train.card import network_digest, publish, stored_task_path
     from ferris_bridge.train.run_folder import Run, method_of
-    from ferris_bridge.train.student_contract import is_biped
 
     if quick and steps:
         raise InputError("--quick sets the number of steps; give it or --steps, not both")
     model = RobotModel(load_robot(robot))
-    climbing = task == Task.stairs
-    usual = "biped_ranges" if is_biped(model) else "ranges"
-    ranges = ranges or ("stairs_ranges" if climbing else usual)
-    source = None if ranges == "none" else ranges
-    getting_up, world = task == Task.get_up, load_world(source, model.parts)
-    suffix = "" if task == Task.walk else f"_{Task(task).value}"
-    folder = output or Path("runs", Path(model.robot.name).name + suffix)
-    if climbing:
-        _check_stairs(model, world, method, harden)
-        method = Method.shac
-    elif world.terrain == "stairs":
-        raise InputError(f"{ranges}: terrain.kind: stairs are for --task stairs")
-    if getting_up:
-        if method == Method.shac:
-            raise InputError("--task get_up needs --method ppo: on SHAC's engine only feet collide")
-        if harden:
-            raise InputError("--harden: is for walking; leave it out")
-        method = Method.ppo
-    chosen = Method(method or method_of(folder) or _best_method(model, world)).value
+    start = open_policy(start_from, model.robot) if start_from else None
+    if start:
+        learned = continued_task(start, model, task, settings or (), ranges)
+    else:
+        learned = load_task(task or "walk", model, settings or (), ranges)
+    world = world_of(learned)
+    name = learned.origin.name
+    suffix = "" if name == "walk" else f"_{name}"
+    folder = output or Path("runs", Path(model.robot.name).name + suffix + "_on" * bool(start))
+    chosen = _choose_method(learned, world, method or method_of(folder), start)
+    _check_fit(learned, world, harden)
     if chosen == "ppo":
         common.require("rsl_rl", "train")
-    sizes = {Task.get_up: GET_UP_SIZES, Task.stairs: STAIRS_SIZES}.get(task, SIZES[chosen])
-    size = sizes["quick" if quick else "full"]
-    total, robots, episodes = steps or size.steps, robots or size.robots, episodes or size.episodes
-    plan = Plan(model.robot.name, source, total, seed, robots, harden, chosen, Task(task).value)
-    asked: list[object] = ["ferris", "train", "--robot", robot, "--method", chosen]
-    asked += ["--task", plan.task] * bool(suffix)
-    asked += ["--ranges", ranges, "--steps", total, "--robots", robots]
-    jobs = {
-        folder / f"seed_{each}" if seeds else folder: (
-            replace(plan, seed=each),
-            shlex.join(map(str, [*asked, "--seed", each, *["--harden", harden] * bool(harden)])),
+    if learned.asymmetry and learned.definition.symmetric is None and not start:
+        common.err.print(
+            f"note: left and right may differ in this policy, since {learned.asymmetry}"
         )
+    size = size_of(learned.definition.kind, chosen, quick, bool(start))
+    episodes = episodes or size.episodes
+    plan = Plan(
+        robot=model.robot.name,
+        ranges=(learned.origin.ranges or name) if learned.definition.ranges else None,
+        steps=steps or size.steps,
+        seed=seed,
+        robots=robots or size.robots,
+        harden=harden,
+        method=chosen,
+        task=name,
+        start=network_digest(start) if start else None,
+    )
+
+    def command(place: Path, seed: int) -> str:
+        """It names the run's own copy of a user's task file, which no later edit changes."""
+        words: list[object] = ["ferris", "train", "--robot", robot, "--method", chosen]
+        words += ["--from", start_from] * bool(start)
+        if task and task not in shipped_tasks():
+            words += ["--task", stored_task_path(place / "policy", learned)]
+        else:
+            words += ["--task", name] * bool(suffix or (task and start))
+            named = learned.origin.ranges if plan.ranges else NO_RANGES
+            words += ["--ranges", ranges or named] * bool(ranges or named)
+            words += [word for setting in settings or () for word in ("--set", setting)]
+        words += ["--steps", plan.steps, "--robots", plan.robots, "--seed", seed]
+        return shlex.join(map(str, words + ["--harden", harden] * bool(harden)))
+
+    places = {
+        each: folder / f"seed_{each}" if seeds else folder
         for each in range(seed, seed + (seeds or 1))
     }
-    cards = _on_cluster(cluster, jobs, model, world, episodes) if cluster else {}
-    for place, (each, command) in jobs.items():
+    jobs = {place: (replace(plan, seed=s), command(place, s)) for s, place in places.items()}
+    cards = _on_cluster(cluster, jobs, learned, world, start, episodes) if cluster else {}
+    runs = []
+    for place, (each, text) in jobs.items():
         if place not in cards:
-            run = Run(place, each, model, world, threads)
-            _train_here(run)
+            run = Run(place, each, model, world, threads, learned, start)
+            train_with_progress(run)
             with common.progress("scoring", 1.0) as advance:
-                cards[place] = publish(run, command, episodes, threads, advance)
+                cards[place] = publish(run, text, episodes, threads, advance)
+        files = {"policy": str(place / "policy")}
+        files |= {} if start else {"teacher": str(place / "teacher")}
+        if film and learned.gait:
+            draw_pictures(learned, place)
+            files |= {key: str(place / file) for key, file in PICTURES.items()}
+        runs.append(files | cards[place])
         if not as_json:
-            _print(cards[place]["scores"], place / "policy")
+            _print(runs[-1])
     if as_json:
-        runs = [
-            {"policy": str(place / "policy"), "teacher": str(place / "teacher"), **cards[place]}
-            for place in jobs
-        ]
         common.print_json({**runs[0], "runs": runs})
 
 
-def _check_stairs(model: "RobotModel", world: World, method: Method | None, harden: int) -> None:
-    """Before the training, since the scores at its end need a camera."""
+def _check_fit(task: "Task", world: World, harden: int) -> None:
+    """Before the training, what would otherwise fail only in the scores at its end."""
     from ferris_bridge.perception.sight import Needs
     from ferris_bridge.sim.sight import robot_body
-    from ferris_bridge.train.shac.trainer import check_supported
 
-    if method == Method.ppo:
-        raise InputError("--task stairs needs --method shac")
-    if harden:
+    if harden and not task.widens_ranges:
         raise InputError("--harden: is for walking; leave it out")
+    if not task.contract.sees:
+        if world.terrain == "stairs":
+            where = task.origin.ranges or "ranges"
+            raise InputError(f"{where}: terrain.kind: stairs are for --task stairs")
+        return
     if world.terrain != "stairs":
         raise InputError("--task stairs needs --ranges whose terrain.kind is stairs")
-    if len(model.feet) != 4:
-        raise InputError(f"{model.robot.path}: feet: --task stairs needs four")
-    Needs(model.robot, {}, mapping=True).check(robot_body(model))
-    check_supported(model, world)
+    Needs(task.model.robot, {}, mapping=True).check(robot_body(task.model))
+
+
+def _choose_method(
+    task: "Task", world: World, asked: str | None, start: "PolicySource | None"
+) -> str:
+    from ferris_bridge.train.shac.trainer import check_supported
+
+    able = ["shac"] if start else list(task.discounts)
+    if asked and (asked := Method(asked).value) not in able:
+        option = "--from" if start else f"--task {task.definition.kind}"
+        why = ": on SHAC's engine only feet collide" * (asked == "shac")
+        raise InputError(f"{option} needs --method {able[0]}{why}")
+    if (asked or able[0]) == "ppo":
+        return "ppo"
+    try:
+        check_supported(task, world)
+    except InputError as error:
+        if "ppo" not in able:
+            raise InputError(str(error).partition("; use ")[0]) from None
+        if asked:
+            raise
+        common.err.print(f"training by PPO, which takes over an hour, because of {error}")
+        return "ppo"
+    return "shac"
 
 
 def _on_cluster(
     address: str,
     jobs: dict[Path, tuple[Plan, str]],
-    model: "RobotModel",
+    task: "Task",
     world: World,
+    start: "PolicySource | None",
     episodes: int,
 ) -> dict[Path, dict[str, Any]]:
     """The cards of the runs that were new. One that has begun here is left to go on here."""
@@ -162,7 +216,7 @@ def _on_cluster(
 
     common.require("ray", "cluster")
     places = {job: place for place, job in jobs.items() if not any(place.glob("*"))}
-    job = partial(train_elsewhere, model, world, episodes)
+    job = partial(train_elsewhere, task, world, start, episodes)
     with connected(address) as cluster, common.progress("training", len(places)) as advance:
 
         def bring_home(item: tuple[Plan, str], trained: Trained) -> None:
@@ -174,49 +228,8 @@ def _on_cluster(
     return {place: card for place, (card, _) in zip(places.values(), results, strict=True)}
 
 
-def _train_here(run: "Run") -> None:
-    trainer, folder, line = run.trainer, run.folder, common.StatusLine(log_period_s=30.0)
-    if trainer.iteration:
-        common.err.print(
-            f"resuming {folder} at iteration {trainer.iteration} of {trainer.iterations}"
-        )
-
-    def show(figures: dict[str, float]) -> None:
-        done, phase = trainer.iteration / trainer.iterations, trainer.phase()[0]
-        left_s = run.seconds * (1 / done - 1)
-        left = f"{left_s:.0f} s" if left_s < 120 else f"{left_s / 60:.0f} min"
-        line.show(
-            time.monotonic(),
-            phase,
-            f"{phase} {done:.0%}, {left} left, "
-            f"stage {figures['Episode/stage']}, success {figures['Episode/success']:.0%}, "
-            + (
-                f"{figures['Episode/seconds']:.1f} s"
-                if trainer.plan.task == "get_up"
-                else f"error {figures['Episode/tracking_error']:.2f}"
-            ),
-        )
-
-    try:
-        run.train(show)
-    except KeyboardInterrupt:
-        common.err.print(f"\nstopped; the same command resumes from the checkpoint in {folder}")
-        raise typer.Exit(130) from None
-    line.clear()
-
-
-def _best_method(model: "RobotModel", world: World) -> str:
-    from ferris_bridge.train.shac.trainer import check_supported
-
-    try:
-        check_supported(model, world)
-    except InputError as error:
-        common.err.print(f"training by PPO, which takes over an hour, because of {error}")
-        return "ppo"
-    return "shac"
-
-
-def _print(scores: dict[str, Any], folder: Path) -> None:
+def _print(run: dict[str, Any]) -> None:
+    scores = run["scores"]
     every = dict.fromkeys(key for score in scores.values() for key in score)
     keys = [key for key in every if key not in ("episodes", "success_rate")]
     rows = [
@@ -224,4 +237,6 @@ def _print(scores: dict[str, Any], folder: Path) -> None:
         for name, s in scores.items()
     ]
     common.print_table(["score", "success", *keys], rows)
-    common.out.print(f"The student is in {folder}")
+    common.print_lines(f"The student is in {run['policy']}")
+    if "film" in run:
+        common.print_lines(f"See how it walks in {run['film']} and {run['gait_plot']}")

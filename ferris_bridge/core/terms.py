@@ -86,6 +86,8 @@ class Constant(Section):
 
 class Named(Section):
     name: str
+    offset: Number = 0.0
+    """Taken off each value."""
 
 
 class Clock(Section):
@@ -179,7 +181,7 @@ def _topic(inputs: TermInputs, params: Named) -> Array:
             f"name: the contract has no channel {params.name!r}; add one, as in "
             f"channels: {{{params.name}: {{default: 0.3, range: [0.2, 0.35]}}}}"
         )
-    return inputs.channels[params.name]
+    return inputs.channels[params.name] - params.offset
 
 
 def _view(inputs: TermInputs, params: View) -> Array:

@@ -171,7 +171,7 @@ class DifferentiableNetwork:
         if op in ("Gemm", "MatMul") and given[1].ndim == 2:
             weights = (given[1].T if options.get("transB") else given[1]) * options.get("alpha", 1)
             bias = given[2] * options.get("beta", 1) if given[2:] and given[2] is not None else 0.0
-            return [self._linear(x, weights, bias)]
+            return [self._dense(node, x, weights, bias)]
         if op in ("ReduceMean", "ReduceSum", "ReduceL2"):
             axes = options.get("axes", given[1] if given[1:] else None)
             return [self._reduce(op, x, axes, bool(options.get("keepdims", 1)))]
@@ -257,6 +257,10 @@ class DifferentiableNetwork:
 
         return self._add(function, shape, *(ready[side] for side in sides))
 
+    def _dense(self, node: onnx.NodeProto, x: _Tensor, weights: Array, bias: Any) -> _Tensor:
+        """A Gemm or a MatMul of the model's own."""
+        return self._linear(x, weights, bias)
+
     def _linear(self, x: _Tensor, weights: Array, bias: Array | float = 0.0) -> _Tensor:
         """Along the last axis."""
         there, back = (np.ascontiguousarray(each, np.float32) for each in (weights, weights.T))
@@ -324,3 +328,79 @@ class DifferentiableNetwork:
             cell = self._binary("Add", gated(2, cell), gated(0, self._unary("Tanh", part(both, 3))))
             hidden = gated(1, self._unary("Tanh", cell))
         return [_Tensor(hidden.slot, (1, 1, 1, size)), hidden, cell]
+
+
+@dataclass
+class _Dense:
+    """A layer that learns. Its weights are (inputs, outputs), with any bias as a last row."""
+
+    node: onnx.NodeProto
+    values: Array
+    gradient: Array
+
+
+class TrainableNetwork(DifferentiableNetwork):
+    """`backward` also adds to `gradient`, which is that of the dense layers' `parameters`.
+
+    Normalisation and recurrent cells stay as they are.
+    """
+
+    def __init__(self, model: onnx.ModelProto, shapes: Mapping[str, tuple[int, ...]]) -> None:
+        self._model = copy(model)
+        self._layers: list[_Dense] = []
+        super().__init__(self._model, shapes)
+        if not self._layers:
+            raise NotDifferentiable("its network has no dense layer")
+        self.parameters = np.concatenate([layer.values.ravel() for layer in self._layers])
+        self.gradient = np.zeros_like(self.parameters)
+        start = 0
+        for layer in self._layers:
+            span = slice(start, start := start + layer.values.size)
+            layer.values = self.parameters[span].reshape(layer.values.shape)
+            layer.gradient = self.gradient[span].reshape(layer.values.shape)
+        self.weights = [layer.values for layer in self._layers]
+        self.gradients = [layer.gradient for layer in self._layers]
+
+    def _dense(self, node: onnx.NodeProto, x: _Tensor, weights: Array, bias: Any) -> _Tensor:
+        inputs, outputs = weights.shape
+        if np.size(bias) not in (1, outputs):
+            return self._linear(x, weights, bias)
+        biased = node.op_type == "Gemm"
+        rows = [weights, np.broadcast_to(np.ravel(bias), outputs)] if biased else [weights]
+        values = np.vstack(rows).astype(np.float32)
+        self._layers.append(layer := _Dense(node, values, values))
+
+        def function(given: Array) -> tuple[Array, Backward]:
+            flat = given.reshape(-1, inputs)
+            value = flat @ layer.values[:inputs]
+            if biased:
+                value += layer.values[inputs]
+
+            def backward(g: Array) -> list[Array]:
+                g = g.reshape(-1, outputs)
+                layer.gradient[:inputs] += flat.T @ g
+                layer.gradient[inputs:] += g.sum(0)
+                return [(g @ layer.values[:inputs].T).reshape(given.shape)]
+
+            return value.reshape(len(given), -1), backward
+
+        return self._add(function, (*x.shape[:-1], outputs), x)
+
+    def trained_model(self) -> onnx.ModelProto:
+        """The same graph with today's parameters."""
+        graph = self._model.graph
+        stored = {tensor.name: tensor for tensor in graph.initializer}
+        for layer in self._layers:
+            node = layer.node
+            biased = node.op_type == "Gemm"
+            parts = [layer.values[:-1], layer.values[-1]] if biased else [layer.values]
+            names = [f"{node.output[0]}/trained_{index}" for index in range(len(parts))]
+            stored |= {n: numpy_helper.from_array(p, n) for n, p in zip(names, parts, strict=True)}
+            node.input[1:] = names
+            node.ClearField("attribute")
+        model = copy(self._model)
+        used = {name for node in graph.node for name in node.input}
+        used |= {value.name for value in (*graph.input, *graph.output)}
+        model.graph.ClearField("initializer")
+        model.graph.initializer.extend(tensor for name, tensor in stored.items() if name in used)
+        return model

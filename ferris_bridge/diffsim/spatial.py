@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ferris_bridge.diffsim.tracing import Scalar, Tensor, cos, sin, sqrt
+from ferris_bridge.diffsim.tracing import Scalar, Tensor, cos, sin, sqrt, traced
 
 
 def vector(*parts: Scalar) -> Tensor:
     """Scalars and vectors, joined."""
-    return np.concatenate([np.ravel(np.array(part, object)) for part in parts])
+    return traced(np.concatenate([np.ravel(np.array(part, object)) for part in parts]))
 
 
 def cross(a: Tensor, b: Tensor) -> Tensor:

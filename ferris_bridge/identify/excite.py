@@ -13,8 +13,8 @@ from ferris_bridge.core import Array, Gains, InputError, Robot, World, rotations
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import CONTRACT_FILE, NETWORK_FILE, write_contract
+from ferris_bridge.core.policy.onnx_graph import onnx_model
 from ferris_bridge.identify.fixed.windows import limbs
-from ferris_bridge.identify.onnx_graph import onnx_model
 from ferris_bridge.logs.log import Log, Signal
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel

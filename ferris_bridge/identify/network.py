@@ -11,7 +11,7 @@ from onnx import helper
 from ferris_bridge.core import Array, InputError, Robot
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.identify.onnx_graph import onnx_model
+from ferris_bridge.core.policy.onnx_graph import onnx_model
 from ferris_bridge.identify.tracks import find_tracks, interpolate
 from ferris_bridge.logs.log import Log
 from ferris_bridge.sim.drive import AGES_KEY

@@ -9,7 +9,7 @@ from ferris_bridge.core.world import CONTACT_KEYS, PARAMETERS, RESIDUAL_KEYS
 
 def upgrade_plan(plan: dict[str, Any]) -> dict[str, Any]:
     """The stored plan with every key. Release 0.1 only trained walking, by PPO."""
-    return {"method": "ppo", "task": "walk", "harden": 0} | plan
+    return {"method": "ppo", "task": "walk", "harden": 0, "start": None} | plan
 
 
 def fingerprinted_values(nominal: Values) -> Values:

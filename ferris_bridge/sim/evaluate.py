@@ -85,7 +85,7 @@ def evaluate(
     *,
     episodes: int = 100,
     duration_s: float = 10.0,
-    command: Sequence[float] | None = None,
+    command: Sequence[float] | Array | None = None,
     seed: int = 0,
     threads: int = 0,
     on_progress: Callable[[float], None] | None = None,

@@ -146,7 +146,7 @@ class Simulator:
     ) -> None:
         """Starts new episodes in fresh draws of the world, which `edit` may change first.
 
-        With the orientations `tipped` the robots fall from `drop_m`, and `pose` has a row for each.
+        `pose` may have a row for each. With the orientations `tipped` they fall from `drop_m`.
         """
         drawn = self.world.draw(self.model.nominal, self._rng, len(ids))
         if edit:
@@ -156,7 +156,8 @@ class Simulator:
         physics.terrain.reset(ids, drawn["terrain.height_m"], drawn["terrain.angle_deg"], self._rng)
         yaw = np.zeros((len(ids), 1)) if yaw is None else yaw
         if tipped is None:
-            physics.place(ids, pose, self.model.height(pose), yaw)
+            height = self.model.height(pose) if pose.ndim == 1 else self.model.stand_height
+            physics.place(ids, pose, height, yaw)
         else:
             physics.place(ids, pose, self.model.stand_height, yaw)
             physics.tip_over(ids, tipped, drop_m)

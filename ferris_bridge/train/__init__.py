@@ -1,1 +1,1 @@
-"""Training of a teacher and its student. Needs the extra `train`."""
+"""Training of a teacher and its student at a task, by SHAC or PPO."""

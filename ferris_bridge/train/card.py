@@ -1,52 +1,77 @@
 """The end of a run: the policy folders, their scores, and the card that says how they were made."""
 
+import hashlib
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ferris_bridge import __version__
 from ferris_bridge.check.golden import record_samples
 from ferris_bridge.check.margins import tolerated_delay_ms
-from ferris_bridge.core import World
-from ferris_bridge.core.config import shipped
+from ferris_bridge.core import Array, World
 from ferris_bridge.core.config.files import new_folder
-from ferris_bridge.core.config.policies import GET_UP
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
+from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.contract import CONTRACT_FILE, write_contract
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.falls import evaluate_get_up
+from ferris_bridge.tasks.definition import VELOCITY
+from ferris_bridge.tasks.files import CARD_FILE, STORED_FOLDER, file_content, write_task
+from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.run_folder import Run
 
 FORMAT = 1
-CARD_FILE = "card.yaml"
 _EPISODE_S = 10.0
 _SCORES = ("episodes", "success_rate", "climbed_rate", "lin_error", "ang_error")
 _GET_UP_SCORES = ("episodes", "success_rate", "seconds", "longest_s")
 _LIBRARIES = {"ppo": ("mujoco", "rsl-rl-lib", "torch"), "shac": ("mujoco", "llvmlite", "numpy")}
 
 
-def versions(method: str = "ppo") -> dict[str, str]:
+def versions(method: str) -> dict[str, str]:
     libraries = {name: version(name) for name in _LIBRARIES[method]}
     return {"ferris_bridge": __version__, **libraries}
 
 
+def network_digest(source: PolicySource) -> str:
+    return hashlib.sha256(source.network.read_bytes()).hexdigest()
+
+
+def stored_task_path(policy: Path, task: Task) -> Path:
+    """The whole task file that a policy's folder keeps."""
+    return policy / STORED_FOLDER / f"{task.origin.name}.yaml"
+
+
+def _own_commands(task: Task, episodes: int) -> Array | None:
+    """Over the task's ranges, unless those are the built-in ones, for which `eval` draws them."""
+    usual = task.defaults().get("commands", {})
+    velocity = task.commands.velocity
+    if all(list(getattr(velocity, axis)) == usual[axis] for axis in VELOCITY):
+        return None
+    return np.random.default_rng(0).uniform(
+        task.commands.low[:3], task.commands.high[:3], (episodes, 3)
+    )
+
+
 def _score(
-    run: Run,
+    task: Task,
     folder: Path,
     world: World,
     episodes: int,
     threads: int,
     on_progress: Callable[[float], None],
 ) -> dict[str, Any]:
-    trial = run.model, open_policy(folder, run.model.robot, teacher=True), world
+    trial = task.model, open_policy(folder, task.model.robot, teacher=True), world
     options: dict[str, Any] = {"episodes": episodes, "threads": threads}
-    if run.trainer.plan.task == GET_UP:
+    if not task.gait:
         falls = evaluate_get_up(*trial, **options, on_progress=lambda n: on_progress(n / episodes))
         summary = falls.summary()
         return {key: summary[key] for key in _GET_UP_SCORES}
     total_s = episodes * _EPISODE_S
+    options["command"] = None if world.terrain == "stairs" else _own_commands(task, episodes)
     summary = evaluate(
         *trial, **options, duration_s=_EPISODE_S, on_progress=lambda s: on_progress(s / total_s)
     ).summary()
@@ -58,51 +83,59 @@ def publish(
 ) -> dict[str, Any]:
     """Writes `teacher` and `policy` into the run's folder unless they are there. Returns the card.
 
-    `on_progress` is given shares of the whole.
+    `on_progress` is given shares of the whole. A policy that was trained on has no teacher.
     """
-    model, trainer, plan = run.model, run.trainer, run.trainer.plan
-    teacher, student = run.folder / "teacher", run.folder / "policy"
+    task = run.task
+    model = task.model
+    trainer = run.trainer
+    plan = trainer.plan
+    teacher = run.folder / "teacher"
+    student = run.folder / "policy"
     if (student / CARD_FILE).is_file():
         return read_yaml(student / CARD_FILE)
-    if not teacher.exists():
+    if not (plan.start or teacher.exists()):
         with new_folder(teacher) as scratch:
             trainer.export(scratch, teacher=True)
     with new_folder(student) as scratch:
         trainer.export(scratch)
         source = open_policy(scratch, model.robot)
-        tolerated = plan.task != GET_UP and tolerated_delay_ms(model, source, threads=threads)
+        tolerated = task.gait and tolerated_delay_ms(model, source, threads=threads)
         if tolerated:  # a student that cannot walk yet has no such figure
             contract = source.contract.model_copy(update={"tolerated_delay_ms": tolerated})
             write_contract(scratch / CONTRACT_FILE, contract)
         record_samples(scratch, model)
+        write_task(stored_task_path(scratch, task), task.definition, task.origin)
 
         trials = {"student_nominal": (scratch, World())}
         if plan.ranges:
-            trials |= {
-                "student_ranges": (scratch, run.world),
-                "teacher_ranges": (teacher, run.world),
-            }
+            trials["student_ranges"] = scratch, run.world
+            if not plan.start:
+                trials["teacher_ranges"] = teacher, run.world
         scores = {
             name: _score(
-                run, folder, world, episodes, threads, lambda s: on_progress(s / len(trials))
+                task, folder, world, episodes, threads, lambda s: on_progress(s / len(trials))
             )
             for name, (folder, world) in trials.items()
         }
         steps = {phase: n * plan.steps_per_iteration for phase, n in plan.iterations().items()}
+        definition = file_content(task.definition)
         card = {
             "format": FORMAT,
             "command": command,
             "method": plan.method,
             "task": plan.task,
+            **({"from_sha256": plan.start} if plan.start else {}),
             "seed": plan.seed,
             "steps": steps,
             "minutes": round(run.seconds / 60, 1),
             "cpu_minutes": round(run.cpu_seconds / 60, 1),
             "versions": versions(plan.method),
             "scores": scores,
+            "costs": {name: round(cost, 4) for name, cost in run.costs.items()},
             "stage": trainer.curriculum.stage + 1,
             "widened_to": trainer.curriculum.widened(),
-            "ranges": read_yaml(shipped.find(plan.ranges, "world")) if plan.ranges else {},
+            "ranges": definition["ranges"],
+            "task_definition": definition,
         }
         write_yaml(scratch / CARD_FILE, card)
     return card

@@ -7,13 +7,12 @@ import numpy as np
 
 from ferris_bridge.core import Array, Indices, Mask, Values, World
 from ferris_bridge.sim.model import RobotModel
-from ferris_bridge.train.student_contract import is_biped
+from ferris_bridge.tasks.biped import is_biped
+from ferris_bridge.tasks.task import Task
 
 STAGES = (0.15, 0.45, 0.75, 1.0)
 """How far from the nominal world towards the ranges each stage goes."""
 SUCCESS_TO_ADVANCE = 0.8
-FOLLOWS_WITHIN = 0.4
-"""An episode's mean tracking error, for it to count as a success."""
 LONGEST_DELAY_MS = 50.0
 PUSH_MPS = 1.2
 _EDGE_EPISODES = 30
@@ -75,14 +74,15 @@ class Curriculum:
     mildness = 1
     """The power of a uniform draw that is a mild world's severity."""
 
-    def __init__(
-        self, model: RobotModel, world: World, count: int, rng: np.random.Generator
-    ) -> None:
-        self._nominal, self._rng = model.nominal, rng
+    def __init__(self, task: Task, world: World, count: int, rng: np.random.Generator) -> None:
+        model = task.model
+        self._nominal = model.nominal
+        self._rng = rng
         self._pushed = bool(world.ranges or world.events)
         self.stage = 0
         self._share = _BIPED_SHARE if is_biped(model) else 1.0
-        self.edges = _edges(model, world, self._share)
+        self.usual_push_mps = self._share * PUSH_MPS
+        self.edges = _edges(model, world, self._share) if task.widens_ranges else []
         self._outcomes: list[bool] = []
         self._widening = False
         self._at_edge = np.full(count, -1)

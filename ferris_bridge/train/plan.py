@@ -26,8 +26,17 @@ SIZES = {
     "shac": {"full": Size(7_000_000, 128, 200), "quick": Size(500_000, 48, 10)},
     "ppo": {"full": Size(FULL_STEPS, 512, 200), "quick": Size(QUICK_STEPS, 512, 200)},
 }
-STAIRS_SIZES = {"full": Size(8_000_000, 128, 20), "quick": Size(1_200_000, 128, 4)}
-GET_UP_SIZES = {"full": Size(8_000_000, 512, 400), "quick": Size(QUICK_STEPS, 512, 100)}
+_SIZES_OF_TASKS = {
+    "stairs": {"full": Size(8_000_000, 128, 20), "quick": Size(1_200_000, 128, 4)},
+    "get_up": {"full": Size(8_000_000, 512, 400), "quick": Size(QUICK_STEPS, 512, 100)},
+}
+_SIZES_TRAINING_ON = {"full": Size(2_000_000, 64, 200), "quick": Size(300_000, 48, 10)}
+
+
+def size_of(kind: str, method: str, quick: bool, trains_on: bool) -> Size:
+    """The default size of a run. `kind` is the built-in task."""
+    sizes = _SIZES_TRAINING_ON if trains_on else _SIZES_OF_TASKS.get(kind, SIZES[method])
+    return sizes["quick" if quick else "full"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,8 @@ class Plan:
     """Further steps at the end, with hard pushes from the side."""
     method: str = "ppo"
     task: str = "walk"
+    start: str | None = None
+    """The SHA-256 of the network that it goes on from."""
 
     @property
     def steps_per_iteration(self) -> int:

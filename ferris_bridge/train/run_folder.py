@@ -6,26 +6,26 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
-
-import numpy as np
+from typing import Any, Protocol
 
 from ferris_bridge.core import InputError, World
-from ferris_bridge.core.config.files import replacing
+from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.migrations import checkpoints
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.tasks.files import load_task
+from ferris_bridge.tasks.task import Task
+from ferris_bridge.train import checkpoint
 from ferris_bridge.train.curriculum import Curriculum
 from ferris_bridge.train.plan import Plan
-from ferris_bridge.train.student_contract import student_contract
+from ferris_bridge.train.shac.trainer import ShacTrainer
 
 FORMAT = 1
-CHECKPOINT_FILE = "checkpoint.pt"
-CHECKPOINT_FILES = {"ppo": CHECKPOINT_FILE, "shac": "checkpoint.npz"}
+CHECKPOINT_FILES = {"ppo": "checkpoint.pt", "shac": "checkpoint.npz"}
 CHECKPOINT_PERIOD_S = 30.0
 _MOST_LOG_POINTS = 1000
+_COST_SMOOTHING = 0.1  # per iteration
 
 
 class Learner(Protocol):
@@ -50,50 +50,22 @@ def method_of(folder: Path) -> str | None:
     return next((m for m, name in CHECKPOINT_FILES.items() if (folder / name).exists()), None)
 
 
-def fingerprint(model: RobotModel, world: World) -> str:
-    """Of the numbers that training rests on, so that an edited comment is no change."""
+def fingerprint(task: Task, world: World) -> str:
+    """Of the numbers and the code that training rests on."""
+    model = task.model
     bounds = {key: (limits.low, limits.high) for key, limits in world.ranges.items()}
     nominal = checkpoints.fingerprinted_values(model.nominal)
     physical = nominal, model.model.body_mass, bounds, world.terrain
-    contract = student_contract(model).model_dump(exclude_defaults=True)
-    text = json.dumps([physical, contract], sort_keys=True, default=lambda array: array.tolist())
+    contract = task.contract
+    own: list[object] = []
+    if task.origin.edited:
+        code = {name: file.text for name, file in task.origin.code.items()}
+        own = [task.definition.model_dump(exclude={"ranges"}), code]
+    elif task.definition.kind != "walk":  # checkpoints have always had the contract of `walk`
+        contract = load_task("walk", model).contract
+    parts = [physical, contract.model_dump(exclude_defaults=True), *own]
+    text = json.dumps(parts, sort_keys=True, default=lambda array: array.tolist())
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _make_trainer(
-    plan: Plan, model: RobotModel, world: World, threads: int, state: dict[str, Any] | None
-) -> Learner:
-    if plan.method == "shac":
-        from ferris_bridge.train.shac.trainer import TASKS, ShacTrainer
-
-        return ShacTrainer(plan, model, world, TASKS[plan.task](model), state)
-    from ferris_bridge.train.environment import TASKS as PPO_TASKS
-    from ferris_bridge.train.environment import Environment
-    from ferris_bridge.train.trainer import Trainer
-
-    environment = partial(Environment, task=PPO_TASKS[plan.task])
-    return Trainer(plan, model, world, threads, state, environment)
-
-
-def _load(path: Path) -> Any:
-    if path.name == CHECKPOINT_FILE:
-        import torch
-
-        return torch.load(path, weights_only=True)
-    with np.load(path) as file:
-        saved = json.loads(file["run"].item())
-        saved["trainer"]["arrays"] = {name: file[name] for name in file if name != "run"}
-    return saved
-
-
-def _dump(saved: dict[str, Any], file: BinaryIO) -> None:
-    if saved["plan"]["method"] == "shac":
-        arrays = saved["trainer"].pop("arrays")
-        np.savez(file, run=json.dumps(saved), **arrays)
-    else:
-        import torch
-
-        torch.save(saved, file)
 
 
 @contextmanager
@@ -122,16 +94,33 @@ class Run:
     """A run that starts anew in an empty folder, and otherwise resumes from its checkpoint."""
 
     def __init__(
-        self, folder: Path, plan: Plan, model: RobotModel, world: World, threads: int
+        self,
+        folder: Path,
+        plan: Plan,
+        model: RobotModel,
+        world: World,
+        threads: int,
+        task: Task | None = None,
+        start: PolicySource | None = None,
     ) -> None:
-        self.folder, self.model, self.world = folder, model, world
-        self._inputs = fingerprint(model, world)
-        saved = self._read(plan)
-        state = saved["trainer"] if saved else None
-        self.trainer = _make_trainer(plan, model, self.world, threads, state)
-        self.seconds: float = saved["seconds"] if saved else 0.0
+        """Without `task`, the plan names a built-in one. `start` is a policy to go on from."""
+        self.folder = folder
+        self.task = task or load_task(plan.task, model)
+        self.world = world
+        self._inputs = fingerprint(self.task, world)
+        saved = self._read(plan) or {}
+        self.trainer: Learner
+        if plan.method == "shac":
+            self.trainer = ShacTrainer(plan, self.task, self.world, saved.get("trainer"), start)
+        else:
+            from ferris_bridge.train.ppo.trainer import PpoTrainer
+
+            self.trainer = PpoTrainer(plan, self.task, self.world, threads, saved.get("trainer"))
+        self.seconds: float = saved.get("seconds", 0.0)
         """Spent on training, over all the times that it was resumed."""
-        self.cpu_seconds: float = saved["cpu_seconds"] if saved else 0.0
+        self.cpu_seconds: float = saved.get("cpu_seconds", 0.0)
+        self.costs: dict[str, float] = saved.get("costs", {})
+        """Each weighted cost of a step, as a mean over the last iterations."""
 
     def _read(self, plan: Plan) -> dict[str, Any] | None:
         if (method := method_of(self.folder)) is None:
@@ -139,37 +128,52 @@ class Run:
                 raise InputError(f"{self.folder}: is not a training run; choose an empty folder")
             return None
         path = self.folder / CHECKPOINT_FILES[method]
-        try:
-            saved: dict[str, Any] = _load(path)
-            found = saved["format"]
-            before = checkpoints.upgrade_plan(saved["plan"])
-        except Exception:  # torch and NumPy report a damaged file in many ways
-            raise InputError(f"{path}: is damaged; choose another folder to start anew") from None
+        advice = "choose another folder to start anew"
+        saved = checkpoint.read(path, method, advice)
+        if not isinstance(saved.get("plan"), dict):
+            raise InputError(f"{path}: is damaged; {advice}")
+        found = saved.get("format")
+        before = checkpoints.upgrade_plan(saved["plan"])
         if found != FORMAT:
             raise InputError(f"{path}: has format {found}; this release reads format {FORMAT}")
         if not before["harden"] and not (self.folder / "policy").exists():
             before["harden"] = plan.harden  # it comes last, so all before it is the same
         for key, value in ({"method": plan.method} | asdict(plan)).items():
+            if key == "ranges" and before[key] and value:
+                continue  # the fingerprint has their values, under whatever name
             if before[key] != value:
                 raise InputError(
                     f"{self.folder}: holds a run with {key} {before[key]}, not {value}; "
                     "repeat its options to resume it, or choose another folder"
                 )
         world = checkpoints.default_ranges_of_0_1(self.world)
-        if plan.ranges == "ranges" and saved["inputs"] == fingerprint(self.model, world):
+        if plan.ranges == "ranges" and saved["inputs"] == fingerprint(self.task, world):
             self.world, self._inputs = world, saved["inputs"]
         if saved["inputs"] != self._inputs:
             raise InputError(
-                f"{self.folder}: the robot or the ranges have changed since this run began; "
-                "restore them to resume it, or choose another folder"
+                f"{self.folder}: the robot, the task or the ranges have changed since this run "
+                "began; restore them to resume it, or choose another folder"
             )
         return saved
 
     def save(self) -> None:
-        plan, times = self.trainer.plan, {"seconds": self.seconds, "cpu_seconds": self.cpu_seconds}
-        state = {"plan": asdict(plan), "trainer": self.trainer.state()}
-        with replacing(self.folder / CHECKPOINT_FILES[plan.method]) as file:
-            _dump({"format": FORMAT, "inputs": self._inputs, **state, **times}, file)
+        plan = self.trainer.plan
+        saved = {
+            "format": FORMAT,
+            "inputs": self._inputs,
+            "plan": asdict(plan),
+            "trainer": self.trainer.state(),
+            "seconds": self.seconds,
+            "cpu_seconds": self.cpu_seconds,
+            "costs": self.costs,
+        }
+        checkpoint.write(self.folder / CHECKPOINT_FILES[plan.method], plan.method, saved)
+
+    def _average_costs(self, figures: dict[str, float]) -> None:
+        for key, cost in figures.items():
+            if key.startswith("Cost/"):
+                mean = self.costs.get(name := key.removeprefix("Cost/"), cost)
+                self.costs[name] = mean + _COST_SMOOTHING * (cost - mean)
 
     def train(self, on_iteration: Callable[[dict[str, float]], None]) -> None:
         trainer = self.trainer
@@ -184,6 +188,7 @@ class Run:
                 figures = trainer.iterate()
                 self.seconds += time.monotonic() - start
                 self.cpu_seconds += time.process_time() - cpu_start
+                self._average_costs(figures)
                 if trainer.iteration % logged_every == 0:
                     log(figures, trainer.iteration * per_iteration)
                 if time.monotonic() - saved_at > CHECKPOINT_PERIOD_S:

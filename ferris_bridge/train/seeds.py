@@ -6,7 +6,8 @@ from typing import Any
 
 from ferris_bridge.core import World
 from ferris_bridge.core.config.files import new_folder
-from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.card import publish
 from ferris_bridge.train.plan import Plan
 from ferris_bridge.train.run_folder import Run
@@ -16,12 +17,12 @@ Trained = tuple[dict[str, Any], dict[str, bytes]]
 
 
 def train_elsewhere(
-    model: RobotModel, world: World, episodes: int, job: tuple[Plan, str]
+    task: Task, world: World, start: PolicySource | None, episodes: int, job: tuple[Plan, str]
 ) -> Trained:
     """`job` has the command for the card too."""
     plan, command = job
     with tempfile.TemporaryDirectory(prefix="ferris-") as name:
-        run = Run(folder := Path(name), plan, model, world, threads=1)
+        run = Run(folder := Path(name), plan, task.model, world, 1, task, start)
         run.train(lambda figures: None)
         card = publish(run, command, episodes, 1, lambda share: None)
         files = filter(Path.is_file, folder.rglob("*"))

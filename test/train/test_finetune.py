@@ -1,27 +1,26 @@
-"""Fine-tuning, run for seconds."""
+"""Training on from a policy that exists: `--from`, and fine-tuning for some minutes."""
 
 import itertools
 import shutil
 
 import numpy as np
-import onnx
 import pytest
-from onnx import numpy_helper
-from tiny_policies import write_network, write_policy
+from tiny_policies import write_policy
 
+from bench.fixtures.public_policies import open_public
 from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
+from ferris_bridge.core import InputError, Sensors, World
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
-from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.core.world import World, parse_world
+from ferris_bridge.core.world import parse_world
+from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.importers import open_policy
-from ferris_bridge.train.plan import Plan
-
-pytest.importorskip("rsl_rl")
-import torch
-
+from ferris_bridge.sim.evaluate import evaluate
+from ferris_bridge.tasks.continuing import continued_task
+from ferris_bridge.tasks.files import file_content, load_task
 from ferris_bridge.train import finetune as tuning
-from ferris_bridge.train.finetune import recover
+from ferris_bridge.train.plan import HORIZON, Plan
+from ferris_bridge.train.shac.trainer import ShacTrainer
 
 
 @pytest.fixture(autouse=True)
@@ -29,78 +28,169 @@ def _few_robots(monkeypatch):
     monkeypatch.setattr(tuning, "ROBOTS", 8)
 
 
-def actions(source, robot, obs):
-    return Policy(source, robot, len(obs)).network.run({"obs": obs})["actions"]
-
-
 def ticking(seconds):
     return itertools.count(0.0, seconds).__next__
 
 
-@pytest.mark.parametrize("method", ["shac", "ppo"])
-def test_the_recovered_weights_act_as_the_network_does(go2_model, tmp_path, method):
-    setting = Plan("go2", None, robots=8), go2_model, World()
-    if method == "ppo":  # its layers are wider than those of the shipped policy
-        untrained = tuning.FineTuner(*setting, threads=1)
-        for parameter in untrained.actor.mlp.parameters():
-            torch.nn.init.normal_(parameter, std=0.1)
-        untrained.export(tmp_path)
-    student = open_policy(tmp_path if method == "ppo" else None, go2_model.robot)
-    tuner = tuning.FineTuner(*setting, threads=1, layers=tuning.layers_of(student))
-    obs = tuner.env.get_observations()["history"]
-    expected = actions(student, go2_model.robot, obs.numpy())
-    recover(tuner, student)
-    tuner.iterate()  # the critic's warm-up, in which the estimator alone may learn
-    actor = [parameter.clone() for parameter in tuner.actor.parameters()]
-    recover(tuner, student)
-    assert all(map(torch.equal, actor, tuner.actor.parameters()))
-    assert tuner.student_module()(obs)[0].detach().numpy() == pytest.approx(expected, abs=1e-4)
-    assert np.abs(expected).max() > 0.1
+def trainer_from(source, model, iterations=1, robots=8, settings=()):
+    plan = Plan("go2", None, HORIZON * robots * iterations, robots=robots, method="shac")
+    return ShacTrainer(plan, continued_task(source, model, None, settings), World(), start=source)
+
+
+@pytest.fixture(params=["ours", "go2_unitree_rl_lab_hist", "go2_rlsar_mlp"])
+def source(request, go2, tmp_path):
+    if request.param == "ours":
+        return open_policy(None, go2)
+    return open_public(request.param, tmp_path, request.getfixturevalue("data"), go2)[1]
+
+
+def roll_out(trainer, steps=HORIZON):
+    for step in range(steps):
+        trainer.student.forward(step)
+        trainer.window.forward(step)
+
+
+def test_the_deployed_policy_does_what_was_trained_on(source, go2_model, tmp_path):
+    trainer = trainer_from(source, go2_model)
+    window = trainer.window
+    parameters = trainer.student.network.parameters
+    parameters += np.random.default_rng(0).normal(0, 0.003, len(parameters))
+    trainer.episodes.begin_window(0.0)
+    window.arrays["noise"][:] = 0.0
+    window.begin(np.arange(window.count))
+    roll_out(trainer)
+    trainer.export(tmp_path / "on")
+    robot = go2_model.robot
+    policies = [
+        Policy(each, robot, window.count) for each in (open_policy(tmp_path / "on", robot), source)
+    ]
+    for step in range(HORIZON):
+        state = State(**window.engine.state.split(window.rollout.states[step].astype(float)))
+        angles = state.joint_position
+        spin = state.angular_velocity
+        readings = angles, state.joint_velocity, 0 * angles, state.orientation, spin, 0 * spin
+        seen = Sensors(*(rows.T for rows in readings)), window.arrays["commands"][step].T
+        targets, before = (policy.step(*seen) for policy in policies)
+        assert targets == pytest.approx(window.rollout.targets[step].T, abs=1e-3)
+    assert np.abs(targets - before).max() > 0.005
+    assert policies[0].contract.inputs == source.contract.inputs
+
+
+def test_the_gradient_of_its_weights_agrees_with_finite_differences(source, go2_model):
+    # The gradient of this cost leaves out the feet's loads on purpose.
+    trainer = trainer_from(source, go2_model, settings=["costs.skid=0"])
+    window = trainer.window
+    network = trainer.student.network
+    trainer.episodes.begin_window(0.05)
+    roll_out(trainer)
+    window.clear_gradients()
+    window.arrays["d_cost"][:3] = 1.0
+    for step in reversed(range(HORIZON)):
+        window.backward(step)
+        trainer.student.backward(step, window.halves("d_mean", step), np.zeros(window.count))
+    length = np.linalg.norm(network.gradient)
+    before = network.parameters.copy()
+    costs = []
+    for sign in 1, -1:
+        network.parameters[:] = before + sign * 3e-4 * network.gradient / length
+        roll_out(trainer, 3)
+        costs.append(window.arrays["cost"][:3].sum(dtype=float))
+    assert (costs[0] - costs[1]) / 6e-4 == pytest.approx(length, rel=0.02)
+
+
+def test_an_imported_policy_learns_to_follow_more_closely(go2_model, data, tmp_path):
+    robot, source = open_public("go2_mjlab_extdata", tmp_path, data, go2_model.robot)
+    trainer = trainer_from(source, go2_model, iterations=130, robots=16)
+    while trainer.iteration < trainer.iterations:
+        trainer.iterate()
+    trainer.export(tmp_path / "on")
+    before, after = (
+        evaluate(go2_model, each, World(), episodes=4, duration_s=3, threads=1).summary()
+        for each in (source, open_policy(tmp_path / "on", robot))
+    )
+    assert after["success_rate"] == 1
+    assert after["lin_error"] < 0.7 * before["lin_error"]
 
 
 def test_a_run_that_is_cut_off_resumes_and_leaves_one_whole_folder(go2_model, tmp_path):
-    robot, folder, shares = go2_model.robot, tmp_path / "tuned", []
+    robot = go2_model.robot
+    folder = tmp_path / "tuned"
     student = open_policy(None, robot)
     arguments = go2_model, student, parse_world({"payload_kg": 12}, go2_model.parts), folder
+    shares = []
 
     def cut_off(share):
-        if share:
+        shares.append(share)
+        if len(shares) == 21:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        tuning.finetune(*arguments, minutes=2, on_progress=cut_off, clock=ticking(40))
+        tuning.finetune(*arguments, minutes=20, on_progress=cut_off, clock=ticking(31))
     assert not folder.exists()
-    tuning.finetune(*arguments, minutes=2, on_progress=shares.append, clock=ticking(40))
-    assert shares == pytest.approx([1 / 3] * 3)
+    shares = []
+    tuning.finetune(*arguments, minutes=20, on_progress=shares.append, clock=ticking(31))
+    assert (shares[0], sum(shares)) == pytest.approx((20 * 31 / 1200, 1))
     assert list(tmp_path.iterdir()) == [folder]
 
-    tuned, card = open_policy(folder, robot), read_yaml(folder / "card.yaml")
+    tuned = open_policy(folder, robot)
+    card = read_yaml(folder / "card.yaml")
     assert tuned.contract == student.contract
     assert first_difference(read_samples(folder / SAMPLES_FILE, robot), tuned, robot) is None
-    assert (card["steps"], card["ranges"]["payload_kg"]["max"]) == ({"finetune": 3 * 8 * 24}, [12])
-    obs = np.zeros((2, 470), np.float32)
-    assert 1e-4 < np.abs(actions(tuned, robot, obs) - actions(student, robot, obs)).max() < 1
+    assert card["steps"] == {"finetune": 39 * 8 * HORIZON}
+    assert card["ranges"]["payload_kg"]["max"] == [12]
+    obs = {"obs": np.zeros((2, 470), np.float32)}
+    after, before = (
+        Policy(each, robot, 2).network.run(obs)["actions"] for each in (tuned, student)
+    )
+    assert 1e-4 < np.abs(after - before).max() < 1
     with pytest.raises(InputError, match="exists already"):
-        tuning.finetune(*arguments)
+        tuning.finetune(*arguments, minutes=1)
 
 
-def test_only_a_student_is_fine_tuned(go2_model, tmp_path):
-    def refusal(folder):
-        with pytest.raises(InputError, match="only a student") as caught:
-            tuning.finetune(
-                go2_model, open_policy(folder, go2_model.robot), World(), tmp_path / "o"
-            )
-        return str(caught.value)
+@pytest.mark.parametrize(
+    ("policy", "options", "error"),
+    [
+        ("go2_stairs", {}, "since it sees"),
+        ("go2_get_up", {}, "its actions are relative"),
+        (None, {"name": "stairs"}, "only at walking"),
+        (None, {"name": "height"}, "commands.height: the policy has no input for it"),
+        (None, {"settings": ["history=4"]}, "history: a policy that is trained on keeps its own"),
+        ("tiny", {"settings": ["costs.foot_height=3"]}, "a gait clock that the policy lacks"),
+    ],
+)
+def test_what_cannot_be_trained_on_is_refused(go2_model, tmp_path, policy, options, error):
+    path = write_policy(tmp_path / "tiny") if policy == "tiny" else policy
+    with pytest.raises(InputError, match=error):
+        continued_task(open_policy(path, go2_model.robot), go2_model, **options)
 
-    assert "`inputs`" in refusal(write_policy(tmp_path / "other"))
-    alike = shutil.copytree(go2_model.robot.policy_path, tmp_path / "alike")
-    network = onnx.load(alike / "policy.onnx")
-    first = next(t for t in network.graph.initializer if list(t.dims) == [256, 470])
-    lopsided = numpy_helper.to_array(first) * np.repeat(np.float32([1, 0.5]), 128)[:, None]
-    first.CopyFrom(numpy_helper.from_array(lopsided, first.name))
-    onnx.save(network, alike / "policy.onnx")
-    assert "does not compute" in refusal(alike)
-    write_yaml(alike / "contract.yaml", read_yaml(alike / "contract.yaml") | {"latent": None})
-    write_network(alike / "policy.onnx", {"obs": 470})
-    assert "a student's layers" in refusal(alike)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["alike", "other"]
+
+def test_a_new_period_and_new_commands_reach_the_contract(go2_model):
+    task = continued_task(open_policy(None, go2_model.robot), go2_model, "bound")
+    assert task.contract.inputs["obs"].terms[-1].params["period_s"] == task.gait.period_s == 0.32
+    assert task.contract.commands.vx == (-1.0, 1.5)
+
+
+def test_a_cards_task_is_taken_up_but_its_code_never_runs(go2_model, tmp_path):
+    folder = shutil.copytree(go2_model.robot.policy_path, tmp_path / "policy")
+    (folder / "task").mkdir()
+    for place in folder, folder / "task":
+        (place / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\ncost = abs")
+    definition = file_content(load_task("pace", go2_model).definition)
+    definition["costs"]["own.py:cost"] = 1.0
+    write_yaml(folder / "card.yaml", {"task_definition": definition})
+    source = open_policy(folder, go2_model.robot)
+    with pytest.raises(InputError, match="name its task file with --task"):
+        continued_task(source, go2_model)
+    task = tuning.task_for(go2_model, source)
+    assert task.gait.offsets.tolist() == [0, 0.5, 0, 0.5]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_policy_without_its_card_keeps_its_gait_and_its_commands(go2_model, tmp_path):
+    task = load_task("height", go2_model, ["gait.offsets=pace"])
+    ShacTrainer(Plan("go2", None, robots=8, method="shac"), task, World()).export(tmp_path)
+    continued = continued_task(open_policy(tmp_path, go2_model.robot), go2_model)
+    weights = continued.definition.costs
+    assert weights["foot_height"] == weights["slip"] == 0 < min(weights["skid"], weights["height"])
+    assert continued.commands.channels["height"].range == [0.2, 0.32]
+    assert continued.contract == task.contract

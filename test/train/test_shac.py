@@ -21,12 +21,12 @@ from ferris_bridge.diffsim.simulator import SmoothSimulator
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.privileged import privileged
+from ferris_bridge.tasks.files import load_task
 from ferris_bridge.train import run_folder
 from ferris_bridge.train.plan import HORIZON, Plan
 from ferris_bridge.train.shac.network import Network
 from ferris_bridge.train.shac.optimizer import Optimizer
 from ferris_bridge.train.shac.trainer import ShacTrainer
-from ferris_bridge.train.shac.walk import Walk
 
 PLAN = Plan("go2", "ranges", steps=8 * HORIZON * 6, robots=8, method="shac")
 
@@ -37,7 +37,7 @@ def ranges(go2_model):
 
 
 def finished(plan, model, world):
-    trainer = ShacTrainer(plan, model, world, Walk(model))
+    trainer = ShacTrainer(plan, load_task("walk", model), world)
     while trainer.iteration < trainer.iterations:
         trainer.iterate()
     return trainer
@@ -104,7 +104,8 @@ def test_the_deployed_policy_sees_and_does_what_was_trained(trained, go2_model, 
     window, robot = trained.window, go2_model.robot
     trained.episodes.begin_window(0.0)
     window.arrays["noise"][:] = 0.0
-    window.command[:, -1] = 0.0
+    commands = window.arrays["commands"]
+    commands[..., -1] = 0.0
     window.begin(np.arange(window.count))
     roll_out(trained)
     trained.export(tmp_path)
@@ -115,7 +116,7 @@ def test_the_deployed_policy_sees_and_does_what_was_trained(trained, go2_model, 
         state = State(**window.engine.state.split(window.rollout.states[step].astype(float)))
         joints, spin = (state.joint_position + offset, state.joint_velocity), state.angular_velocity
         readings = *joints, 0 * offset, state.orientation, spin, 0 * spin
-        targets = policy.step(Sensors(*(rows.T for rows in readings)), window.command.T)
+        targets = policy.step(Sensors(*(rows.T for rows in readings)), commands[step].T)
         assert targets[students] == pytest.approx(
             window.rollout.targets[step].T[students], abs=1e-4
         )
@@ -156,17 +157,6 @@ def test_the_student_is_exactly_symmetric(trained, go2, tmp_path):
         "actions"
     ]
     assert mirrored == pytest.approx(plain[joints.order] * joints.sign, abs=1e-5)
-
-
-def test_its_student_can_be_fine_tuned(trained, go2_model, tmp_path, monkeypatch):
-    pytest.importorskip("rsl_rl")
-    from ferris_bridge.train import finetune
-
-    monkeypatch.setattr(finetune, "ROBOTS", 8)
-    trained.export(tmp_path / "student")
-    source = open_policy(tmp_path / "student", go2_model.robot)
-    finetune.finetune(go2_model, source, World(), tmp_path / "tuned", minutes=1e-4)
-    assert open_policy(tmp_path / "tuned", go2_model.robot).contract == source.contract
 
 
 def test_a_gradient_that_is_not_finite_changes_nothing():
@@ -230,6 +220,7 @@ def test_the_command_trains_a_users_quadruped_without_torch(data, tmp_path):
     code = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules)); "
     code += "from ferris_bridge.cli.main import main; main()"
     options = "--robot", robot, "--steps", 600, "--robots", 9, "--episodes", 1, "--ranges", "none"
+    options += ("--no-film",)
     command = [sys.executable, "-c", code, "train", *map(str, options)]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -17,8 +17,8 @@ from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.sight import true_scan
 from ferris_bridge.sim.simulator import Simulator
+from ferris_bridge.tasks.files import load_task
 from ferris_bridge.train.plan import HORIZON, Plan
-from ferris_bridge.train.shac.stairs import Stairs
 from ferris_bridge.train.shac.trainer import ShacTrainer
 
 
@@ -61,7 +61,7 @@ def test_a_foot_meets_the_nearest_tread_riser_or_nose(height_m, x, z, distance, 
 def trainer(go2_model):
     plan = Plan("go2", "stairs_ranges", 8 * HORIZON * 30, robots=8, method="shac", task="stairs")
     ranges = load_world(plan.ranges, go2_model.parts)
-    trainer = ShacTrainer(plan, go2_model, ranges, Stairs(go2_model))
+    trainer = ShacTrainer(plan, load_task("stairs", go2_model), ranges)
     trainer.curriculum.stage = 3
     while trainer.iteration < trainer.iterations:
         trainer.iterate()
@@ -99,7 +99,8 @@ def test_the_deployed_policy_reads_the_scan_that_it_was_trained_on(trainer, go2_
     policy.show(scan, trained_on)
     angles, spin = state.joint_position + world["encoder_offset_rad"], state.angular_velocity
     readings = angles, state.joint_velocity, 0 * angles, state.orientation, spin, 0 * spin
-    targets = policy.step(Sensors(*(rows.T.astype(float) for rows in readings)), window.command.T)
+    command = window.arrays["commands"][0].T
+    targets = policy.step(Sensors(*(rows.T.astype(float) for rows in readings)), command)
     assert targets[1:] == pytest.approx(window.rollout.targets[0].T[1:], abs=1e-4)
 
 

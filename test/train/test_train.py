@@ -4,23 +4,22 @@ import numpy as np
 import pytest
 from support import ferris_json
 
-from bench.fixtures.robots import menagerie_go1, robot_file
+from bench.fixtures.robots import menagerie_go1
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import World, load_world
 from ferris_bridge.importers import open_policy
-from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.tasks.files import load_task
 from ferris_bridge.train.curriculum import STAGES, Curriculum
-from ferris_bridge.train.mirror import Symmetry
 from ferris_bridge.train.plan import Plan
 
 pytest.importorskip("rsl_rl")
 import torch
 
 from ferris_bridge.train import run_folder
-from ferris_bridge.train.trainer import Trainer
+from ferris_bridge.train.ppo.trainer import PpoTrainer
 
 PLAN = Plan("ferris", "ranges", steps=8 * 24 * 6, robots=8)
 
@@ -30,6 +29,11 @@ def ranges(ferris_model):
     return load_world("ranges", ferris_model.parts)
 
 
+@pytest.fixture(scope="module")
+def walk(ferris_model):
+    return load_task("walk", ferris_model)
+
+
 def finished(trainer):
     while trainer.iteration < trainer.iterations:
         trainer.iterate()
@@ -37,13 +41,13 @@ def finished(trainer):
 
 
 @pytest.fixture(scope="module")
-def trained(ferris_model, ranges):
-    return finished(Trainer(PLAN, ferris_model, ranges, threads=1))
+def trained(walk, ranges):
+    return finished(PpoTrainer(PLAN, walk, ranges, threads=1))
 
 
-def test_a_seed_gives_the_same_rollouts_at_any_thread_count(trained, ferris_model, ranges):
-    again = finished(Trainer(PLAN, ferris_model, ranges, threads=2))
-    other = finished(Trainer(Plan(**vars(PLAN) | {"seed": 1}), ferris_model, ranges))
+def test_a_seed_gives_the_same_rollouts_at_any_thread_count(trained, walk, ranges):
+    again = finished(PpoTrainer(PLAN, walk, ranges, threads=2))
+    other = finished(PpoTrainer(Plan(**vars(PLAN) | {"seed": 1}), walk, ranges))
     first, second, third = (t.env.get_observations()["history"] for t in (trained, again, other))
     assert torch.equal(first, second)
     assert not torch.equal(first, third)
@@ -68,38 +72,28 @@ def test_a_teacher_is_refused_outside_scoring(trained, ferris, tmp_path):
         open_policy(tmp_path, ferris)
 
 
-def test_the_student_is_exactly_symmetric(trained):
-    env, student = trained.env, trained.student_module()
-    history, joints = env.symmetry.of(env.layout["history"]), env.symmetry.joints
-    obs = env.get_observations()["history"]
-    with torch.no_grad():
-        action = student(obs)[0].numpy()
-        mirrored = student(obs[:, history.order] * torch.tensor(history.sign).float())[0].numpy()
-    assert mirrored == pytest.approx(action[:, joints.order] * joints.sign, abs=1e-6)
+def test_the_student_is_exactly_symmetric(trained, ferris, walk, tmp_path):
+    trained.export(tmp_path)
+    network = Policy(open_policy(tmp_path, ferris), ferris, 8).network
+    obs = trained.env.get_observations()["history"].numpy()
+    mirrored = walk.mirrors["frame"](obs.reshape(8, 10, -1)).reshape(8, -1).astype(np.float32)
+    action, other = (network.run({"obs": each})["actions"] for each in (obs, mirrored))
+    assert other == pytest.approx(walk.mirrors["action"](action), abs=1e-6)
 
 
-def test_the_mirror_of_a_pose_puts_the_feet_in_the_mirrored_places(go2_model):
-    symmetry, pose = Symmetry(go2_model), np.random.default_rng(0).uniform(-1, 1, 12)
-    feet, mirrored = (
-        np.array([go2_model.posed(angles).geom(name).xpos.copy() for name in go2_model.feet])
-        for angles in (pose, pose[symmetry.joints.order] * symmetry.joints.sign)
-    )
-    assert mirrored == pytest.approx(feet[symmetry.terms["foot_height"].order] * [1, -1, 1])
-    assert symmetry.trot.tolist() == [1, -1, -1, 1]
-
-
-def test_a_lopsided_pose_is_refused(tmp_path, ferris):
-    stand = (ferris.stand_pose + 0.4 * np.eye(12)[1]).tolist()
-    path = robot_file(tmp_path, poses={"rest": ferris.rest_pose.tolist(), "stand": stand})
-    with pytest.raises(InputError, match="FL_calf_joint has no mirror image"):
-        Symmetry(RobotModel(load_robot(path)))
+def test_getting_up_is_trained_from_falls(go2_model, tmp_path):
+    plan = Plan("go2", "ranges", steps=8 * 24 * 3, robots=8, task="get_up")
+    run = run_folder.Run(tmp_path, plan, go2_model, load_world("ranges", go2_model.parts), 1)
+    figures = run.trainer.iterate()
+    assert figures["Cost/upright"] > 0.4
+    assert np.isfinite(list(figures.values())).all()
 
 
 def test_the_curriculum_advances_above_80_percent_and_then_widens_what_succeeds(
-    ferris_model, ranges
+    ferris_model, walk, ranges
 ):
     rng, everyone = np.random.default_rng(0), np.arange(1000)
-    curriculum = Curriculum(ferris_model, ranges, len(everyone), rng)
+    curriculum = Curriculum(walk, ranges, len(everyone), rng)
 
     def episodes(succeeds):
         values = ranges.draw(ferris_model.nominal, rng, len(everyone))
@@ -120,9 +114,11 @@ def test_the_curriculum_advances_above_80_percent_and_then_widens_what_succeeds(
     assert values["action_delay_ms"].max() == 50
 
 
-def test_hardening_pushes_about_half_of_the_robots_hard_from_either_side(ferris_model, ranges):
+def test_hardening_pushes_about_half_of_the_robots_hard_from_either_side(
+    ferris_model, walk, ranges
+):
     curriculum, ids = (
-        Curriculum(ferris_model, ranges, 400, np.random.default_rng(0)),
+        Curriculum(walk, ranges, 400, np.random.default_rng(0)),
         np.arange(400),
     )
     curriculum.hardening = True
@@ -134,9 +130,9 @@ def test_hardening_pushes_about_half_of_the_robots_hard_from_either_side(ferris_
     assert list(Plan("ferris", None, harden=1).iterations().items())[-1] == ("harden", 1)
 
 
-def test_nothing_is_pushed_or_widened_without_ranges(ferris_model):
+def test_nothing_is_pushed_or_widened_without_ranges(ferris_model, walk):
     rng = np.random.default_rng(0)
-    curriculum = Curriculum(ferris_model, World(), 4, rng)
+    curriculum = Curriculum(walk, World(), 4, rng)
     curriculum.edit(np.arange(4), World().draw(ferris_model.nominal, rng, 4))
     assert not curriculum.draw_pushes(np.arange(4)).any()
     assert curriculum.widened() == {}
@@ -179,6 +175,7 @@ def test_a_folder_that_holds_something_else_is_left_alone(name, message, ferris_
 def test_the_command_trains_a_users_quadruped_to_a_policy_folder(data, tmp_path):
     robot = menagerie_go1(tmp_path, data)
     options = "--steps", 600, "--robots", 8, "--episodes", 1, "--seed", 3, "--method", "ppo"
+    options += ("--no-film",)
     result = ferris_json("train", "--robot", robot, *options, cwd=tmp_path)
     folder = tmp_path / "runs/go1"
     card = read_yaml(folder / "policy/card.yaml")

@@ -35,6 +35,10 @@ class Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+class OnePerLine(dict[str, Any]):
+    """A mapping that is written with a line for each key, however short it is."""
+
+
 class _Dumper(yaml.SafeDumper, yamlcore.CommonResolver):
     """Quotes whatever YAML 1.1 or 1.2 would read as something other than text."""
 
@@ -44,6 +48,9 @@ class _Dumper(yaml.SafeDumper, yamlcore.CommonResolver):
 
 Loader.add_constructor("tag:yaml.org,2002:int", yamlcore.CoreLoader.construct_yaml_int_core)
 _Dumper.init_resolvers("core")
+_Dumper.add_representer(
+    OnePerLine, lambda dumper, data: dumper.represent_mapping("tag:yaml.org,2002:map", data, False)
+)
 
 
 def read_yaml(path: Path, loader: type[yaml.SafeLoader] = Loader) -> dict[str, Any]:
@@ -86,8 +93,12 @@ def _check_size(text: str, loader: type[yaml.SafeLoader]) -> None:
             raise yaml.MarkedYAMLError(problem=problem)
 
 
-def write_yaml(path: Path, data: dict[str, Any], comment: str = "") -> None:
+def yaml_text(data: dict[str, Any], comment: str = "") -> str:
     text = yaml.dump(
         data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=96
     )
-    write_atomically(path, (f"# {comment}\n{text}" if comment else text).encode())
+    return f"# {comment}\n{text}" if comment else text
+
+
+def write_yaml(path: Path, data: dict[str, Any], comment: str = "") -> None:
+    write_atomically(path, yaml_text(data, comment).encode())

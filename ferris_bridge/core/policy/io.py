@@ -99,11 +99,15 @@ class Observation:
         self.depth = depth = 1 + max(age for _, age in blocks)
         self._frames = np.zeros((len(example.command), depth, self.frame_width), np.float32)
 
-    def update(self, inputs: TermInputs, first: Mask) -> Array:
-        """Adds a frame and returns the input. History starts anew for the robots in `first`."""
+    def frame(self, inputs: TermInputs) -> Array:
+        """The terms of one step, scaled and clipped. Training traces this."""
         frame = np.concatenate([term.compute(inputs) for term in self.terms], -1)
         frame = np.minimum(np.maximum(frame, self._before[0]), self._before[1]) * self._scale
-        frame = np.minimum(np.maximum(frame, self._after[0]), self._after[1])
+        return np.minimum(np.maximum(frame, self._after[0]), self._after[1])
+
+    def update(self, inputs: TermInputs, first: Mask) -> Array:
+        """Adds a frame and returns the input. History starts anew for the robots in `first`."""
+        frame = self.frame(inputs)
         frames = self._frames
         frames[:, 1:] = frames[:, :-1]
         if first.any():
@@ -224,19 +228,31 @@ class PolicyIO:
     def targets(self, output: Array) -> Array:
         """Joint targets in the robot's order from the network's output. Ends the step."""
         action = self.clip(output)
-        blended = action
-        if self._blend < 1.0:
-            blended = self._blend * action + (1.0 - self._blend) * self.last_action
-        wanted = self._offset + self.scale * self.action_scale * blended
+        wanted = self.aimed(action, self.last_action, self._offset)
         if self.tunings is not None:
             correction = self.residual.outputs[:, 3:] if self.residual else 0.0
             wanted = wanted + self.layout.offsets(self.tunings, correction)
-        targets = self._hold.copy()
-        low, high = self.target_clip
-        targets[:, self.order] = np.minimum(np.maximum(wanted, low), high)
         self.last_action = action
         self.steps += 1
-        return targets
+        return self.in_robot_order(self.clip_targets(wanted))
+
+    def aimed(self, action: Array, last_action: Array, position: Array) -> Array:
+        """The targets of the policy's joints, before tuning and limits. Training traces this."""
+        if self._blend < 1.0:
+            action = self._blend * action + (1.0 - self._blend) * last_action
+        offset = position if self._relative else self._offset
+        return offset + self.scale * self.action_scale * action
+
+    def clip_targets(self, aimed: Array) -> Array:
+        low, high = self.target_clip
+        return np.minimum(np.maximum(aimed, low), high)
+
+    def in_robot_order(self, targets: Array) -> Array:
+        """From those of the policy's joints to those of all, the held ones included."""
+        whole = np.empty_like(targets, shape=self._hold.shape)
+        whole[:] = self._hold
+        whole[:, self.order] = targets
+        return whole
 
     def clip_command(self, command: Array) -> Array:
         low, high = self._command_range

@@ -16,11 +16,10 @@ class Critic:
     """`alive` is 1 for each robot that has not fallen, before each step and after the last."""
 
     def __init__(self, window: Window, rng: np.random.Generator) -> None:
-        self._window, sizes, states = (
-            window,
-            window.sizes("critic"),
-            (window.steps + 1) * window.count,
-        )
+        self._window = window
+        self._discount = window.task.discounts["shac"]
+        sizes = window.sizes("critic")
+        states = (window.steps + 1) * window.count
         self.network, self._of_end = (
             Network(sizes, _HIDDEN, (1, 0), 0.1, rng, count) for count in (states, window.count)
         )
@@ -30,14 +29,14 @@ class Critic:
         """Gives the network its gradient towards TD(λ) returns. Returns the mean squared error."""
         window = self._window
         for seen, half in zip(self._seen, window.halves("critic", slice(None)), strict=True):
-            seen.reshape(len(seen), -1, window.count)[:] = half.swapaxes(0, 1)
+            seen.reshape(len(seen), *alive.shape)[:] = half.swapaxes(0, 1)
             seen[:, np.flatnonzero(alive == 0)] = 0.0
         values = self.network.forward(self._seen[0], self._seen[1])[0].reshape(alive.shape)
         costs = np.minimum(window.arrays["cost"][:-1, 0], _FALL_COST)
         costs, returns = np.where(alive[1:], costs, _FALL_COST) / _SCALE, values.copy()
         for step in reversed(range(window.steps)):
             ahead = (1 - _TRACE_DECAY) * values[step + 1] + _TRACE_DECAY * returns[step + 1]
-            returns[step] = costs[step] + window.task.discount * alive[step + 1] * ahead
+            returns[step] = costs[step] + self._discount * alive[step + 1] * ahead
         errors = ((values - returns) * alive).reshape(1, -1)
         self.network.backward(errors, errors[:0])
         return float(np.square(errors).mean())
@@ -45,7 +44,7 @@ class Critic:
     def seed(self, alive: Array) -> None:
         """Makes the window's loss its discounted cost plus the value of its end."""
         window, network = self._window, self._of_end
-        discounts = (window.task.discount ** np.arange(window.steps + 1, dtype=np.float32))[:, None]
+        discounts = (self._discount ** np.arange(window.steps + 1, dtype=np.float32))[:, None]
         window.arrays["d_cost"][:-1, 0] = discounts[:-1] * alive[1:]
         network.parameters[:] = self.network.parameters
         network.forward(*window.halves("critic", window.steps))

@@ -9,12 +9,18 @@ from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.diffsim.ground import SHIFT
 from ferris_bridge.diffsim.stairs import TREAD
 from ferris_bridge.sim import sensing
-from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.terrain import PERIOD_M
-from ferris_bridge.train.curriculum import FOLLOWS_WITHIN, STAGES, Curriculum
+from ferris_bridge.tasks.commands import CommandStream
+from ferris_bridge.tasks.observations import noise_spreads
+from ferris_bridge.tasks.task import Task
+from ferris_bridge.train.curriculum import STAGES, Curriculum
 from ferris_bridge.train.shac.window import Window
 
-_EPISODE_S, _COMMAND_S, _PUSH_S = 5.0, 3.0, 4.0  # mean times between them
+# The mean times between them.
+_EPISODE_S = 5.0
+_COMMAND_S = 3.0
+_PUSH_S = 4.0
+
 _HARDENED_CHANCE = 0.25
 _STAIRS_PUSH_SHARE = 0.5
 _NEW_VIEW_ERROR_SHARE = 0.3  # of the robots, in each window
@@ -28,10 +34,8 @@ class _Curriculum(Curriculum):
     mildness = 2
     stage_episodes = 800
 
-    def __init__(
-        self, model: RobotModel, world: World, count: int, rng: np.random.Generator
-    ) -> None:
-        super().__init__(model, world, count, rng)
+    def __init__(self, task: Task, world: World, count: int, rng: np.random.Generator) -> None:
+        super().__init__(task, world, count, rng)
         self._softness, self._friction = map(world.ranges.get, ("foot_softness", "friction"))
         self._steepest_deg = world.highest("terrain.angle_deg")
 
@@ -59,11 +63,10 @@ class _StairsCurriculum(Curriculum):
 
     stage_episodes = 600
 
-    def __init__(
-        self, model: RobotModel, world: World, count: int, rng: np.random.Generator
-    ) -> None:
-        super().__init__(model, world, count, rng)
-        self.edges, self._share, self._ranges = [], _STAIRS_PUSH_SHARE, world.ranges
+    def __init__(self, task: Task, world: World, count: int, rng: np.random.Generator) -> None:
+        super().__init__(task, world, count, rng)
+        self._share = _STAIRS_PUSH_SHARE
+        self._ranges = world.ranges
 
     def edit(self, ids: Indices, values: Values) -> None:
         heights, bounds = values["terrain.height_m"], self._ranges["terrain.height_m"]
@@ -78,19 +81,27 @@ class _StairsCurriculum(Curriculum):
 class Episodes:
     """Keeps the robots of a window in episodes that the curriculum chooses."""
 
-    def __init__(self, window: Window, world: World, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        window: Window,
+        world: World,
+        rng: np.random.Generator,
+        curriculum: type[Curriculum] | None = None,
+    ) -> None:
         self._window, self._world, self._rng = window, world, rng
-        engine, count = window.engine, window.count
-        kind = _StairsCurriculum if engine.terrain == "stairs" else _Curriculum
-        self.curriculum: Curriculum = kind(engine.model, world, count, rng)
+        engine = window.engine
+        task = window.task
+        count = window.count
+        kind = curriculum or (_StairsCurriculum if engine.terrain == "stairs" else _Curriculum)
+        self.curriculum: Curriculum = kind(task, world, count, rng)
+        self._commands = CommandStream(
+            task.commands, lambda n: task.draw_commands(n, rng), count, window.period_s
+        )
         self.successes: deque[bool] = deque(maxlen=1000)
         self.errors: deque[float] = deque(maxlen=1000)
         self._values = engine.world.split(window.rollout.world)
         self._state = State(**engine.state.split(window.rollout.states[0]))
-        encoders = np.repeat(
-            [sensing.POSITION_NOISE_RAD, sensing.VELOCITY_NOISE_RAD_S], engine.joints
-        )
-        self._noise = np.concatenate([sensing.IMU_NOISE[:6], encoders]).astype(np.float32)[:, None]
+        self._noise = noise_spreads(task.io).astype(np.float32)[:, None]
         self._bias = np.zeros((len(self._noise), count), np.float32)
         self._event_s = np.zeros((len(world.events), count))
         self._age_s, self._error_s, self._length_s = np.zeros((3, count))
@@ -103,14 +114,15 @@ class Episodes:
         draws = rng.random((2, window.count)) / (window.steps * window.period_s)
         draws[:, fresh] = [[0.0], [np.inf]]
         ordered = np.flatnonzero(draws[0] < 1 / _COMMAND_S)
-        window.command[:, ordered] = window.task.draw_commands(len(ordered), rng).T
+        self._commands.redraw(ordered, fresh)
+        window.arrays["commands"][:] = self._commands.advance(window.steps).swapaxes(1, 2)
         pushed = np.flatnonzero(draws[1] < (1 + self.curriculum.hardened) / _PUSH_S)
         self._push(pushed, self.curriculum.draw_pushes(pushed))
         self._fire_events()
         if window.task.view_error_size:
             anew = np.flatnonzero(rng.random(window.count) < _NEW_VIEW_ERROR_SHARE)
             window.view_error[:, anew] = window.task.draw_view_errors(len(anew), rng).T
-            window.view_error[:, window.told] = 0.0
+            window.view_error[:, window.teacher_robots] = 0.0
         for name, spread in (("noise", self._noise), ("exploration", exploration)):
             array = window.arrays[name]
             rng.random(dtype=np.float32, out=array)
@@ -126,7 +138,8 @@ class Episodes:
         self._error_s += window.arrays["error"][:-1, 0].sum(0) * window.period_s
         self._fresh = ended = np.flatnonzero(failed | (self._age_s >= self._length_s))
         errors = self._error_s[ended] / self._age_s[ended]
-        success = ~failed[ended] & (errors < FOLLOWS_WITHIN)
+        last_errors = window.arrays["error"][-2, 0, ended]
+        success = ~failed[ended] & window.task.succeeded(errors, last_errors)
         self.curriculum.report(ended, success)
         self.successes.extend(success.tolist())
         self.errors.extend(errors[np.isfinite(errors)].tolist())
@@ -139,7 +152,10 @@ class Episodes:
         self.curriculum.edit(ids, values)
         values[SHIFT] = rng.random((count, 2)) * PERIOD_M * (engine.terrain == "rough")
         rollout.world[:, ids] = rows = engine.world_rows(values)
-        rollout.states[0][:, ids] = window.task.start(engine, rows, rng)
+        starts = window.task.draw_starts(count, rng)
+        rollout.states[0][:, ids] = engine.at_rest(rows, starts.pose, starts.yaw)
+        if starts.x_m is not None:
+            self._state.position[0, ids] = starts.x_m
         self._bias[:6, ids] = sensing.IMU_BIAS[:6, None] * rng.standard_normal((6, count))
         self._age_s[ids] = self._error_s[ids] = 0.0
         for times, event in zip(self._event_s, self._world.events, strict=True):

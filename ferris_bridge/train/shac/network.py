@@ -13,6 +13,7 @@ import numpy as np
 from ferris_bridge.core import Array
 from ferris_bridge.diffsim.kernel import Kernel, Program, zeros
 from ferris_bridge.diffsim.tracing import Tensor, clip
+from ferris_bridge.train.student_file import Layer
 
 Halves = tuple[Array, Array]
 """The even and the odd part, each (rows, robots)."""
@@ -29,7 +30,7 @@ def _first_activation(a: Tensor, b: Tensor) -> dict[str, Tensor]:
 
 
 def _second_activation(a: Tensor, b: Tensor) -> dict[str, Tensor]:
-    """And back."""
+    """Applies the activation to both mirror images, and returns their sum and difference."""
     return {"c": _hardswish(a) + _hardswish(b), "d": _hardswish(a) - _hardswish(b)}
 
 
@@ -119,6 +120,16 @@ class Network:
                 self.gradients[place] += adjoint @ values.T
             for place, term in ((5, 0), (6, 2), (6, 3), (7, 4)):
                 self.gradients[place] += adjoints[term] @ self._ones
+
+    def plain_layers(self, inputs: Halves, outputs: Halves) -> list[Layer]:
+        """Of the plain network. `inputs` and `outputs` are the bases of the two parts."""
+        from_even, from_odd, between, to_even, to_odd, *biases = self.weights
+        last = 2 * (outputs[0].T @ to_even + outputs[1].T @ to_odd)
+        return [
+            Layer(from_even @ inputs[0] + from_odd @ inputs[1], biases[0][:, 0]),
+            Layer(between, biases[1][:, 0]),
+            Layer(last, outputs[0].T @ biases[2][:, 0]),
+        ]
 
     def d_input(self, half: int, last_rows: int = 0) -> Array:
         """After `backward`, the gradient of the even (0) or the odd input, or of its last rows."""

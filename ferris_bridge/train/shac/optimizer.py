@@ -4,10 +4,11 @@ The frames of a history are nearly alike, and what tells one world from another 
 differences. Plain Adam learns slowly along those.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from ferris_bridge.core import Array
-from ferris_bridge.train.shac.network import Network
 
 _DECAYS = 0.8, 0.97  # of the gradient's mean and of its square
 _SPREAD_DECAY = 0.7  # each time that the axes are found anew
@@ -44,10 +45,19 @@ class Matrix:
             square[:] = turns[0] ** 2 @ square @ turns[1].T ** 2
 
 
+class Learning(Protocol):
+    """A network's matrices and their gradients, each list being views of one flat array."""
+
+    parameters: Array
+    gradient: Array
+    weights: list[Array]
+    gradients: list[Array]
+
+
 class Optimizer:
     """Of one network. The gradient's norm is limited to 1."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Learning) -> None:
         self._gradient, self._steps = network.gradient, np.zeros((), int)
         pairs = zip(network.weights, network.gradients, strict=True)
         self._matrices = [Matrix(*pair) for pair in pairs if pair[0].size]

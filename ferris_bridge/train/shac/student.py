@@ -1,11 +1,14 @@
 """The policy: an estimator of what a robot cannot sense, and an actor on that estimate."""
 
+from pathlib import Path
+
 import numpy as np
+from scipy.linalg import block_diag
 
 from ferris_bridge.core import Array
 from ferris_bridge.train.shac.network import Halves, Network
 from ferris_bridge.train.shac.window import Window
-from ferris_bridge.train.student_contract import RECENT_FRAMES
+from ferris_bridge.train.student_file import RECENT_FRAMES, write_student
 
 _HIDDEN = (128, 64)
 _ESTIMATE_WEIGHT = 0.03
@@ -19,7 +22,7 @@ class Student:
     """
 
     def __init__(self, window: Window, rng: np.random.Generator) -> None:
-        self._window, self._told = window, window.told
+        self._window, self._told = window, window.teacher_robots
         frame, privileged = np.array(window.sizes("frame")), window.sizes("privileged")
         shared = rng, window.count, window.steps
         self.estimator = Network(tuple(frame * window.history), _HIDDEN, privileged, 0.1, *shared)
@@ -29,8 +32,29 @@ class Student:
         self.actor = Network(inputs, _HIDDEN, window.sizes("action"), 0.05, *shared)
         self._frame_rows: list[int] = frame.tolist()
         self._estimates: dict[int, Halves] = {}
-        self.squared_error = 0.0
+        self.networks = {"actor": self.actor, "estimator": self.estimator}
+        self._squared_error = 0.0
         """Of the estimates, summed in `backward`."""
+
+    def export(self, folder: Path, teacher: bool = False) -> None:
+        bases = self._window.bases
+
+        def frames(count: int) -> Halves:
+            """From a contract's history, which has the newest frame first, to a window's."""
+            even, odd = (np.kron(np.eye(count)[::-1], basis) for basis in bases["frame"])
+            return even, odd
+
+        parts = [frames(RECENT_FRAMES), *(bases[g] for g in ("privileged", "view") if g in bases)]
+        even, odd = (block_diag(*each) for each in zip(*parts, strict=True))
+        actor = self.actor.plain_layers((even, odd), bases["action"])
+        estimator = self.estimator.plain_layers(frames(self._window.history), bases["privileged"])
+        write_student(folder, self._window.task, actor, None if teacher else estimator)
+
+    def figures(self, samples: int) -> dict[str, float]:
+        """For the log, of the steps since the last call."""
+        loss = self._squared_error / samples / sum(self._window.sizes("privileged"))
+        self._squared_error = 0.0
+        return {"Loss/estimate": loss}
 
     def forward(self, step: int) -> None:
         window, inputs = self._window, []
@@ -59,7 +83,7 @@ class Student:
                 window.halves("d_view", step)[half][:] = d_view
             d_truth[half][:, told], d_seen[:, told] = d_seen[:, told], 0.0
             error = (self._estimates[step][half] - truth[half]) * alive
-            self.squared_error += float(np.vdot(error, error))
+            self._squared_error += float(np.vdot(error, error))
             d_estimate.append(d_seen)
             d_both.append(d_seen + _ESTIMATE_WEIGHT * error)
         self.estimator.backward(d_both[0], d_both[1], step)

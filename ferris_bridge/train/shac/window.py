@@ -3,17 +3,18 @@
 import numpy as np
 
 from ferris_bridge.core import Array, Indices
-from ferris_bridge.core.robot import Gains
-from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.kernel import Kernel, Program, zeros
 from ferris_bridge.diffsim.rollout import Rollout
-from ferris_bridge.diffsim.tracing import Tensor, clip
+from ferris_bridge.diffsim.tracing import Tensor, traced
+from ferris_bridge.tasks.observations import noise_spreads
+from ferris_bridge.tasks.state import ACTIONS_KEPT, Snapshot, StepState
+from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.shac.network import Halves
-from ferris_bridge.train.shac.task import Scene, Task
 
 PARITIES = ("even", "odd")
-_ACTIONS_KEPT = 3
+# The kernels' arrays that are the rollout's, or views of the window's others.
+_NOT_STORED = ("state", "world", "effort", "targets", "next_memory", "action", "last_action")
 
 
 class Window:
@@ -26,52 +27,42 @@ class Window:
     def __init__(
         self, engine: Engine, task: Task, count: int, steps: int, longest_delay_s: float
     ) -> None:
-        self.engine, self.task, self.steps, contract = engine, task, steps, task.contract
-        self.period_s, history = 1 / contract.rate_hz, contract.inputs["obs"].history
-        self.history = history.length if history else 1
-        gains = Gains(np.array(contract.kp), np.array(contract.kd))
+        self.engine = engine
+        self.task = task
+        self.steps = steps
+        self.period_s = task.io.period_s
+        self.history = max(task.io.observations[name].depth for name in task.sensed_inputs)
         self.rollout = rollout = Rollout(
-            engine, gains, count, steps, self.period_s, longest_delay_s=longest_delay_s
+            engine, task.io.gains, count, steps, self.period_s, longest_delay_s=longest_delay_s
         )
-        self.count, self.bases = rollout.count, {k: m.halves() for k, m in task.mirrors.items()}
+        self.count = rollout.count
+        self.bases = {group: mirror.halves() for group, mirror in task.mirrors.items()}
         self.cost_names: list[str] = []
-        self.noise_rows = 6 + 2 * engine.joints
         act, score, observe = self._kernels()
-        rows = act.rows | score.rows | observe.rows
-        lengths = dict.fromkeys(
-            set(rows) - {"state", "world", "effort", "targets", "next_memory"}, 1
-        )
-        lengths |= {"actions": _ACTIONS_KEPT, "frame_even": self.history, "frame_odd": self.history}
-        rows["actions"] = engine.joints
-        del lengths["action"], lengths["command"], lengths["view_error"]
+        rows = act.rows | score.rows | observe.rows | {"actions": len(task.io.order)}
+        self.view_error = zeros(rows.pop("view_error"), self.count)
+        kept = {"actions": ACTIONS_KEPT, "frame_even": self.history, "frame_odd": self.history}
         self.arrays = {
-            prefix + name: zeros(steps + length, rows[name], self.count)
-            for name, length in lengths.items()
+            prefix + name: zeros(steps + kept.get(name, 1), size, self.count)
+            for name, size in rows.items()
             for prefix in ("", "d_")
+            if name not in _NOT_STORED
         }
-        self.command = zeros(rows["command"], self.count)
-        self.view_error = zeros(rows["view_error"], self.count)
-        self.told = slice(self.count // 8)
-        """The robots that are given the truth."""
+        self.teacher_robots = slice(self.count // 8)
+        """Those that are given the truth."""
 
         halves = [f"{g}_{parity}" for g in self.bases if g != "action" for parity in PARITIES]
-        d_act = act.adjoint(["action", "targets"], ["mean_even", "mean_odd"])
+        d_act = act.adjoint(["action", "targets"], ["mean_even", "mean_odd", "last_action"])
         d_score = score.adjoint(["cost", "next_memory"], ["state", "effort", "actions", "memory"])
         d_observe = observe.adjoint(halves, ["state", "actions", "memory"])
         self._observe = Program([observe.bind(**self._at(0))])
-        self._forward, self._backward = [], []
+        self._forward = []
+        self._backward = []
         for step in range(steps):
-            after, during = self._at(step + 1), self._during(step)
-            self._forward.append(
-                Program(
-                    [
-                        act.bind(**during),
-                        *rollout.forward_calls(step),
-                        score.bind(**during),
-                        observe.bind(**after),
-                    ]
-                )
-            )
+            during = self._during(step)
+            after = self._at(step + 1)
+            calls = [act.bind(**during), *rollout.forward_calls(step), score.bind(**during)]
+            self._forward.append(Program([*calls, observe.bind(**after)]))
             calls = [d_observe.bind(**after), d_score.bind(**during), *rollout.backward_calls(step)]
             self._backward.append(Program([*calls, d_act.bind(**during)]))
 
@@ -90,14 +81,12 @@ class Window:
     def begin(self, fresh: Indices) -> None:
         """Observes the first states. The robots `fresh` begin an episode, without any past."""
         arrays = self.arrays
+        io = self.task.io
         for name in "actions", "memory", "time":
             arrays[name][..., fresh] = 0.0
-        self.rollout.earlier_targets[..., fresh] = np.array(self.task.contract.default_pose)[
-            :, None
-        ]
-        arrays["time"][:] = (
-            arrays["time"][0] + self.period_s * np.arange(self.steps + 1)[:, None, None]
-        )
+        self.rollout.earlier_targets[..., fresh] = io.in_robot_order(io.default_pose[None]).T
+        elapsed_s = self.period_s * np.arange(self.steps + 1)
+        arrays["time"][:] = arrays["time"][0] + elapsed_s[:, None, None]
         self._observe.run()
         for frames in self.halves("frame", slice(self.history)):
             frames[..., fresh] = frames[-1][:, fresh]
@@ -127,66 +116,79 @@ class Window:
         """The arrays of the moment before a step."""
         rollout = self.rollout
         arrays = {name: array[step - self.steps - 1] for name, array in self.arrays.items()}
-        arrays |= {n: self.arrays[n][step : step + _ACTIONS_KEPT] for n in ("actions", "d_actions")}
+        arrays |= {n: self.arrays[n][step : step + ACTIONS_KEPT] for n in ("actions", "d_actions")}
         arrays |= {"state": rollout.states[step], "d_state": rollout.d_states[step]}
-        arrays |= {"command": self.command, "view_error": self.view_error}
-        return arrays | {"world": rollout.world}
+        return arrays | {"world": rollout.world, "view_error": self.view_error}
 
     def _during(self, step: int) -> dict[str, Array]:
-        rollout, arrays, after = self.rollout, self._at(step), self._at(step + 1)
-        arrays |= {
-            name: after[name] for name in ("state", "d_state", "actions", "d_actions", "time")
-        }
-        arrays |= {"action": after["actions"][-1], "d_action": after["d_actions"][-1]}
-        arrays |= {"next_memory": after["memory"], "d_next_memory": after["d_memory"]}
+        rollout = self.rollout
+        after = self._at(step + 1)
+        arrays = self._at(step) | {"time": after["time"]}
+        for prefix in "", "d_":
+            arrays |= {
+                f"{prefix}state": after[f"{prefix}state"],
+                f"{prefix}actions": after[f"{prefix}actions"],
+                f"{prefix}action": after[f"{prefix}actions"][-1],
+                f"{prefix}last_action": after[f"{prefix}actions"][-2],
+                f"{prefix}next_memory": after[f"{prefix}memory"],
+            }
         arrays |= {"targets": rollout.targets[step], "d_targets": rollout.d_targets[step]}
         return arrays | {"effort": rollout.efforts[step], "d_effort": rollout.d_efforts[step]}
 
     def _kernels(self) -> tuple[Kernel, Kernel, Kernel]:
-        engine, task, contract = self.engine, self.task, self.task.contract
+        engine = self.engine
+        task = self.task
+        io = task.io
 
-        def act(mean_even: Tensor, mean_odd: Tensor, exploration: Tensor) -> dict[str, Tensor]:
+        def act(
+            mean_even: Tensor, mean_odd: Tensor, exploration: Tensor, last_action: Tensor
+        ) -> dict[str, Tensor]:
             even, odd = self.bases["action"]
-            action = mean_even @ even + mean_odd @ odd + exploration
-            if contract.action.clip:
-                action = clip(action, *contract.action.clip)
-            targets = np.array(contract.default_pose) + action * contract.action.scale
-            if contract.action.target_clip:
-                targets = clip(targets, *np.array(contract.action.target_clip).T)
-            return {"action": action, "targets": targets}
+            action = io.clip(mean_even @ even + mean_odd @ odd + exploration)
+            aimed = io.aimed(action, last_action, io.default_pose)
+            return {"action": action, "targets": io.in_robot_order(io.clip_targets(aimed))}
 
-        def scene(
-            state: Tensor,
-            world: Tensor,
-            command: Tensor,
-            time: Tensor,
-            actions: Tensor,
-            memory: Tensor,
-            view_error: Tensor = None,
-        ) -> Scene:
-            now, values = State(**engine.state.split(state)), engine.world.split(world)
-            recent = actions.reshape(_ACTIONS_KEPT, -1)
-            return Scene(engine, now, values, command, time[0], recent, memory, view_error)
+        def step_state(seen: dict[str, Tensor], effort: Tensor) -> StepState:
+            snapshot = Snapshot.of_engine(engine, seen["state"], seen["world"])
+            time_s = seen["time"][0]
+            return task.state(
+                snapshot, seen["commands"], time_s, seen["actions"], effort, seen["memory"]
+            )
 
         def score(effort: Tensor, **seen: Tensor) -> dict[str, Tensor]:
-            outcome = task.score(scene(**seen), effort)
-            self.cost_names, costs = list(outcome.costs), np.array(list(outcome.costs.values()))
-            judged = {"margin": outcome.margin, "error": outcome.error}
-            return {"cost": costs.sum(), "costs": costs, "next_memory": outcome.memory, **judged}
+            result = task.score(step_state(seen, effort))
+            self.cost_names = list(result.costs)
+            costs = traced(list(result.costs.values()))
+            judged = {"margin": result.margin, "error": result.error}
+            return {"cost": costs.sum(), "costs": costs, "next_memory": result.memory, **judged}
 
-        def observe(noise: Tensor, **seen: Tensor) -> dict[str, Tensor]:
+        def observe(noise: Tensor, view_error: Tensor, **seen: Tensor) -> dict[str, Tensor]:
+            state = step_state(seen, np.zeros(engine.joints))
             return {
                 f"{group}_{parity}": basis @ values
-                for group, values in task.observe(scene(**seen), noise).items()
+                for group, values in task.observe(state, noise, view_error).items()
                 for parity, basis in zip(PARITIES, self.bases[group], strict=True)
             }
 
-        rows = {"state": engine.state.size, "world": engine.world.size, "command": 3, "time": 1}
-        rows |= {"actions": _ACTIONS_KEPT * engine.joints, "memory": task.memory_size}
-        errors = {"noise": self.noise_rows, "view_error": task.view_error_size}
+        actions = len(io.order)
+        rows = {
+            "state": engine.state.size,
+            "world": engine.world.size,
+            "commands": len(task.commands.names),
+            "time": 1,
+            "actions": ACTIONS_KEPT * actions,
+            "memory": task.memory_size,
+        }
+        errors = {"noise": len(noise_spreads(io)), "view_error": task.view_error_size}
         even, odd = self.sizes("action")
+        acting = {
+            "mean_even": even,
+            "mean_odd": odd,
+            "exploration": actions,
+            "last_action": actions,
+        }
         return (
-            Kernel.trace(act, {"mean_even": even, "mean_odd": odd, "exploration": engine.joints}),
+            Kernel.trace(act, acting),
             Kernel.trace(score, rows | {"effort": engine.joints}),
             Kernel.trace(observe, rows | errors),
         )

@@ -1,29 +1,20 @@
 """The teacher, the student and the critic, as rsl-rl models with exact mirror symmetry."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from rsl_rl.models import MLPModel
 from tensordict import TensorDict
 from torch import nn
 
-from ferris_bridge.train.environment import Environment
-from ferris_bridge.train.mirror import Mirror
+from ferris_bridge.tasks.symmetry import Mirror
+from ferris_bridge.train.ppo.environment import Environment
+from ferris_bridge.train.student_file import Layer, actor_mirror, history_mirror
 
 ACTOR_LAYERS = (128, 128)
 CRITIC_LAYERS = (192, 128)
 ESTIMATOR_LAYERS = (192, 128)
-
-
-class Layers(NamedTuple):
-    """The widths of a student's hidden layers."""
-
-    estimator: tuple[int, ...]
-    actor: tuple[int, ...]
-
-
-LAYERS = Layers(ESTIMATOR_LAYERS, ACTOR_LAYERS)
 
 
 def _layers(inputs: int, hidden: tuple[int, ...], outputs: int, last_gain: float) -> nn.Sequential:
@@ -56,6 +47,10 @@ class Symmetric(nn.Module):
             torch.tensor(outputs.sign).float(),
         )
 
+    def plain_layers(self) -> list[Layer]:
+        linear = [layer for layer in self.network if isinstance(layer, nn.Linear)]
+        return [Layer(each.weight.detach().numpy(), each.bias.detach().numpy()) for each in linear]
+
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         # Mirroring the first layer's weights is the same as mirroring the much larger batch.
         first, *rest = self.network
@@ -69,15 +64,15 @@ class Symmetric(nn.Module):
         return 0.5 * (both[:, 0] + both[:, 1][:, self._out_order] * self._out_sign)
 
 
-def make_actor(env: Environment, noise: float, hidden: tuple[int, ...] = ACTOR_LAYERS) -> MLPModel:
+def make_actor(env: Environment, noise: float) -> MLPModel:
     """Acts on the newest frames and the privileged observation: true, or a student's estimate."""
     groups = ["recent", "privileged"]
     gaussian = {"class_name": "GaussianDistribution", "init_std": noise}
     obs = env.get_observations()
     actor = MLPModel(obs, {"actor": groups}, "actor", env.num_actions, distribution_cfg=gaussian)
-    inputs = env.symmetry.of(term for group in groups for term in env.layout[group])
-    layers = _layers(len(inputs.order), hidden, env.num_actions, 0.05)
-    actor.mlp = Symmetric(layers, inputs, env.symmetry.joints)
+    inputs = actor_mirror(env.task)
+    layers = _layers(len(inputs.order), ACTOR_LAYERS, env.num_actions, 0.05)
+    actor.mlp = Symmetric(layers, inputs, env.task.mirrors["action"])
     return actor
 
 
@@ -88,12 +83,11 @@ def make_critic(env: Environment) -> MLPModel:
     return critic
 
 
-def make_estimator(env: Environment, hidden: tuple[int, ...] = ESTIMATOR_LAYERS) -> Symmetric:
+def make_estimator(env: Environment) -> Symmetric:
     """From the history to what the teacher is told."""
-    history, privileged_obs = (
-        env.symmetry.of(env.layout[group]) for group in ("history", "privileged")
-    )
-    layers = _layers(len(history.order), hidden, len(privileged_obs.order), 0.3)
+    history = history_mirror(env.task, env.task.definition.history)
+    privileged_obs = env.task.mirrors["privileged"]
+    layers = _layers(len(history.order), ESTIMATOR_LAYERS, len(privileged_obs.order), 0.3)
     return Symmetric(layers, history, privileged_obs)
 
 

@@ -2,7 +2,6 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +12,11 @@ from rsl_rl.storage import RolloutStorage
 from tensordict import TensorDict
 
 from ferris_bridge.core import World
-from ferris_bridge.core.policy.contract import CONTRACT_FILE, write_contract
-from ferris_bridge.sim.model import RobotModel
-from ferris_bridge.train import networks, torch_export
-from ferris_bridge.train.environment import Environment
+from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.plan import ROLLOUT_STEPS, TRAINING_SEEDS, Plan
-from ferris_bridge.train.student_contract import teacher_contract
+from ferris_bridge.train.ppo import networks
+from ferris_bridge.train.ppo.environment import Environment
+from ferris_bridge.train.student_file import write_student
 
 
 class Schedule(NamedTuple):
@@ -38,30 +36,26 @@ _SCHEDULES = {
 _DISTIL_RATE = (1.5e-3, 2e-4)
 
 
-class Trainer:
+class PpoTrainer:
     """Advances a run one iteration at a time. `state` is all that it needs to resume."""
-
-    schedules = _SCHEDULES
 
     def __init__(
         self,
         plan: Plan,
-        model: RobotModel,
+        task: Task,
         world: World,
         threads: int = 0,
         state: dict[str, Any] | None = None,
-        environment: Callable[[RobotModel, World, int, int, int], Environment] = Environment,
-        layers: networks.Layers = networks.LAYERS,
     ) -> None:
         # Sums in torch depend on its thread count, so only the physics uses more than one.
         torch.set_num_threads(1)
         self.plan, self.iteration = plan, state["iteration"] if state else 0
         seed = TRAINING_SEEDS + (plan.seed << 20) + self.iteration
         torch.manual_seed(seed)
-        self.env = env = environment(model, world, plan.robots, seed, threads)
-        self.actor = networks.make_actor(env, noise=0.6, hidden=layers.actor)
+        self.env = env = Environment(task, world, plan.robots, seed, threads)
+        self.actor = networks.make_actor(env, noise=0.6)
         self.teacher = copy.deepcopy(self.actor)
-        self.estimator = networks.make_estimator(env, layers.estimator)
+        self.estimator = networks.make_estimator(env)
         self.curriculum = env.curriculum
         self._lengths = plan.iterations()
         self.iterations = sum(self._lengths.values())
@@ -75,7 +69,7 @@ class Trainer:
             ),
             num_learning_epochs=4,
             num_mini_batches=6,
-            gamma=env.task.discount,
+            gamma=task.discounts["ppo"],
             entropy_coef=0.004,
             use_clipped_value_loss=False,
             schedule="fixed",
@@ -114,20 +108,10 @@ class Trainer:
         """The phase of the next iteration, and the share of it that is done."""
         return self.plan.phase(self.iteration)
 
-    def student_module(self) -> torch_export.Student:
-        recent = self.env.get_observations()["recent"].shape[1]
-        return torch_export.Student(self.actor.mlp, self.estimator, recent)
-
     def export(self, folder: Path, teacher: bool = False) -> None:
-        obs, contract = self.env.get_observations()[:2], self.env.contract
-        inputs = {"obs": obs["history"]}
-        if teacher:
-            module = torch_export.Teacher(self.teacher.mlp, obs["recent"].shape[1])
-            inputs["privileged"], contract = obs["privileged"], teacher_contract(contract)
-            torch_export.write_onnx(module, inputs, ["actions"], folder)
-        else:
-            torch_export.write_onnx(self.student_module(), inputs, ["actions", "estimate"], folder)
-        write_contract(folder / CONTRACT_FILE, contract)
+        actor = self.teacher if teacher else self.actor
+        estimator = None if teacher else self.estimator.plain_layers()
+        write_student(folder, self.env.task, actor.mlp.plain_layers(), estimator)
 
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns figures for the log."""
@@ -146,7 +130,8 @@ class Trainer:
             "Policy/noise": self.actor.distribution.std_param.mean().item(),
             "Episode/stage": env.curriculum.stage + 1,
             "Episode/success": float(np.mean(env.successes or [0])),
-            f"Episode/{env.task.error_name}": float(np.mean(env.errors or [0])),
+            "Episode/tracking_error": float(np.mean(env.errors or [0])),
+            "Episode/seconds": float(np.mean(env.seconds or [0])),
         }
 
     def _step(
@@ -158,7 +143,7 @@ class Trainer:
         return obs, rewards, dones, extras
 
     def _reinforce(self, phase: str, progress: float) -> dict[str, float]:
-        ppo, schedule, seen = self._ppo, self.schedules[phase], []
+        ppo, schedule, seen = self._ppo, _SCHEDULES[phase], []
 
         def view(obs: TensorDict) -> TensorDict:
             shown = obs.exclude("history")

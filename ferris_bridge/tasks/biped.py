@@ -1,0 +1,120 @@
+"""The task `walk` on two feet: left and right in turn, on level soles and with a quiet trunk."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ferris_bridge.core import Mask
+from ferris_bridge.diffsim.tracing import Scalar
+from ferris_bridge.sim.model import RobotModel, read_legs
+from ferris_bridge.tasks.costs import WalkState, squared
+from ferris_bridge.tasks.walk import ACTION_SCALE_RAD, Walk
+
+_WEIGHTS = {
+    "velocity": 0.5,
+    "yaw_rate": 0.2,
+    "foot_height": 100.0,
+    "slip": 0.5,
+    "height": 20.0,
+    "tilt": 10.0,
+    "bounce": 0.3,
+    "wobble": 0.05,
+    "posture": 1.0,
+    "effort": 0.1,
+    "action_change": 0.02,
+    "action_jerk": 0.012,
+    "sole_tilt": 1.0,
+    "feet_apart": 100.0,
+    "balance": 5.0,
+    "touchdown": 0.5,
+}
+_UPPER_BODY_SCALE_RAD = 0.1
+_DISTURBED_MPS = 0.12  # a standing robot that has been pushed to this speed is to step
+_NEAREST_FEET = 0.75  # of their distance in standing; the engine lets legs pass through each other
+
+
+def is_biped(model: RobotModel) -> bool:
+    return len(model.feet) == 2
+
+
+def _leg_joints(model: RobotModel) -> Mask:
+    return np.isin(range(len(model.robot.joints)), np.concatenate(read_legs(model).chains()))
+
+
+class BipedState(WalkState):
+    @cached_property
+    def stepping(self) -> Scalar:
+        disturbed = squared(self.mean_velocity[:2]) > _DISTURBED_MPS**2
+        return np.where(disturbed, 1.0, super().stepping)
+
+
+def foot_height(state: BipedState) -> Scalar:
+    """The square of the sine sets a foot down gently, and lets the stances overlap."""
+    arc = state.swing**2 * state.gait.swing_height_m / state.model.stand_height
+    grounded = np.maximum(state.foot_lift + 0.001, 0.0)
+    return squared(np.where(state.swing > 0, state.foot_lift - arc, grounded))
+
+
+def posture(state: BipedState) -> Scalar:
+    """The legs' joints count less, and least those that swing them ahead."""
+    data = state.model.posed(state.robot.stand_pose)
+    pitching = np.array([abs(data.joint(name).xaxis[1]) > 0.7 for name in state.robot.joints])
+    shares = np.where(_leg_joints(state.model), np.where(pitching, 0.15, 0.6), 1.0)
+    return squared((state.joint_position - state.default_pose) * shares)
+
+
+def sole_tilt(state: BipedState) -> Scalar:
+    standing = state.model.posed(state.robot.stand_pose)
+    total = 0.0
+    for sole in state.model.soles:
+        up_in_foot = standing.xmat[sole.body].reshape(3, 3)[2].round(12)
+        normal = state.snapshot.body_pose(sole.body)[1] @ up_in_foot
+        total += squared(state.snapshot.ground.axes[:2] @ normal)
+    return total
+
+
+def feet_apart(state: BipedState) -> Scalar:
+    model = state.model
+    standing = model.sole_middles(model.posed(state.robot.stand_pose))[:, 1]
+    sides = np.sign(standing - standing.mean())
+    apart = sides @ state.foot_position @ state.rotation[:, 1]
+    return (np.maximum(_NEAREST_FEET * sides @ standing - apart, 0.0) / model.stand_height) ** 2
+
+
+def balance(state: BipedState) -> Scalar:
+    """Over a stride the base is above the middle of the feet, at any steady speed."""
+    lean = state.foot_position.mean(0) - state.position
+    return squared(lean[:2] / state.model.stand_height)
+
+
+class BipedWalk(Walk):
+    costs = Walk.costs | {
+        cost.__name__: cost for cost in (foot_height, posture, sole_tilt, feet_apart, balance)
+    }
+    state_class = BipedState
+    discounts = {"shac": 0.97, "ppo": 0.98}
+    swing_height = 0.1
+    body_height = 0.98
+    start_spread_rad = 0.05
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        walk = super().defaults()
+        # To catch a push while it stands it must step, and so needs a clock that never stops.
+        steady_clock = {"steady_clock": {"term": "gait_clock"}}
+        return walk | {
+            "commands": {"vx": [-1.0, 1.0], "vy": [-0.5, 0.5], "wz": [-1.0, 1.0]},
+            "gait": {"offsets": "alternate"},
+            "observations": walk["observations"] | steady_clock,
+            "costs": walk["costs"] | _WEIGHTS,
+            "termination": {"tilt_rad": 0.6, "height_share": 0.7},
+        }
+
+    @classmethod
+    def default_ranges(cls) -> str:
+        return "biped_ranges"
+
+    def _usual_action_scale(self) -> list[float]:
+        scales = np.where(_leg_joints(self.model), ACTION_SCALE_RAD, _UPPER_BODY_SCALE_RAD)
+        return list(scales.tolist())

@@ -1,0 +1,87 @@
+"""The keys of a task file, once everything that it extends has been merged in."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
+
+from ferris_bridge.core import schema
+from ferris_bridge.core.policy.contract import Term
+from ferris_bridge.core.schema import Interval, KeyedError, Number, Positive, Section
+
+FORMAT = 1
+VELOCITY = ("vx", "vy", "wz")
+"""The commands of `cmd_vel`. Any other is a channel of the policy."""
+HEIGHT = "height"
+"""The command for the base's height above the ground, in metres."""
+
+
+class Command(Section):
+    """`[LOW, HIGH]` is short for `{range: [LOW, HIGH]}`."""
+
+    range: Interval
+    default: Number | None = None
+    """What a channel holds while nobody publishes it."""
+    change_per_s: Positive | None = None
+    """In training it moves to each new value at this rate. Unless given, it jumps."""
+
+    @model_validator(mode="after")
+    def _default_is_in_range(self) -> "Command":
+        if self.default is not None:
+            with schema.under("default"):
+                schema.number(self.default, *self.range)
+        return self
+
+
+def long_form(command: object) -> object:
+    return command if isinstance(command, dict | Command) else {"range": command}
+
+
+class GaitSection(Section):
+    """Where a value is None it follows the robot."""
+
+    period_s: Number | None = Field(default=None, ge=0.16, le=4.0)
+    offsets: Any
+    """A share of the period for each foot, by which it is ahead of the clock; or a gait's name."""
+    stance_share: Number = Field(default=0.5, ge=0.1, le=0.9)
+    swing_height_m: Positive | None = None
+    body_height_m: Positive | None = None
+
+
+class Termination(Section):
+    """Beyond either of these an episode has failed."""
+
+    tilt_rad: Positive = Field(le=3.1)
+    height_share: Number = Field(ge=0.0, lt=1.0)
+    """Of the standing height."""
+
+
+class Observed(Term):
+    term: str = ""
+    """Unless given, its key in `observations`."""
+
+
+class Definition(Section):
+    """A whole task."""
+
+    format: int = FORMAT
+    kind: str
+    """The built-in task whose starts and costs it has."""
+    commands: dict[str, Annotated[Command, BeforeValidator(long_form)]] = Field(
+        default={}, max_length=64
+    )
+    gait: GaitSection | None = None
+    observations: dict[str, Observed] = Field(min_length=1, max_length=32)
+    history: int = Field(ge=2, le=50)
+    action_scale_rad: Any = None
+    costs: dict[str, Number] = Field(min_length=1, max_length=100)
+    termination: Termination | None = None
+    symmetric: StrictBool | None = None
+    """Whether the policy is the same left and right. Unless given, it is if the task is."""
+    ranges: dict[str, Any] | None = None
+    """As in a world file. None is the default for the robot."""
+
+    @model_validator(mode="after")
+    def _has_a_cost(self) -> "Definition":
+        if not any(self.costs.values()):
+            raise KeyedError(["costs"], "every weight is zero, so there is nothing to learn")
+        return self

@@ -1,0 +1,420 @@
+"""A task for one robot: its contract, and the functions that training traces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ferris_bridge.core import Array, InputError, Robot, schema, suggest
+from ferris_bridge.core.policy import Contract, PolicyIO
+from ferris_bridge.core.policy.contract import Action, History, Input, Term
+from ferris_bridge.diffsim.spatial import vector
+from ferris_bridge.diffsim.traced_numpy import blaming_users_code
+from ferris_bridge.diffsim.tracing import Scalar, Tensor, traced
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.privileged import privileged_terms
+from ferris_bridge.tasks import observations, samples
+from ferris_bridge.tasks.commands import CommandSpace
+from ferris_bridge.tasks.definition import Definition
+from ferris_bridge.tasks.gait import Gait
+from ferris_bridge.tasks.samples import Samples
+from ferris_bridge.tasks.state import Snapshot, StepState
+from ferris_bridge.tasks.symmetry import Mirror, NotSymmetric, Symmetry
+from ferris_bridge.tasks.user_code import UserFile, file_of
+
+RATE_HZ = 50.0
+VIEW_INPUT = "scan"
+Cost = Callable[[Any], Scalar]
+"""A function of a `StepState`, or of the task's own subclass of it."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a task came from."""
+
+    name: str
+    code: Mapping[str, UserFile] = field(default_factory=dict)
+    """The user's files, by the names that the costs give them."""
+    ranges: str | None = None
+    """The name or the file of the ranges, if they are just that."""
+    actuator_net: Path | None = None
+    """The file that the ranges name."""
+    edited: bool = False
+    """Whether anything but the ranges differs from the built-in task."""
+
+
+@dataclass(frozen=True)
+class Starts:
+    """The first moments of episodes, at rest. Each array has a row for each."""
+
+    pose: Array
+    yaw: Array
+    x_m: Array | None = None
+    tipped: Array | None = None
+    """In place of `yaw`, the orientations of robots that do not begin on their feet."""
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """The costs, the termination and the error of one step."""
+
+    costs: dict[str, Scalar]
+    """Weighted, and to be minimised."""
+    memory: Tensor
+    margin: Scalar
+    """Not above zero once the episode has failed."""
+    error: Scalar
+    """How far the robot is from what was asked."""
+
+
+class Task(ABC):
+    """A subclass is a built-in task. `definition` may have been edited by the user.
+
+    With `contract` the task is for a policy that exists, and keeps its observations and actions.
+    """
+
+    costs: ClassVar[Mapping[str, Cost]]
+    """Those that a definition can give a weight."""
+    state_class: ClassVar[type[StepState]] = StepState
+    memory_size: ClassVar[int]
+    discounts: ClassVar[Mapping[str, float]]
+    """By the name of each method that can learn it."""
+    episode_s: ClassVar[float] = 10.0
+    """For PPO; SHAC's are shorter."""
+    feet_only: ClassVar[bool] = True
+    """Whether nothing else touches the ground, which is much faster."""
+    widens_ranges: ClassVar[bool] = True
+    """Whether the curriculum goes beyond the ranges, and pushes hard."""
+
+    gait: Gait | None = None
+    commands: CommandSpace
+    view_error_size = 0
+
+    def __init__(
+        self,
+        model: RobotModel,
+        definition: Definition,
+        origin: Origin,
+        contract: Contract | None = None,
+    ) -> None:
+        if not model.feet:
+            raise InputError(f"{model.robot.path}: feet: missing; training needs them")
+        self.model = model
+        self.origin = origin
+        self.definition = self._fit_to_robot(definition)
+        """With the robot's own values in place of each None."""
+        self._given = contract
+        self._terms = observations.contract_terms(definition.observations, self.gait, self.commands)
+        self.contract = contract or self._make_contract()
+        self.io = self._bind_contract()
+        self._costs = {
+            name: self._find_cost(name, weight) for name, weight in definition.costs.items()
+        }
+        rng = np.random.default_rng(0)
+        commands = self.commands.draw(samples.COUNT, rng)
+        self._samples = Samples.draw(model, len(self.contract.joints), commands, rng)
+        self._check_own_costs()
+        if not contract:
+            self._check_channels_are_read()
+        self.asymmetry: str | None = None
+        """Why the policy is not the same left and right."""
+        self.mirrors = self._choose_mirrors()
+        """Of `action`, and of each group that `observe` gives."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another machine builds it anew."""
+        return type(self), (self.model, self.definition, self.origin, self._given)
+
+    @classmethod
+    @abstractmethod
+    def defaults(cls) -> dict[str, Any]:
+        """The content of its task file."""
+
+    @classmethod
+    def default_ranges(cls) -> str:
+        """The name of a shipped world."""
+        return "ranges"
+
+    @abstractmethod
+    def _fit_to_robot(self, definition: Definition) -> Definition:
+        """Sets `gait` and `commands`. Returns the definition with what follows the robot."""
+
+    @abstractmethod
+    def _make_contract(self) -> Contract: ...
+
+    @abstractmethod
+    def draw_starts(self, count: int, rng: np.random.Generator) -> Starts: ...
+
+    @abstractmethod
+    def remember(self, state: Any) -> Tensor:
+        """The memory after this step. `state` has that of the last one."""
+
+    @abstractmethod
+    def error(self, state: Any) -> Scalar:
+        """The task's metric at this step."""
+
+    @abstractmethod
+    def succeeded(self, mean_error: Array, last_error: Array) -> Array:
+        """For episodes that have ended without failing."""
+
+    @abstractmethod
+    def reward(self, cost: Array) -> Array:
+        """For each second. It is never negative, so that failing does not pay."""
+
+    def finished(self, memory: Array) -> Array:
+        """For a batch: whether there is nothing left to learn from an episode."""
+        return np.zeros(len(memory), bool)
+
+    def draw_commands(self, count: int, rng: np.random.Generator) -> Array:
+        return self.commands.draw(count, rng)
+
+    def draw_view_errors(self, count: int, rng: np.random.Generator) -> Array:
+        return np.zeros((count, 0))
+
+    def critic_hints(self, memory: Tensor, commands: Tensor) -> Tensor:
+        """What a critic is told of the memory, for one robot or a batch."""
+        return memory[..., :0]
+
+    def state(
+        self,
+        snapshot: Snapshot,
+        commands: Tensor,
+        time_s: Scalar,
+        actions: Tensor,
+        torque: Tensor,
+        memory: Tensor,
+    ) -> StepState:
+        named = dict(zip(self.commands.names, commands, strict=True))
+        recent = actions.reshape(-1, len(self.contract.joints))
+        return self.state_class(
+            self.model, self.io, self.gait, snapshot, named, time_s, recent, torque, memory
+        )
+
+    def score(self, state: StepState) -> StepResult:
+        state = replace(state, memory=self.remember(state))
+        weights = self.definition.costs
+        costs = {
+            name: weights[name] * cost(state) for name, cost in self._costs.items() if weights[name]
+        }
+        margin = 1.0
+        if limits := self.definition.termination:
+            upright = state.rotation[2, 2] - np.cos(limits.tilt_rad)
+            high = state.height / self.model.stand_height - limits.height_share
+            margin = np.minimum(upright, high)
+        return StepResult(costs, state.memory, margin, self.error(state))
+
+    def observe(self, state: StepState, noise: Tensor, view_error: Tensor) -> dict[str, Tensor]:
+        """`frame`, one step of the contract's inputs; `privileged`, for the estimator; `critic`.
+
+        A task that sees adds `view`, the contract's `VIEW_INPUT`.
+        """
+        privileged = vector(*self._privileged(state).values())
+        hints = self.critic_hints(state.memory, vector(*state.commands.values()))
+        return {
+            "frame": self._frame(state, noise),
+            "privileged": privileged,
+            "critic": vector(self._frame(state, 0.0 * noise), privileged, hints),
+        }
+
+    @cached_property
+    def sensed_inputs(self) -> list[str]:
+        """The contract's inputs that make up a frame."""
+        return [name for name in self.contract.inputs if name != VIEW_INPUT or self._given]
+
+    def check_traceable(self) -> None:
+        """Raises unless the observations can be computed from a state of the smooth engine."""
+        inputs = observations.term_inputs(self._sample(self._samples, 0), self._no_noise)
+        for name in self.sensed_inputs:
+            bound = self.io.observations[name].terms
+            for term, each in zip(self.contract.inputs[name].terms, bound, strict=True):
+                try:
+                    if term.params.get("standing_phase") is None:
+                        each.compute(inputs)
+                        continue
+                except TypeError:
+                    pass
+                raise InputError(
+                    f"the observation {term.term}: SHAC's engine cannot give it; use --method ppo"
+                )
+
+    def _frame(self, state: StepState, noise: Tensor) -> Tensor:
+        inputs = observations.term_inputs(state, noise)
+        return vector(*(self.io.observations[name].frame(inputs) for name in self.sensed_inputs))
+
+    def _privileged(self, state: StepState) -> dict[str, Tensor]:
+        return privileged_terms(
+            self.model,
+            state.world,
+            state.linear_velocity,
+            state.foot_force,
+            state.foot_height,
+            traced([state.height]),
+            state.ground_normal,
+        )
+
+    def _usual_contract(self, action: Action, **more: Any) -> Contract:
+        robot = self.model.robot
+        length = self.definition.history
+        history = History(length=length, layout="by_frame", order="newest_first", fill="copies")
+        usual = {
+            "robot": robot.name,
+            "rate_hz": RATE_HZ,
+            "joints": list(robot.joints),
+            "default_pose": robot.stand_pose.tolist(),
+            "kp": robot.walk_gains.kp.tolist(),
+            "kd": robot.walk_gains.kd.tolist(),
+            "channels": self.commands.channels,
+            "inputs": {"obs": Input(terms=list(self._terms.values()), history=history)},
+            "action": action.model_copy(update={"target_clip": _allowed_targets(robot)}),
+        }
+        return Contract.parse(usual | more)
+
+    def _bind_contract(self) -> PolicyIO:
+        """An error in a term names the task's key for it."""
+        try:
+            return PolicyIO(self.contract, self.model.robot)
+        except schema.KeyedError as error:
+            if self._given or error.keys[:3] != ["inputs", "obs", "terms"]:
+                raise
+            key = list(self._terms)[int(str(error.keys[3]))]
+            raise schema.KeyedError(["observations", key, *error.keys[4:]], error.problem) from None
+
+    def _find_cost(self, name: str, weight: float) -> Cost:
+        with schema.under("costs", name):
+            if file := file_of(name):
+                return self.origin.code[file].cost(name.rpartition(":")[2])
+            if name not in self.costs:
+                known = suggest(name, self.costs)
+                raise InputError(f"no such cost; {known} (one of your own is FILE.py:FUNCTION)")
+            if weight < 0:
+                raise InputError(f"{weight:g} would reward it; a cost's weight is 0 or more")
+            return self.costs[name]
+
+    @property
+    def _no_noise(self) -> Array:
+        return np.zeros(len(observations.noise_spreads(self.io)))
+
+    def _sample(self, moments: Samples, index: int) -> StepState:
+        state = self.state(
+            moments.snapshot(self.model, index),
+            moments.commands[index],
+            moments.time_s[index],
+            moments.actions[index],
+            moments.joint_torque[index],
+            np.zeros(self.memory_size),
+        )
+        return replace(state, memory=self.remember(state))
+
+    def _own_costs_on(self, moments: Samples) -> dict[str, Array]:
+        own = [name for name in self._costs if file_of(name) and self.definition.costs[name]]
+        states = [self._sample(moments, index) for index in range(samples.COUNT if own else 0)]
+        with np.errstate(all="ignore"):
+            return {name: np.array(list(map(self._costs[name], states)), float) for name in own}
+
+    def _check_own_costs(self) -> None:
+        again = self._own_costs_on(self._samples)
+        for name, values in self._own_costs_on(self._samples).items():
+            with schema.under("costs", name):
+                if not np.isfinite(values).all():
+                    raise InputError("is not finite in some states; look for a log, root or /")
+                if not np.array_equal(values, again[name]):
+                    raise InputError(
+                        "gives two results for one state; it is traced only once, so it can "
+                        "neither draw random numbers nor keep values between calls"
+                    )
+
+    def _check_channels_are_read(self) -> None:
+        """A command that changes no cost is a slip of the pen, as `vz` for `wz`."""
+
+        def costs(moments: Samples, index: int) -> dict[str, float]:
+            return self.score(self._sample(moments, index)).costs
+
+        for name in self.commands.channels:
+            commands = self._samples.commands.copy()
+            commands[:, self.commands.names.index(name)] += 0.1
+            other = replace(self._samples, commands=commands)
+            if all(costs(self._samples, i) == costs(other, i) for i in range(samples.COUNT)):
+                raise schema.KeyedError(
+                    ["commands", name],
+                    f"no cost reads it; the built-in ones follow vx, vy, wz and height, and one of "
+                    f"your own can read state.commands[{name!r}]",
+                )
+
+    def _choose_mirrors(self) -> dict[str, Mirror]:
+        state = self._sample(self._samples, 0)
+        sizes = {name: np.size(term) for name, term in self._privileged(state).items()}
+        if self._given:
+            self.asymmetry = "it goes on from a network that exists"
+        elif self.definition.symmetric is False:
+            self.asymmetry = "symmetric is false"
+        else:
+            try:
+                return self._mirrors(Symmetry(self.model), sizes)
+            except NotSymmetric as error:
+                if self.definition.symmetric:
+                    raise InputError(f"symmetric: cannot be true, since {error}") from None
+                self.asymmetry = str(error)
+        frame = sum(self.io.observations[name].frame_width for name in self.sensed_inputs)
+        hints = np.size(self.critic_hints(state.memory, self._samples.commands[0]))
+        return {
+            "action": Mirror.identity(len(self.contract.joints)),
+            "frame": Mirror.identity(frame),
+            "privileged": Mirror.identity(sum(sizes.values())),
+            "critic": Mirror.identity(frame + sum(sizes.values()) + hints),
+        }
+
+    def _mirrors(self, symmetry: Symmetry, privileged_sizes: dict[str, int]) -> dict[str, Mirror]:
+        """Each term's is found by trying it on moments and on their mirror images."""
+        shift_s = self.gait.mirror_shift_s(symmetry.feet.order) if self.gait else 0.0
+        if shift_s is None:
+            raise NotSymmetric("the gait differs between left and right")
+        if not np.allclose(self.commands.low[1:3], -self.commands.high[1:3]):
+            raise NotSymmetric("vy or wz reaches further to one side")
+        scale = self.io.scale
+        if not np.allclose(scale, scale[symmetry.joints.order]):
+            raise NotSymmetric("action_scale_rad differs between left and right")
+        both = self._samples, self._samples.mirrored(symmetry, shift_s)
+        plain, mirrored = map(self._own_costs_on, both)
+        for name in plain:
+            found = Mirror.between(plain[name][:, None], mirrored[name][:, None])
+            if not (found and found.sign[0] > 0):
+                raise NotSymmetric(f"the cost {name} differs between left and right")
+        plain, mirrored = map(self._terms_on, both)
+        parts = []
+        for key, term in self._terms.items():
+            if not (found := self._term_mirror(term, plain[key], mirrored[key])):
+                raise NotSymmetric(f"the observation {key} has no mirror image")
+            parts.append(found)
+        frame = Mirror.join(parts)
+        privileged = Mirror.join(symmetry.of_privileged(*each) for each in privileged_sizes.items())
+        critic = Mirror.join([frame, privileged, self._hints_mirror()])
+        return {
+            "action": symmetry.joints,
+            "frame": frame,
+            "privileged": privileged,
+            "critic": critic,
+        }
+
+    def _term_mirror(self, term: Term, plain: Array, mirrored: Array) -> Mirror | None:
+        return Mirror.between(plain, mirrored)
+
+    def _hints_mirror(self) -> Mirror:
+        return Mirror.identity(0)
+
+    def _terms_on(self, moments: Samples) -> dict[str, Array]:
+        observation = self.io.observations["obs"]
+        with blaming_users_code():
+            frames = observation.frame(moments.term_inputs(self.io, self.commands))
+        ends = np.cumsum([term.width for term in observation.terms])
+        return dict(zip(self._terms, np.hsplit(frames, ends[:-1]), strict=True))
+
+
+def _allowed_targets(robot: Robot) -> list[list[float]]:
+    """The shield passes no target beyond these, so a student must not come to rely on one."""
+    margin = robot.safety.joint_margin_rad
+    bounds = np.stack([robot.limits.lower + margin, robot.limits.upper - margin], -1)
+    return list(bounds.round(5).tolist())

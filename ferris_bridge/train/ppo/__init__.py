@@ -1,0 +1,1 @@
+"""PPO on MuJoCo, by rsl-rl. Needs the extra `train`."""

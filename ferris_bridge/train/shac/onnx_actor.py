@@ -1,0 +1,115 @@
+"""A policy that exists, ours or imported, whose own ONNX network goes on learning."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ferris_bridge.core import Array, InputError
+from ferris_bridge.core.config.files import write_atomically
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.policy.contract import CONTRACT_FILE, NETWORK_FILE, write_contract
+from ferris_bridge.core.policy.network import Network, read_model
+from ferris_bridge.diffsim.network import (
+    DifferentiableNetwork,
+    NotDifferentiable,
+    Tape,
+    TrainableNetwork,
+)
+from ferris_bridge.tasks.walk import ACTION_SCALE_RAD
+from ferris_bridge.train.shac.network import Halves
+from ferris_bridge.train.shac.window import Window
+
+_ANCHOR_WEIGHT = 0.02  # of the actions' squared distance from the first network's
+
+
+def trainable(source: PolicySource) -> TrainableNetwork:
+    try:
+        return TrainableNetwork(read_model(source.network, None), Network(source.network).inputs)
+    except NotDifferentiable as error:
+        raise InputError(f"{source.network}: cannot be trained on, since {error}") from None
+
+
+class OnnxActor:
+    """Acts in a window as `Student` does. The task has no symmetry, so all is in the even parts.
+
+    A weak pull towards the first network's actions keeps what the costs say nothing of.
+    """
+
+    def __init__(self, window: Window, source: PolicySource) -> None:
+        self._window = window
+        self._contract = contract = window.task.contract
+        self.network = trainable(source)
+        self.networks = {"onnx": self.network}
+        shapes = Network(source.network).inputs
+        self._first = DifferentiableNetwork(read_model(source.network, None), shapes)
+        io = window.task.io
+        self._anchor = 2 * _ANCHOR_WEIGHT * (io.scale / ACTION_SCALE_RAD).astype(np.float32) ** 2
+        self._rows: dict[str, Array] = {}
+        """For each input, its elements' rows among the window's frames."""
+        self._ages_s: dict[str, Array] = {}
+        """Of the elements of those inputs whose history begins as zeros."""
+        width = window.sizes("frame")[0]
+        start = 0
+        for name, observation in io.observations.items():
+            age, place = np.divmod(observation.gather, observation.frame_width)
+            self._rows[name] = (window.history - 1 - age) * width + start + place
+            start += observation.frame_width
+            if (history := contract.inputs[name].history) and history.fill == "zeros":
+                self._ages_s[name] = (age - 0.5) * io.period_s
+        blank = {
+            name: np.zeros((window.count, np.prod(shapes[name])), np.float32)
+            for name in contract.state
+        }
+        self._states = [blank] * (window.steps + 1)
+        self._first_states = list(self._states)
+        self._d_state: dict[str, Array] = {}
+        self._tapes: dict[int, Tape] = {}
+        self._departures: dict[int, Array] = {}
+
+    def export(self, folder: Path, teacher: bool = False) -> None:
+        assert not teacher
+        write_atomically(folder / NETWORK_FILE, self.network.trained_model().SerializeToString())
+        write_contract(folder / CONTRACT_FILE, self._contract)
+
+    def forward(self, step: int) -> None:
+        window = self._window
+        if step == 0:
+            going_on = window.arrays["time"][0].T > 0
+            for states in self._states, self._first_states:
+                states[0] = {name: np.where(going_on, s, 0) for name, s in states[-1].items()}
+        frames = window.frames(step)[0]
+        inputs = {
+            name: frames[rows].T * self._exists(name, step) for name, rows in self._rows.items()
+        }
+        # A robot that has fallen may have numbers that would spoil the weights' gradient.
+        inputs = {name: np.fmin(np.fmax(rows, -1e3), 1e3) for name, rows in inputs.items()}
+        outputs, self._tapes[step] = self.network.forward(inputs | self._states[step])
+        first = self._first.forward(inputs | self._first_states[step])[0]
+        for states, given in (self._states, outputs), (self._first_states, first):
+            states[step + 1] = {name: given[fed] for name, fed in self._contract.state.items()}
+        action = self._contract.action.output
+        self._departures[step] = outputs[action] - first[action]
+        window.arrays["mean_even"][step] = outputs[action].T
+
+    def backward(self, step: int, d_mean: Halves, alive: Array) -> None:
+        if step == self._window.steps - 1:
+            self._d_state = {}
+        fed_by = self._contract.state
+        seeds = {fed_by[name]: d for name, d in self._d_state.items() if name in fed_by}
+        pull = self._anchor * self._departures[step] * alive[:, None]
+        seeds[self._contract.action.output] = d_mean[0].T + pull
+        self._d_state = d_inputs = self.network.backward(self._tapes[step], seeds)
+        d_frames = self._window.frames(step, "d_")[0]
+        for name, rows in self._rows.items():
+            if name in d_inputs:
+                d_frames[rows] += (d_inputs[name] * self._exists(name, step)).T
+
+    def figures(self, samples: int) -> dict[str, float]:
+        departure = np.sqrt(np.mean(np.square(list(self._departures.values()))))
+        return {"Policy/departure": float(departure)}
+
+    def _exists(self, name: str, step: int) -> Array | float:
+        """0 for the elements that are from before the episode, where those are zeros."""
+        if name not in self._ages_s:
+            return 1.0
+        return self._ages_s[name] < self._window.arrays["time"][step].T
