@@ -41,6 +41,10 @@ class Trajectory:
     """As the shield allowed them."""
     mode: Array
     controller: Array
+    foot_position: Array
+    """Of the middle of each of the robot's `feet`, in the world."""
+    foot_force: Array
+    """Normal to the ground, in newtons."""
 
 
 class Simulation:
@@ -158,4 +162,6 @@ class Simulation:
             self._loop.allowed.targets,
             [shield.mode(index).label for index in range(simulator.count)],
             [shield.in_charge(index) for index in range(simulator.count)],
+            physics.foot_positions(),
+            physics.foot_forces(),
         )

@@ -62,6 +62,10 @@ def evaluate(
     min_success: Annotated[
         float | None, common.number("Exit with 1 if any score's share is below it.", min=0, max=1)
     ] = None,
+    max_error: Annotated[
+        float | None,
+        common.number("Exit with 1 if any score's tracking_error is above it.", min=0),
+    ] = None,
     task: Annotated[
         Task, typer.Option(help="get_up drops the robot at random, and scores a get-up policy.")
     ] = Task.walk,
@@ -100,6 +104,7 @@ def evaluate(
         walking = {"--cmd": cmd, "--switch-every": switch_every, "--input": inputs, "--plot": plot}
         walking |= {"--animate": animate, "--engine smooth": engine == Engine.smooth}
         walking |= {"--duration": duration != _USUAL_DURATION_S}
+        walking |= {"--max-error": max_error is not None}
         walking["--with"] = any(not each.startswith(f"{GET_UP}=") for each in others or ())
         walking["--sweep push_mps"] = any(each.startswith("push_mps") for each in sweep or ())
         for option in filter(walking.get, walking):
@@ -171,8 +176,8 @@ def evaluate(
     scores, swept = rows[: len(sources)], rows[len(sources) :]
     speed = total / (time.perf_counter() - started)
 
-    worst = min(min(row["success_rate"], row.get("climbed_rate", 1.0)) for row in scores + swept)
-    passed = min_success is None or worst >= min_success
+    missed = _missed(scores + swept, min_success, max_error)
+    passed = not missed
     if as_json:
         facts = {"engine": Engine(engine).value, "task": Task(task).value, "passed": passed}
         common.print_json({**scores[0], "policies": scores, "sweeps": swept, **facts})
@@ -180,6 +185,8 @@ def evaluate(
         _print(scores, swept, _get_up_cells)
     else:
         _print(scores, swept, lambda score: _walk_cells(score, cmd is not None))
+        gaits = [[score["policy"], *map(figure, score["gait"].values())] for score in scores]
+        common.print_table(["gait", *scores[0]["gait"]], gaits)
         common.out.print(
             f"{episodes} episodes of {duration:g} s each, at {speed:.0f} robot-seconds a second"
         )
@@ -203,8 +210,24 @@ def evaluate(
         write_atomically(animate, film)
     if not passed:
         if not as_json:
-            common.err.print(f"failed: a success rate of {worst:.1%} is below {min_success:.1%}")
+            common.err.print(f"failed: {'; '.join(missed)}")
         raise typer.Exit(1)
+
+
+def _missed(
+    rows: list[dict[str, Any]], min_success: float | None, max_error: float | None
+) -> list[str]:
+    missed = []
+    worst = min(min(row["success_rate"], row.get("climbed_rate", 1.0)) for row in rows)
+    if min_success is not None and worst < min_success:
+        missed.append(f"a success rate of {worst:.1%} is below {min_success:.1%}")
+    if max_error is not None:
+        errors = [row["tracking_error"] for row in rows]
+        if None in errors:
+            missed.append("no episode of a score succeeded, so it has no tracking error")
+        elif max(errors) > max_error:
+            missed.append(f"a tracking error of {max(errors):.3f} is above {max_error:g}")
+    return missed
 
 
 def _varied(source: "PolicySource", path: str, point: "Point", robot: Robot) -> "PolicySource":

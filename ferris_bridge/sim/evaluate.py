@@ -13,10 +13,12 @@ import numpy as np
 from ferris_bridge.core import Array, InputError, Mask, World, rotations
 from ferris_bridge.core.config.policies import GET_UP
 from ferris_bridge.core.control.modes import Mode
+from ferris_bridge.core.gait_meter import gait_figures
 from ferris_bridge.core.metrics import combined_error, velocity_errors
 from ferris_bridge.core.policy import NO_POLICIES, PolicySource
 from ferris_bridge.core.spreading import Spreader
 from ferris_bridge.sim.blocks import Stairs
+from ferris_bridge.sim.gait_probe import GaitProbe
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import available_cores
@@ -53,6 +55,8 @@ class Episodes:
     """For each one that was asked for: None if it was made, and otherwise why not."""
     climbed: Mask | None = None
     """On stairs: whether it reached the far landing while it walked."""
+    gait: Array | None = None
+    """The rows of `GaitMeter.sums`."""
 
     def summary(self) -> dict[str, Any]:
         """Velocities and errors are over the episodes that succeed, and None if none does."""
@@ -69,6 +73,7 @@ class Episodes:
             "lin_error": lin_error,
             "ang_error": ang_error,
             "tracking_error": mean(combined_error(self.lin_error, self.ang_error)),
+            "gait": gait_figures([] if self.gait is None else self.gait[self.success]),
             "failures": commonest(self.failures),
             "switches": {
                 "asked": len(self.switches),
@@ -171,6 +176,7 @@ def evaluate(
         failures=failures,
         switches=[answer for result in results for answer in result.switches],
         climbed=np.concatenate(climbs) if climbs else None,
+        gait=np.concatenate([result.gait for result in results]),
     )
 
 
@@ -180,6 +186,7 @@ class Walks(NamedTuple):
     command: Array
     failures: list[str | None]
     switches: list[str | None]
+    gait: Array
 
 
 _Batch = tuple[Walks, Mask | None]
@@ -258,12 +265,16 @@ def walk(
     unscored = round(SCORED_FROM_S / _SAMPLE_S)
     sums = np.zeros(((samples - unscored) // per_window, 2, count, 3))
     touched = np.zeros(count, bool)
+    probe = GaitProbe(loop.simulator)
     switches: list[str | None] = []
     for sample in range(samples):
         if switch_every_s and sample and sample % max(round(switch_every_s / _SAMPLE_S), 1) == 0:
             for index in np.flatnonzero(loop.shield.modes.mode == Mode.WALK).tolist():
                 loop.switch(loop.switcher.neighbour(1, index), switches.append, index)
-        loop.run(_SAMPLE_S)
+        for _ in range(round(_SAMPLE_S / loop.simulator.timestep)):
+            loop.tick()
+            if sample >= unscored:
+                probe.tick()
         if climb:
             climb.update()
         if 0 <= (window := (sample - unscored) // per_window) < len(sums):
@@ -281,7 +292,9 @@ def walk(
             )
         else:
             reasons.append(None)
-    return Walks(sums[:, 0] / per_window, sums[:, 1] / per_window, reasons, switches)
+    return Walks(
+        sums[:, 0] / per_window, sums[:, 1] / per_window, reasons, switches, probe.meter.sums
+    )
 
 
 @dataclass(frozen=True)

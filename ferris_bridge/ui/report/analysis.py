@@ -50,6 +50,13 @@ _QUANTITIES = {
     "joint_error": _Quantity("Target minus angle, RMS", "rad", 0.02),
     "miss": _Quantity("Miss of the commanded speed", "m/s", 0.08),
 }
+_GAIT_QUANTITIES = {
+    "clearance_m": _Quantity("Feet's clearance, estimated", "m", 0.015),
+    "touchdown_mps": _Quantity("Touchdown speed, estimated", "m/s", 0.25),
+    "slip_mps": _Quantity("Net slip of planted feet, estimated", "m/s", 0.08),
+    "stride_hz": _Quantity("Strides", "Hz", 0.4),
+    "cost_of_transport": _Quantity("Cost of transport, estimated", "", 0.15),
+}
 _POSTURE_RAD, _SAME_COMMAND = 0.1, 0.1
 
 
@@ -72,9 +79,14 @@ def figures(measures: Measures) -> dict[str, float | None]:
     return {key: quantity.of(measures.usual(key)) for key, quantity in _QUANTITIES.items()}
 
 
-def tabulate(all_measures: list[Measures]) -> list[Row]:
-    columns, rows = [figures(measures) for measures in all_measures], []
-    for key, quantity in _QUANTITIES.items():
+def tabulate(runs: list[Run]) -> list[Row]:
+    columns = [
+        figures(run.measures)
+        | {key: _GAIT_QUANTITIES[key].of(np.array([v], float)) for key, v in run.gait.items()}
+        for run in runs
+    ]
+    rows = []
+    for key, quantity in (_QUANTITIES | _GAIT_QUANTITIES).items():
         values = [column[key] for column in columns]
         if known := [value for value in values if value is not None]:
             low, high = min(known), max(known)
@@ -155,6 +167,7 @@ class Analysis:
                     for at_s, text in run.recording.policy_changes()
                 ],
                 "figures": {row.key: row.values[index] for row in self.rows},
+                "gait": run.gait,
                 "notes": run.recording.log.notes,
             }
             for index, run in enumerate(self.runs)
@@ -172,6 +185,6 @@ def analyse(
     with allowing_unknowns():
         runs = [examine(one, lambda share: advance(share / len(recordings))) for one in recordings]
         all_measures = [run.measures for run in runs]
-        rows = tabulate(all_measures)
+        rows = tabulate(runs)
         sentences = differences(recordings, all_measures, rows) if len(runs) > 1 else None
     return Analysis(runs, rows, sentences)

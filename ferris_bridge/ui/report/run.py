@@ -7,6 +7,7 @@ from ferris_bridge.core import Code
 from ferris_bridge.ui.report.causes import CAUSES, Verdict, judge_causes, with_lead_up
 from ferris_bridge.ui.report.faults import Incident, find_incidents
 from ferris_bridge.ui.report.findings import MOST_FAULTS, Finding, find
+from ferris_bridge.ui.report.gait import estimate_gait
 from ferris_bridge.ui.report.measures import Measures, measure, measure_lead_up
 from ferris_bridge.ui.report.recording import ReportInput, Window
 from ferris_bridge.ui.report.unchecked import Unchecked, find_unchecked
@@ -24,6 +25,7 @@ class Run:
     verdicts: dict[str, Verdict]
     findings: list[Finding]
     unchecked: list[Unchecked]
+    gait: dict[str, float | None]
 
     @property
     def headline(self) -> str:
@@ -91,4 +93,5 @@ def examine(recording: ReportInput, advance: Callable[[float], None]) -> Run:
     unchecked = find_unchecked(recording, measures, verdicts)
     unchecked += [entry for entry in unseen if verdicts[entry.kind].found is False]
     findings = find(recording, measures, verdicts, incidents)
-    return Run(recording, windows, measures, lead_ups, verdicts, findings, unchecked)
+    gait = estimate_gait(recording, windows)
+    return Run(recording, windows, measures, lead_ups, verdicts, findings, unchecked, gait)
