@@ -12,6 +12,7 @@ from ferris_bridge.cli import (
     adapt,
     baseline,
     check,
+    convert,
     doctor,
     emulate,
     evaluate,
@@ -44,6 +45,7 @@ app.command("run")(run.run)
 app.command("teleop")(teleop.teleop)
 app.command("eval")(evaluate.evaluate)
 app.command("import")(import_policy.import_policy)
+app.command("convert")(convert.convert)
 app.command("check")(check.check)
 app.command("doctor")(doctor.doctor)
 app.command("joints")(joints.joints)

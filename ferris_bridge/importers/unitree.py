@@ -136,6 +136,8 @@ def _term(name: str, term: Keys, native: list[str], observed: set[str]) -> Draft
     given.harmless("action_name")  # there is only one
     if kind == "gait_clock":
         params["period_s"] = given.need("period", schema.positive)
+        for key in filter(given.__contains__, ("start_s", "zero_below")):  # of `ferris convert`
+            params[key] = given.need(key, schema.non_negative)
     elif kind.startswith("joint_"):
         params["joints"] = asset.get("joint_ids", lambda ids: by_number(native, ids), native)
     return {"term": kind, "params": params}

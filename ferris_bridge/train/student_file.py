@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnx
 
 from ferris_bridge.core import Array
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.policy.contract import CONTRACT_FILE, NETWORK_FILE, write_contract
-from ferris_bridge.core.policy.onnx_graph import onnx_model
+from ferris_bridge.core.policy.onnx_graph import NodeList, onnx_model
 from ferris_bridge.tasks.symmetry import Mirror
 from ferris_bridge.tasks.task import VIEW_INPUT, Task
 
@@ -24,26 +22,6 @@ class Layer:
     weights: Array
     """(outputs, inputs)."""
     bias: Array
-
-
-class _Nodes:
-    """Collects ONNX nodes, and names their constants and results."""
-
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: dict[str, Array | list[int]] = {}
-
-    def add(self, op: str, *inputs: str | Array | list[int], name: str = "", **options: Any) -> str:
-        names = []
-        for given in inputs:
-            if isinstance(given, str):
-                names.append(given)
-            else:
-                names.append(f"constant_{len(self.constants)}")
-                self.constants[names[-1]] = given
-        name = name or f"{op.lower()}_{len(self.nodes)}"
-        self.nodes.append(onnx.helper.make_node(op, names, [name], **options))
-        return name
 
 
 def history_mirror(task: Task, frames: int) -> Mirror:
@@ -63,7 +41,7 @@ def write_student(
 
     Each network has hard swish between its layers, and is averaged with its mirror image.
     """
-    graph = _Nodes()
+    graph = NodeList()
     contract = task.contract
     history = history_mirror(task, task.definition.history)
     privileged = task.mirrors["privileged"]
@@ -89,7 +67,7 @@ def write_student(
 
 
 def _add_network(
-    graph: _Nodes, layers: list[Layer], x: str, inputs: Mirror, outputs: Mirror, name: str
+    graph: NodeList, layers: list[Layer], x: str, inputs: Mirror, outputs: Mirror, name: str
 ) -> str:
     """The first layer is stored above its mirror image, and the others take both as rows."""
     first, *others = layers

@@ -1,12 +1,33 @@
 """Builds a small ONNX model whose inputs and outputs are rows of floats."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
 from ferris_bridge.core.arrays import Array
+
+
+class NodeList:
+    """Collects ONNX nodes, and names their constants and results."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: dict[str, Array | list[int]] = {}
+
+    def add(self, op: str, *inputs: str | Array | list[int], name: str = "", **options: Any) -> str:
+        names = []
+        for given in inputs:
+            if isinstance(given, str):
+                names.append(given)
+            else:
+                names.append(f"constant_{len(self.constants)}")
+                self.constants[names[-1]] = given
+        name = name or f"{op.lower()}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op, names, [name], **options))
+        return name
 
 
 def onnx_model(

@@ -1,0 +1,1 @@
+"""Writes a policy as another deployer reads it."""
