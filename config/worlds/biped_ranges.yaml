@@ -1,5 +1,6 @@
 # The default ranges of `ferris train` for a robot with two feet, which cannot walk on ice.
 format: 1
+written_for_kg: [25, 45]  # for another robot, the loads and the joints' values are scaled
 friction: {min: 0.4, max: 1.25}
 foot_softness: {min: 0, max: 1}
 mass_scale: {min: 0.9, max: 1.1}

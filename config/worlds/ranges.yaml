@@ -1,5 +1,6 @@
 # The default ranges of `ferris train`. Each joint, body and axis is drawn on its own.
 format: 1
+written_for_kg: [10, 18]  # for another robot, the loads and the joints' values are scaled
 friction: {min: 0.1, max: 1.2}
 foot_softness: {min: 0, max: 1}
 mass_scale: {min: 0.8, max: 1.2}

@@ -1,5 +1,6 @@
 # The default ranges of `ferris train --task stairs`. A negative height leads down.
 format: 1
+written_for_kg: [10, 18]  # for another robot, the loads and the joints' values are scaled
 friction: {min: 0.5, max: 1.2}
 foot_softness: {min: 0, max: 1}
 mass_scale: {min: 0.9, max: 1.1}

@@ -1,5 +1,6 @@
 """A world: everything physical that is uncertain, as fixed values or as ranges."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -122,6 +123,15 @@ _KINDS_WITH = {
     "tread_m": ("stairs",),
     "width_m": ("gaps",),
 }
+# How a value grows with the mass of robots of the same shape and density.
+_POWERS_OF_MASS = {
+    "payload_kg": 1.0,
+    "payload_position_m": 1 / 3,
+    "com_offset_m": 1 / 3,
+    "armature": 5 / 3,
+    "joint_damping": 4 / 3,
+    "joint_friction_nm": 4 / 3,
+}
 _EVENT_PARAMETERS = {
     "at_s": Parameter("scalar", 0.0, np.inf, 0.0),
     "push_mps": Parameter("vector", -20.0, 20.0, 0.0),
@@ -200,10 +210,13 @@ class World:
 
 @dataclass(frozen=True)
 class Parts:
-    """The names that a world's patterns are matched against."""
+    """The names that a world's patterns are matched against, and the robot's own values."""
 
     joints: Sequence[str]
     bodies: Sequence[str]
+    mass_kg: float | None = None
+    """Without it, a world that follows the robot is taken as it is written."""
+    nominal: Values = field(default_factory=dict)
 
     def width(self, parameter: Parameter) -> int:
         widths = {"scalar": 1, "vector": 3, "joint": len(self.joints), "body": len(self.bodies)}
@@ -287,6 +300,7 @@ class _WorldFile(_Parameters):
     ] = []
     actuator_net: str | None = None
     fixed_base: StrictBool = False
+    written_for_kg: schema.Interval | None = None
     terrain: Annotated[_TerrainSection, BeforeValidator(lambda value: value or {})] = (
         _TerrainSection()
     )
@@ -314,6 +328,8 @@ def parse_world(data: Mapping[str, Any], parts: Parts, folder: Path = Path()) ->
     """A world from the mapping that a world file holds; `folder` anchors relative paths."""
     schema.check_format(data, FORMAT)
     file = _WorldFile.parse(data)
+    if file.written_for_kg:
+        return parse_world(fitted_to_robot(data, parts), parts, folder)
     ranges = _ranges(file, _CHANGEABLE, parts)
     with schema.under("terrain"):
         ranges |= _ranges(file.terrain, parameters_on(file.terrain.kind), parts)
@@ -343,6 +359,49 @@ def parse_world(data: Mapping[str, Any], parts: Parts, folder: Path = Path()) ->
     return World(
         ranges, file.terrain.kind, tuple(events), network, file.fixed_base, scene, tuple(objects)
     )
+
+
+def fitted_to_robot(data: Mapping[str, Any], parts: Parts) -> dict[str, Any]:
+    """A world file's content with its `written_for_kg` worked into the values."""
+    fitted = {key: value for key, value in data.items() if key != "written_for_kg"}
+    masses_kg = _WorldFile.parse(data).written_for_kg
+    if not (masses_kg and parts.mass_kg):
+        return fitted
+    with schema.under("written_for_kg"):
+        lightest, heaviest = map(schema.positive, masses_kg)
+    ratio = parts.mass_kg / min(max(parts.mass_kg, lightest), heaviest)
+    for key in fitted.keys() & _POWERS_OF_MASS.keys():
+        with schema.under(key):
+            parse_range(fitted[key], PARAMETERS[key], parts)
+        if ratio != 1.0:
+            fitted[key] = _scaled(fitted[key], ratio ** _POWERS_OF_MASS[key])
+        if PARAMETERS[key].shape == "joint":
+            fitted[key] = _holding_nominal(fitted[key], key, parts)
+    return fitted
+
+
+def _scaled(value: Any, factor: float) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _scaled(each, factor) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_scaled(each, factor) for each in value]
+    return float(f"{schema.number(value) * factor:.3g}")
+
+
+def _holding_nominal(value: Any, key: str, parts: Parts) -> Any:
+    """Widened for each joint whose own value it leaves out. A model's zero means "not known"."""
+    bounds = parse_range(value, PARAMETERS[key], parts)
+    nominal = parts.nominal[key][0]
+    outside = (nominal > 0) & ((nominal < bounds.low) | (nominal > bounds.high))
+    if not outside.any():
+        return value
+    low = np.where(outside, np.minimum(bounds.low, 0.5 * nominal), bounds.low)
+    high = np.where(outside, np.maximum(bounds.high, 1.5 * nominal), bounds.high)
+    return {
+        re.escape(joint): _scaled({"min": least, "max": most}, 1.0)
+        for joint, least, most in zip(parts.joints, low, high, strict=True)
+        if not np.isnan(least)
+    }
 
 
 def _scene_folder(path: Path) -> Path:

@@ -1,10 +1,10 @@
-"""Opens the training checkpoints of release 0.1."""
+"""Opens the training checkpoints of earlier releases."""
 
 from dataclasses import replace
 from typing import Any
 
 from ferris_bridge.core import Values, World
-from ferris_bridge.core.world import CONTACT_KEYS, PARAMETERS, RESIDUAL_KEYS
+from ferris_bridge.core.world import CONTACT_KEYS, PARAMETERS, RESIDUAL_KEYS, Parts, load_world
 
 
 def upgrade_plan(plan: dict[str, Any]) -> dict[str, Any]:
@@ -24,7 +24,15 @@ def fingerprinted_values(nominal: Values) -> Values:
     }
 
 
-def default_ranges_of_0_1(world: World) -> World:
-    """Today's default ranges as release 0.1 had them, in which its runs go on."""
+def former_default_ranges(name: str | None, today: World, parts: Parts) -> list[World]:
+    """If `today` is the shipped ranges `name`, those of earlier releases, for their runs.
+
+    They did not follow the robot, and those of 0.1 had no `foot_softness`.
+    """
+    if name not in ("ranges", "biped_ranges", "stairs_ranges"):
+        return []
+    if repr(today) != repr(load_world(name, parts)):
+        return []
+    world = load_world(name, replace(parts, mass_kg=None))
     ranges = {key: limits for key, limits in world.ranges.items() if key != "foot_softness"}
-    return replace(world, ranges=ranges)
+    return [world, replace(world, ranges=ranges)]

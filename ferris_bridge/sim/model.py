@@ -92,6 +92,7 @@ class RobotModel:
             self.parts = Parts(robot.joints, self.bodies)
             self.mass = float(model.body_subtreemass[root])
             self.nominal = self._nominal()
+            self.parts = replace(self.parts, mass_kg=self.mass, nominal=self.nominal)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another machine builds it anew from the robot's files."""

@@ -94,7 +94,7 @@ def _stored(source: PolicySource, model: RobotModel) -> Draft:
         with schema.in_file(path), schema.under("task_definition"):
             data = Definition.parse(card["task_definition"]).model_dump(mode="json")
         folder = path.with_name(STORED_FOLDER)
-        return Draft(draft.name, draft.kind, data, ranges_folder=folder)
+        return Draft(draft.name, draft.kind, data, model, ranges_folder=folder)
     commands = source.contract.commands.model_dump(mode="json")
     if _our_clock(source.contract):
         channels = source.contract.channels.items()

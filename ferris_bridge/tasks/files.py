@@ -19,7 +19,7 @@ from ferris_bridge.core.config.yaml_files import (
     write_yaml,
 )
 from ferris_bridge.core.policy import Contract
-from ferris_bridge.core.world import parse_world
+from ferris_bridge.core.world import fitted_to_robot, parse_world
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks.biped import BipedWalk, is_biped
 from ferris_bridge.tasks.definition import (
@@ -58,6 +58,7 @@ class Draft:
     name: str
     kind: type[Task]
     data: dict[str, Any]
+    model: RobotModel | None
     code: dict[str, UserFile] = field(default_factory=dict)
     ranges: str | None = None
     """The name or the file of the ranges, while they are just that."""
@@ -105,6 +106,9 @@ class Draft:
         elif isinstance(value, str):
             path = shipped.find(_beside(value, folder), "world")
             self.data["ranges"] = read_yaml(path)
+            if self.model:  # now, so that what the user then changes stays as it is given
+                with schema.in_file(path):
+                    self.data["ranges"] = fitted_to_robot(self.data["ranges"], self.model.parts)
             self.ranges = value
             self.ranges_folder = path.parent
         else:
@@ -139,7 +143,7 @@ def read_task(name: str | Path, model: RobotModel | None, children: tuple[Path, 
         data = kind.defaults()
         if "commands" in data:
             data["commands"] = _long_commands(data["commands"])
-        return Draft(str(name), kind, data, ranges=kind.default_ranges())
+        return Draft(str(name), kind, data, model, ranges=kind.default_ranges())
     known = shipped_tasks()
     if str(name) not in known and not Path(name).expanduser().is_file():
         raise InputError(f"{name}: no such task file or shipped task; {suggest(name, known)}")
@@ -155,7 +159,7 @@ def read_task(name: str | Path, model: RobotModel | None, children: tuple[Path, 
         if "kind" in data:
             with schema.under("kind"):
                 kind = _kind(data["kind"], model)
-            draft = Draft(path.stem, kind, {"kind": data["kind"]})
+            draft = Draft(path.stem, kind, {"kind": data["kind"]}, model)
             data.setdefault("ranges", None)
         else:
             with schema.under("extends"):

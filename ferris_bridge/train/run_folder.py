@@ -146,9 +146,12 @@ class Run:
                     f"{self.folder}: holds a run with {key} {before[key]}, not {value}; "
                     "repeat its options to resume it, or choose another folder"
                 )
-        world = checkpoints.default_ranges_of_0_1(self.world)
-        if plan.ranges == "ranges" and saved["inputs"] == fingerprint(self.task, world):
-            self.world, self._inputs = world, saved["inputs"]
+        if saved["inputs"] != self._inputs:
+            parts = self.task.model.parts
+            for world in checkpoints.former_default_ranges(plan.ranges, self.world, parts):
+                if saved["inputs"] == fingerprint(self.task, world):
+                    self.world = world
+                    self._inputs = saved["inputs"]
         if saved["inputs"] != self._inputs:
             raise InputError(
                 f"{self.folder}: the robot, the task or the ranges have changed since this run "
