@@ -37,9 +37,7 @@ def train(
         bool, typer.Option("--quick", help="A short run that gives a walking student.")
     ] = False,
     steps: Annotated[int | None, typer.Option(min=1, help="Control steps in all.")] = None,
-    harden: Annotated[
-        int, typer.Option(min=0, help="Further steps with hard pushes from the side.")
-    ] = 0,
+    harden: Annotated[int, typer.Option(min=0, help="Further steps with the task's shoves.")] = 0,
     robots: Annotated[
         int | None, typer.Option(min=8, max=16384, help="How many are simulated at once.")
     ] = None,
@@ -166,8 +164,8 @@ def _check_fit(task: "Task", world: World, harden: int) -> None:
     from ferris_bridge.perception.sight import Needs
     from ferris_bridge.sim.sight import robot_body
 
-    if harden and not task.widens_ranges:
-        raise InputError("--harden: is for walking; leave it out")
+    if harden and not task.definition.shoves:
+        raise InputError("--harden: is for walking, with the task's shoves; leave it out")
     if not task.contract.sees:
         if world.terrain == "stairs":
             where = task.origin.ranges or "ranges"

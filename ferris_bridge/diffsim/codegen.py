@@ -14,6 +14,7 @@ import numpy as np
 from ferris_bridge.diffsim.tracing import Graph, Scalar, Symbol
 
 LANES = 8
+"""The robots in the narrowest vector. A batch is a whole number of those."""
 _OPERATIONS_PER_FUNCTION = 250
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul"}
 _INTRINSICS = ("sqrt", "floor", "log")
@@ -35,11 +36,17 @@ class Source:
 class _Writer:
     """The instructions of one function."""
 
-    def __init__(self, dtype: np.dtype, constants: list[float], places: dict[object, int]) -> None:
+    def __init__(
+        self, dtype: np.dtype, constants: list[float], places: dict[object, int], lanes: int
+    ) -> None:
+        self.lanes = lanes
         self.double = dtype == np.float64
         self.scalar, self.bits = ("double", 64) if self.double else ("float", 32)
-        self.vector, self.whole = f"<{LANES} x {self.scalar}>", f"<{LANES} x i{self.bits}>"
-        self.suffix = f"v{LANES}f{self.bits}"
+        self.vector, self.whole = (
+            f"<{self.lanes} x {self.scalar}>",
+            f"<{self.lanes} x i{self.bits}>",
+        )
+        self.suffix = f"v{self.lanes}f{self.bits}"
         self.lines: list[str] = []
         self._constants, self._places = constants, places
 
@@ -68,13 +75,13 @@ class _Writer:
         first = self.emit(f"insertelement {self.vector} poison, {self.scalar} {scalar}, i32 0")
         return self.emit(
             f"shufflevector {self.vector} {first}, {self.vector} poison, "
-            f"<{LANES} x i32> zeroinitializer"
+            f"<{self.lanes} x i32> zeroinitializer"
         )
 
     def select(self, test: str, a: str, b: str, then: str, otherwise: str) -> str:
         mask = self.emit(f"fcmp {test} {self.vector} {a}, {b}")
         return self.emit(
-            f"select <{LANES} x i1> {mask}, {self.vector} {then}, {self.vector} {otherwise}"
+            f"select <{self.lanes} x i1> {mask}, {self.vector} {then}, {self.vector} {otherwise}"
         )
 
     def operation(self, op: str, a: str, b: str = "", c: str = "") -> str:
@@ -142,7 +149,7 @@ class _Writer:
         index = self.operation("min", index, self.constant(len(table) - 1))
         index = self.operation("add", index, self.constant(self._place(table, table)))
         whole, result = self.emit(f"fptosi {self.vector} {index} to {self.whole}"), "poison"
-        for lane in range(LANES):
+        for lane in range(self.lanes):
             at = self.emit(f"extractelement {self.whole} {whole}, i32 {lane}")
             value = self._load_constant(at if self.double else self.emit(f"zext i32 {at} to i64"))
             result = self.emit(
@@ -157,6 +164,7 @@ def generate(
     outputs: Mapping[str, Sequence[Scalar]],
     dtype: np.dtype,
     accumulate: bool,
+    lanes: int = LANES,
 ) -> Source:
     """With `accumulate` the results are added to what the outputs hold."""
     given = [symbol for symbols in inputs.values() for symbol in symbols]
@@ -175,7 +183,7 @@ def generate(
     places: dict[object, int] = {}
     functions = []
     for index, part in enumerate(parts):
-        out = _Writer(dtype, constants, places)
+        out = _Writer(dtype, constants, places, lanes)
         names: dict[Scalar, str] = {}
 
         def read(value: Scalar, out: _Writer = out, names: dict[Scalar, str] = names) -> str:

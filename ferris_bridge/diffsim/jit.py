@@ -30,6 +30,10 @@ def _host() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
+def widest_vector_bytes() -> int:
+    return 64 if "+avx512f" in _host()[2].split(",") else 32
+
+
 def _machine() -> llvm.TargetMachine:
     triple, cpu, features = _host()
     return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=1, jit=True)

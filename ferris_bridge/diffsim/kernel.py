@@ -4,7 +4,6 @@ import ctypes
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -53,6 +52,12 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
+def _lanes(count: int, dtype: np.dtype) -> int:
+    """The robots in the CPU's widest vector, if `count` fills those. The results are the same."""
+    widest = max(jit.widest_vector_bytes() // dtype.itemsize, LANES)
+    return widest if count % widest == 0 else LANES
+
+
 def zeros(*shape: int, dtype: DTypeLike = np.float32) -> Array:
     """Aligned, so that no vector straddles two cache lines."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
@@ -74,6 +79,7 @@ class Kernel:
         self._graph, self._inputs, self._outputs = graph, inputs, outputs
         self.dtype, self._accumulate = np.dtype(dtype), accumulate
         self.rows = {name: len(rows) for name, rows in (*inputs.items(), *outputs.items())}
+        self._compiled: dict[int, tuple[int, Array, int]] = {}
 
     @staticmethod
     def trace(
@@ -109,16 +115,18 @@ class Kernel:
         outputs = {f"d_{name}": found[a:b] for name, (a, b) in zip(by, ends, strict=True)}
         return Kernel(self._graph, {**self._inputs, **seeds}, outputs, self.dtype, accumulate)
 
-    @cached_property
-    def source(self) -> codegen.Source:
+    def source(self, lanes: int = LANES) -> codegen.Source:
         return codegen.generate(
-            self._graph, self._inputs, self._outputs, self.dtype, self._accumulate
+            self._graph, self._inputs, self._outputs, self.dtype, self._accumulate, lanes
         )
 
-    @cached_property
-    def _compiled(self) -> tuple[int, Array]:
-        address = jit.function_address(self.source.text, "kernel")
-        return address, np.array(self.source.constants, self.dtype)
+    def _compile(self, lanes: int) -> tuple[int, Array, int]:
+        """The code's address, its constants, and how many slots of scratch it needs."""
+        if lanes not in self._compiled:
+            source = self.source(lanes)
+            address = jit.function_address(source.text, "kernel")
+            self._compiled[lanes] = address, np.array(source.constants, self.dtype), source.slots
+        return self._compiled[lanes]
 
     def bind(self, **arrays: Array) -> "Call":
         """An array's last axis is the robots, and the others together are the rows.
@@ -134,9 +142,9 @@ class Kernel:
                     f"{name}: expected contiguous {self.dtype} of shape ({rows}, {padded(count)}), "
                     f"found {array.dtype} of shape {array.shape}"
                 )
-        address, constants = self._compiled
+        address, constants, slots = self._compile(_lanes(count, self.dtype))
         addresses = np.array([array.ctypes.data for array in (constants, *ordered)], np.uint64)
-        return Call(self, address, addresses, ordered)
+        return Call(self, address, addresses, ordered, slots)
 
     def __call__(self, **inputs: Array) -> dict[str, Array]:
         """Runs once, for any number of robots. `bind` and `Program` are faster in a loop."""
@@ -156,6 +164,7 @@ class Call:
     address: int
     addresses: Array
     arrays: list[Array]
+    slots: int
 
 
 class Program:
@@ -171,18 +180,19 @@ class Program:
             raise ValueError("the calls of a program must have the same robots and precision")
         self._table = np.array([(c.address, c.addresses.ctypes.data) for c in calls], np.uint64)
         self._run = _RUN(jit.function_address(_RUNNER, "run"))
-        worthwhile = max(count // LANES * len(calls) // _CALLS_PER_THREAD, 1)
+        lanes = _lanes(count, first.dtype)
+        worthwhile = max(count // lanes * len(calls) // _CALLS_PER_THREAD, 1)
         lines = -(-count * itemsize // _ALIGNMENT)  # threads part at whole cache lines
         threads = min(threads or available_cores(), worthwhile, lines)
         pieces = 1 if threads == 1 else min(threads * _PIECES_PER_THREAD, lines)
         ends = np.minimum(np.arange(pieces + 1) * lines // pieces * _ALIGNMENT, count * itemsize)
         table = self._table.ctypes.data, self._table.ctypes.data + self._table.nbytes
         self._pieces = [
-            (*table, start, stop, LANES * itemsize, count * itemsize)
+            (*table, start, stop, lanes * itemsize, count * itemsize)
             for start, stop in pairwise(ends.tolist())
         ]
-        slots = max(call.kernel.source.slots for call in calls)
-        self._scratch = [zeros(slots, LANES, dtype=first.dtype) for _ in range(threads)]
+        slots = max(call.slots for call in calls)
+        self._scratch = [zeros(slots, lanes, dtype=first.dtype) for _ in range(threads)]
         self._scratch_addresses = [scratch.ctypes.data for scratch in self._scratch]
 
     def run(self) -> None:

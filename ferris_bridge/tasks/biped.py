@@ -1,6 +1,5 @@
 """The task `walk` on two feet: left and right in turn, on level soles and with a quiet trunk."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,6 @@ _WEIGHTS = {
     "touchdown": 0.5,
 }
 _UPPER_BODY_SCALE_RAD = 0.1
-_DISTURBED_MPS = 0.12  # a standing robot that has been pushed to this speed is to step
 _NEAREST_FEET = 0.75  # of their distance in standing; the engine lets legs pass through each other
 
 
@@ -42,21 +40,14 @@ def _leg_joints(model: RobotModel) -> Mask:
     return np.isin(range(len(model.robot.joints)), np.concatenate(read_legs(model).chains()))
 
 
-class BipedState(WalkState):
-    @cached_property
-    def stepping(self) -> Scalar:
-        disturbed = squared(self.mean_velocity[:2]) > _DISTURBED_MPS**2
-        return np.where(disturbed, 1.0, super().stepping)
-
-
-def foot_height(state: BipedState) -> Scalar:
+def foot_height(state: WalkState) -> Scalar:
     """The square of the sine sets a foot down gently, and lets the stances overlap."""
     arc = state.swing**2 * state.gait.swing_height_m / state.model.stand_height
     grounded = np.maximum(state.foot_lift + 0.001, 0.0)
     return squared(np.where(state.swing > 0, state.foot_lift - arc, grounded))
 
 
-def posture(state: BipedState) -> Scalar:
+def posture(state: WalkState) -> Scalar:
     """The legs' joints count less, and least those that swing them ahead."""
     data = state.model.posed(state.robot.stand_pose)
     pitching = np.array([abs(data.joint(name).xaxis[1]) > 0.7 for name in state.robot.joints])
@@ -64,7 +55,7 @@ def posture(state: BipedState) -> Scalar:
     return squared((state.joint_position - state.default_pose) * shares)
 
 
-def sole_tilt(state: BipedState) -> Scalar:
+def sole_tilt(state: WalkState) -> Scalar:
     standing = state.model.posed(state.robot.stand_pose)
     total = 0.0
     for sole in state.model.soles:
@@ -74,7 +65,7 @@ def sole_tilt(state: BipedState) -> Scalar:
     return total
 
 
-def feet_apart(state: BipedState) -> Scalar:
+def feet_apart(state: WalkState) -> Scalar:
     model = state.model
     standing = model.sole_middles(model.posed(state.robot.stand_pose))[:, 1]
     sides = np.sign(standing - standing.mean())
@@ -82,7 +73,7 @@ def feet_apart(state: BipedState) -> Scalar:
     return (np.maximum(_NEAREST_FEET * sides @ standing - apart, 0.0) / model.stand_height) ** 2
 
 
-def balance(state: BipedState) -> Scalar:
+def balance(state: WalkState) -> Scalar:
     """Over a stride the base is above the middle of the feet, at any steady speed."""
     lean = state.foot_position.mean(0) - state.position
     return squared(lean[:2] / state.model.stand_height)
@@ -92,7 +83,6 @@ class BipedWalk(Walk):
     costs = Walk.costs | {
         cost.__name__: cost for cost in (foot_height, posture, sole_tilt, feet_apart, balance)
     }
-    state_class = BipedState
     discounts = {"shac": 0.97, "ppo": 0.98}
     swing_height = 0.1
     body_height = 0.98
@@ -105,10 +95,11 @@ class BipedWalk(Walk):
         steady_clock = {"steady_clock": {"term": "gait_clock"}}
         return walk | {
             "commands": {"vx": [-1.0, 1.0], "vy": [-0.5, 0.5], "wz": [-1.0, 1.0]},
-            "gait": {"offsets": "alternate"},
+            "gait": {"offsets": "alternate", "step_above_mps": 0.12},
             "observations": walk["observations"] | steady_clock,
             "costs": walk["costs"] | _WEIGHTS,
             "termination": {"tilt_rad": 0.6, "height_share": 0.7},
+            "shoves": {"mps": [0.55, 1.0]},
         }
 
     @classmethod

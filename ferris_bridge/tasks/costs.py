@@ -1,5 +1,6 @@
 """The built-in costs of walking. Each is a function of the state, as a user's own is."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,13 @@ class WalkState(StepState):
     def mean_velocity(self) -> Tensor:
         """vx, vy and wz over about the last half stride."""
         return self.memory.copy()
+
+    @cached_property
+    def stepping(self) -> Scalar:
+        if self.gait.step_above_mps is None:
+            return super().stepping
+        disturbed = squared(self.mean_velocity[:2]) > self.gait.step_above_mps**2
+        return np.where(disturbed, 1.0, super().stepping)
 
     @property
     def foot_lift(self) -> Tensor:

@@ -37,7 +37,7 @@ def long_form(command: object) -> object:
 
 
 class GaitSection(Section):
-    """Where a value is None it follows the robot."""
+    """A period or a height that is None follows the robot."""
 
     period_s: Number | None = Field(default=None, ge=0.16, le=4.0)
     offsets: Any
@@ -45,6 +45,23 @@ class GaitSection(Section):
     stance_share: Number = Field(default=0.5, ge=0.1, le=0.9)
     swing_height_m: Positive | None = None
     body_height_m: Positive | None = None
+    step_above_mps: Positive | None = None
+    """A standing robot that has been pushed to this speed is to step. Unless given, it never is."""
+
+
+class Shoves(Section):
+    """The hard pushes of the last stage of SHAC, and of `--harden`."""
+
+    mps: Interval
+    from_any_side: StrictBool = False
+    """Or else from the left and the right, which is where a robot is weakest."""
+
+    @model_validator(mode="after")
+    def _are_plausible(self) -> "Shoves":
+        with schema.under("mps"):
+            for end in self.mps:
+                schema.number(end, 0.0, 10.0)
+        return self
 
 
 class Termination(Section):
@@ -75,6 +92,7 @@ class Definition(Section):
     action_scale_rad: Any = None
     costs: dict[str, Number] = Field(min_length=1, max_length=100)
     termination: Termination | None = None
+    shoves: Shoves | None = None
     symmetric: StrictBool | None = None
     """Whether the policy is the same left and right. Unless given, it is if the task is."""
     ranges: dict[str, Any] | None = None

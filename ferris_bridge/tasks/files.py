@@ -28,6 +28,7 @@ from ferris_bridge.tasks.definition import (
     Definition,
     GaitSection,
     Observed,
+    Shoves,
     long_form,
 )
 from ferris_bridge.tasks.get_up import GetUp
@@ -43,7 +44,9 @@ STORED_FOLDER = "task"
 """In a policy's folder, with the task file that it was trained by."""
 _KEYS = ["extends", *Definition.model_fields]
 _OPTIONAL_KEYS = {
-    key for section in (Definition, GaitSection, Command, Observed) for key in section.model_fields
+    key
+    for section in (Definition, GaitSection, Command, Observed, Shoves)
+    for key in section.model_fields
 }
 
 
@@ -223,7 +226,7 @@ def file_content(definition: Definition) -> dict[str, Any]:
     }
     if (data["ranges"] or {}).get("actuator_net"):
         data["ranges"]["actuator_net"] = Path(data["ranges"]["actuator_net"]).name
-    for key in "commands", "gait", "costs", "termination":
+    for key in "commands", "gait", "costs", "termination", "shoves":
         if data[key]:
             data[key] = OnePerLine(data[key])
         else:

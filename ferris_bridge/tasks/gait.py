@@ -28,6 +28,7 @@ class Gait:
     stance_share: float
     swing_height_m: float
     body_height_m: float
+    step_above_mps: float | None
 
     def wave(self, time_s: Scalar) -> Tensor:
         """For each foot, half a sine above zero during its swing, and below during its stance."""

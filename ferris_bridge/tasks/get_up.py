@@ -143,7 +143,7 @@ class GetUp(Task):
         }
 
     def _fit_to_robot(self, definition: Definition) -> Definition:
-        for key in "commands", "gait", "termination":
+        for key in "commands", "gait", "termination", "shoves":
             if getattr(definition, key):
                 raise schema.KeyedError([key], "has no effect on get_up; remove it")
         self.commands = CommandSpace({}, {})

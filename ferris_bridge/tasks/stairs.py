@@ -171,6 +171,7 @@ class Stairs(Walk):
             "kind": "stairs",
             "costs": walk["costs"] | _OWN_WEIGHTS,
             "termination": walk["termination"] | {"tilt_rad": 0.85},
+            "shoves": None,
         }
 
     @classmethod

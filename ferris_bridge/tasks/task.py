@@ -88,7 +88,7 @@ class Task(ABC):
     feet_only: ClassVar[bool] = True
     """Whether nothing else touches the ground, which is much faster."""
     widens_ranges: ClassVar[bool] = True
-    """Whether the curriculum goes beyond the ranges, and pushes hard."""
+    """Whether the curriculum goes beyond the ranges."""
 
     gait: Gait | None = None
     commands: CommandSpace

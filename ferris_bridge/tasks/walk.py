@@ -80,6 +80,7 @@ class Walk(Task):
             "history": 10,
             "costs": {cost.__name__: weight for cost, weight in _WEIGHTS.items()},
             "termination": {"tilt_rad": 0.8, "height_share": 0.5},
+            "shoves": {"mps": [1.1, 2.0]},
         }
 
     def _fit_to_robot(self, definition: Definition) -> Definition:
@@ -100,6 +101,7 @@ class Walk(Task):
             stance_share=given.stance_share,
             swing_height_m=given.swing_height_m or round(self.swing_height * size, 4),
             body_height_m=body_height_m,
+            step_above_mps=given.step_above_mps,
         )
         self._check_heights(definition, definition.termination.height_share * size)
         scale = definition.action_scale_rad

@@ -21,7 +21,8 @@ _WIDENED_SHARE = 0.45
 _MILD_SHARE = 0.2
 _BIPED_SHARE = 0.5  # of a quadruped's pushes, and of how far its ranges widen
 # Widening counts pushes from every side alike, so it leaves the policy weak against the worst.
-_HARDENED_SHARE, _HARD_PUSH_MPS, _HARD_PUSH_SPREAD_RAD = 0.55, (1.1, 2.0), 0.4
+_HARDENED_SHARE = 0.55
+_HARD_PUSH_SPREAD_RAD = 0.4
 
 
 @dataclass
@@ -79,6 +80,7 @@ class Curriculum:
         self._nominal = model.nominal
         self._rng = rng
         self._pushed = bool(world.ranges or world.events)
+        self._shoves = task.definition.shoves
         self.stage = 0
         self._share = _BIPED_SHARE if is_biped(model) else 1.0
         self.usual_push_mps = self._share * PUSH_MPS
@@ -88,7 +90,7 @@ class Curriculum:
         self._at_edge = np.full(count, -1)
         self.hardening = False
         self.hardened = np.zeros(count, bool)
-        """The robots whose episode is a mild world with frequent hard pushes from the side."""
+        """The robots whose episode is a mild world with the task's shoves, and often."""
         self.push_mps = np.zeros((count, 2))
         """The least and the greatest push of each robot's episode."""
 
@@ -96,7 +98,7 @@ class Curriculum:
         rng, count = self._rng, len(ids)
         draws = rng.random(count)
         widened = (draws < _WIDENED_SHARE) & self._widening & bool(self.edges)
-        if self.hardening:
+        if self.hardening and self._shoves:
             self.hardened[ids] = rng.random(count) < _HARDENED_SHARE
         widened &= ~self.hardened[ids]
         mild = widened | self.hardened[ids] | (draws > 1 - _MILD_SHARE)
@@ -106,7 +108,8 @@ class Curriculum:
         for key, nominal in self._nominal.items():
             values[key] = nominal + severity * (values[key] - nominal)
         self.push_mps[ids] = severity * [0.0, self._share * PUSH_MPS * self._pushed]
-        self.push_mps[ids[self.hardened[ids]]] = np.multiply(self._share, _HARD_PUSH_MPS)
+        if self._shoves:
+            self.push_mps[ids[self.hardened[ids]]] = self._shoves.mps
         self._at_edge[ids] = -1
         for row in np.flatnonzero(widened):
             index = rng.integers(len(self.edges))
@@ -153,7 +156,8 @@ class Curriculum:
         angle = self._rng.uniform(0, 2 * np.pi, len(ids))
         sideways = np.where(angle < np.pi, 0.5, -0.5) * np.pi
         sideways += _HARD_PUSH_SPREAD_RAD * (2 * (angle % np.pi) / np.pi - 1)
-        angle = np.where(self.hardened[ids], sideways, angle)
+        if self._shoves and not self._shoves.from_any_side:
+            angle = np.where(self.hardened[ids], sideways, angle)
         direction = np.stack([np.cos(angle), np.sin(angle), 0 * angle], -1)
         return direction * self._rng.uniform(low, high)[:, None]
 

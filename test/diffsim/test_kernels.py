@@ -74,6 +74,14 @@ def test_threads_share_out_the_robots_without_changing_a_bit():
     assert results[0][0] == pytest.approx(expected, abs=1e-4)
 
 
+def test_the_width_of_the_vectors_changes_no_result(monkeypatch):
+    results = []
+    for size in 32, 64:
+        monkeypatch.setattr(jit, "widest_vector_bytes", lambda size=size: size)
+        results.append(Kernel.trace(traced, {"x": 2})(x=POINTS[:, :96])["y"])
+    assert np.array_equal(*results)
+
+
 def test_the_cache_is_used_and_survives_damage(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
 
@@ -100,7 +108,7 @@ def test_a_kernel_compiles_to_arms_vector_instructions():
         target = llvm.Target.from_triple("aarch64-unknown-linux-gnu")
     except RuntimeError:
         pytest.skip("this llvmlite has no ARM backend")
-    source = Kernel.trace(traced, {"x": 2}).source.text
+    source = Kernel.trace(traced, {"x": 2}).source().text
     assembly = target.create_target_machine().emit_assembly(llvm.parse_assembly(source))
     assert "fmla" in assembly
     assert ".4s" in assembly
