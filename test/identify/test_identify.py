@@ -69,9 +69,11 @@ def test_a_world_is_recovered_from_a_table_in_degrees_with_a_gap_and_no_gains(mo
     rows = np.r_[700:3000, 3300:8500]
     table = write_table(tmp_path / "<b>.csv", log, ANGLES, rows, 180 / np.pi)
     out = tmp_path / "out"
-    result = answer(
-        *command(model, table, "--degrees", "--kp", 30, "--kd", "1.5,1.5,1.5", "-o", out)
-    )
+    # Four seconds from the middle of a long signal give the discriminator a steady verdict.
+    other, _ = hung_log(model, parse_world(TRUTH, model.parts), 20, seed=1)
+    validation = write_table(tmp_path / "other.csv", other, ANGLES, np.r_[8600:12600], 180 / np.pi)
+    options = "--degrees", "--kp", 30, "--kd", "1.5,1.5,1.5", "-o", out
+    result = answer(*command(model, table, *options, "--validate", validation))
     world, ranges = (load_world(out / name, model.parts) for name in ("world.yaml", "ranges.yaml"))
     tolerances = {"armature": 0.004, "joint_damping": 0.03, "joint_friction_nm": 0.06}
     tolerances |= {"backlash_rad": 0.003, "encoder_offset_rad": 0.02}
@@ -92,7 +94,7 @@ def test_a_world_is_recovered_from_a_table_in_degrees_with_a_gap_and_no_gains(mo
     assert result["parameters"]["action_delay_ms"]["value"] == 23
     (row,) = result["validation"]
     assert row["rmse_rad"] < 0.004 < 0.02 < row["rmse_before_rad"]
-    assert all(words in " ".join(result["notes"]) for words in ("held back", "1 gap"))
+    assert "1 gap" in " ".join(result["notes"])
     assert result["gap"]["after"] < 0.3 < 0.8 < result["gap"]["before"]
     assert result["residual"] is None
     page = (out / "report.html").read_text()
@@ -119,14 +121,15 @@ def test_a_residual_is_kept_only_where_the_parameters_fall_short(model, log, tmp
         return outcome.summary(), load_world(tmp_path / "world.yaml", model.parts).ranges
 
     plain, ranges = fitted(log, residual=True)
+    assert "held back" in " ".join(plain["notes"])
     assert not plain["residual"]["kept"]
     assert "residual_angle" not in ranges
-    sprung = parse_world(TRUTH | {"residual_angle": {"elbow": -2.0}}, model.parts)
+    sprung = parse_world(TRUTH | {"residual_angle": {"elbow": -4.0}}, model.parts)
     found, ranges = fitted(hung_log(model, sprung, 6)[0], residual=True, gap_term=True)
     trial = found["residual"]
     assert trial["kept"]
     assert trial["rmse_rad"] < 0.6 * trial["rmse_without_rad"]
-    assert ranges["residual_angle"].low[1] < -0.5
+    assert ranges["residual_angle"].low[1] < -1.0
     assert found["gap"]["after"] <= trial["gap"] == found["gap_term"]["gap_without"]
 
 

@@ -149,9 +149,22 @@ def test_large_splats_are_split_small_ones_cloned_and_faint_ones_pruned():
     assert (1 - new.opacities()[origins == 4]).prod() == pytest.approx(0.5)
 
 
-def test_the_command_fits_photographs_that_have_no_points(photos, tmp_path):
-    options = "--steps", 400, "--camera-height", 2 * VIEWS[0].position[2], "--threads", 1
-    result = ferris_json("scene", "fit", photos / "transforms.json", "-o", tmp_path, *options)
+def test_the_command_fits_photographs_that_have_no_points(tmp_path):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    renderer = Renderer(PLACE, defog=True)
+    frames = []
+    for yaw in range(0, 360, 15):  # seen from one side only, the floor tilts by up to 3 degrees
+        axes = axes_of(np.array([0, 45, yaw])) @ OPTICAL_AXES
+        view = Viewpoint(-1.6 * axes[:, 2], axes, LENS)
+        colour = renderer.render(view).over(0.3).clip(0, 1)
+        Image.fromarray((255 * colour).astype("u1")).save(photos / f"{yaw:03}.png")
+        matrix = [*np.c_[axes * [1, -1, -1], view.position].tolist(), [0, 0, 0, 1]]
+        frames.append({"file_path": f"{yaw:03}.png", "transform_matrix": matrix})
+    posed = {"camera_angle_x": 2 * np.arctan(24 / 45), "frames": frames}
+    (photos / "transforms.json").write_text(json.dumps(posed))
+    options = "--steps", 1000, "--camera-height", 2 * VIEWS[0].position[2], "--threads", 1
+    result = ferris_json("scene", "fit", photos, "-o", tmp_path / "scene", *options)
     capture = read(photos)
     nearest = [
         max(losses.psnr_db(other.image[..., :3] / 255, shot.image) for other in capture.training)

@@ -39,7 +39,7 @@ def test_the_shipped_policies_get_up_from_random_falls(request, robot):
     source, world = open_policy(folder, model.robot), load_world("ranges", model.parts)
     samples = read_samples(folder / SAMPLES_FILE, model.robot)
     assert first_difference(samples, source, model.robot) is None
-    summary = evaluate_get_up(model, source, world, episodes=16, seed=11).summary()
+    summary = evaluate_get_up(model, source, world, episodes=48, seed=11).summary()
     assert summary["success_rate"] >= 14 / 16
     assert summary["from"]["back"]["episodes"] >= 4
     assert max(summary["speed_share"], summary["torque_share"]) <= 1
