@@ -1,5 +1,4 @@
 # The front legs swing together, and then the rear ones.
 extends: walk
-commands: {vx: [-1.0, 1.5]}
 gait: {offsets: bound, period_s: 0.32, swing_height_m: 0.06}
 costs: {tilt: 4, wobble: 0.01, bounce: 0.2}  # a bound has to pitch

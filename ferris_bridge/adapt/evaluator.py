@@ -8,15 +8,16 @@ import numpy as np
 
 from ferris_bridge.adapt.objective import FALL, PUSH_MPS, Score, stress_worlds
 from ferris_bridge.core import Array, Indices, Mask, Values, World
-from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.metrics import tracking_error, was_limited
 from ferris_bridge.core.policy import Contract, PolicySource
+from ferris_bridge.sim.episodes import run_episodes
 from ferris_bridge.sim.evaluate import COMMAND_LIMITS, WINDOW_S
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
-_SAMPLE_S, _LONGEST_STEP_S = 0.02, 0.002
+_SAMPLE_S = 0.01  # twice in a policy's step, each of which shakes the trunk alike
+_LONGEST_STEP_S = 0.002
 
 
 class QuickSimulator(Simulator):
@@ -151,19 +152,19 @@ class Evaluator:
         pushes = rng.uniform(-PUSH_MPS, PUSH_MPS, (shape[1], 3)) * [1, 1, 0]
         pushes *= episodes.kinds[:, None] == Kind.PUSHED
         physics.push(np.arange(count), np.tile(pushes, (shape[0], 1)))
-        samples, ticks = round((end_s - begin_s) / _SAMPLE_S), round(_SAMPLE_S / timestep)
-        velocity, (limited, load) = np.zeros((samples, count, 3)), np.zeros((2, count))
-        failed = np.zeros(count, bool)
-        for sample in velocity:
-            for half in ticks // 2, ticks - ticks // 2:  # each step shakes the trunk alike
-                loop.run(half * timestep)
-                sample += physics.planar_velocity() / 2
-            failed |= physics.trunk_touches()
-            moved = was_limited(loop.wanted, loop.allowed.targets).any(-1)
-            limited += moved | (loop.shield.speed_scale < 1.0)
-            load += ((simulator.sensors.effort / simulator.robot.limits.torque) ** 2).mean(-1)
-        failed |= loop.shield.modes.mode != Mode.WALK
-        windows = velocity.reshape(-1, round(WINDOW_S / _SAMPLE_S), count, 3).mean(1)
-        error = np.nan_to_num(windows - loop.command).swapaxes(0, 1).reshape(*shape, -1, 3)
-        rest = failed, limited / samples, np.nan_to_num(load / samples)
+        limited: list[Mask] = []
+        loads: list[Array] = []
+
+        def note_strain(samples: int) -> None:
+            if samples % 2 == 0:
+                moved = was_limited(loop.wanted, loop.allowed.targets).any(-1)
+                limited.append(moved | (loop.shield.speed_scale < 1.0))
+                shares = simulator.sensors.effort / simulator.robot.limits.torque
+                loads.append((shares**2).mean(-1))
+
+        record = run_episodes(
+            loop, end_s - begin_s, sample_s=_SAMPLE_S, window_s=WINDOW_S, on_sample=note_strain
+        )
+        error = np.nan_to_num(record.velocity - loop.command).swapaxes(0, 1).reshape(*shape, -1, 3)
+        rest = record.failed, np.mean(limited, 0), np.nan_to_num(np.mean(loads, 0))
         return Outcome(episodes, error, *(values.reshape(shape) for values in rest))

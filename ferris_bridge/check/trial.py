@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ferris_bridge.core import Array, Mask, Values, World
-from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.terms import TERMS
+from ferris_bridge.sim.episodes import run_episodes
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
@@ -108,22 +108,18 @@ def walk(
     loop.command = commands
     everyone, physics = np.arange(count), simulator.physics
     simulator.change(everyone, changes)
-    failures: list[str | None] = [None] * count
-    velocities = []
-    for sample in range(round(DURATION_S / _SAMPLE_S)):
-        if pushes is not None and sample == round(PUSH_AT_S / _SAMPLE_S):
+
+    def push(samples: int) -> None:
+        if pushes is not None and samples == round(PUSH_AT_S / _SAMPLE_S):
             physics.push(everyone, pushes)
-        loop.run(_SAMPLE_S)
-        velocities.append(physics.planar_velocity())
-        for index in np.flatnonzero(physics.trunk_touches()):
-            failures[index] = failures[index] or str(
-                loop.shield.faults[index] or "the trunk touched the ground"
-            )
-        if all(failures) and len(velocities) * _SAMPLE_S > SCORED_FROM_S + _SAMPLE_S:
-            break
-    for index in np.flatnonzero(loop.shield.modes.mode != Mode.WALK):
-        failures[index] = failures[index] or str(
-            loop.shield.faults[index] or "it never began to walk"
-        )
-    scored = np.array(velocities[round(SCORED_FROM_S / _SAMPLE_S) :])
-    return Walks(commands, scored.mean(0), failures, scored.std(0))
+
+    record = run_episodes(
+        loop,
+        DURATION_S,
+        sample_s=_SAMPLE_S,
+        window_s=_SAMPLE_S,
+        scored_from_s=SCORED_FROM_S,
+        on_sample=push,
+        until_all_are_down=True,
+    )
+    return Walks(commands, record.velocity.mean(0), record.failures, record.velocity.std(0))

@@ -18,6 +18,7 @@ from ferris_bridge.core.metrics import combined_error, velocity_errors
 from ferris_bridge.core.policy import NO_POLICIES, PolicySource
 from ferris_bridge.core.spreading import Spreader
 from ferris_bridge.sim.blocks import Stairs
+from ferris_bridge.sim.episodes import run_episodes
 from ferris_bridge.sim.gait_probe import GaitProbe
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
@@ -259,42 +260,31 @@ def walk(
     switch_every_s: float | None = None,
     climb: Climb | None = None,
 ) -> Walks:
-    physics, count = loop.simulator.physics, loop.simulator.count
-    loop.start_walking()
-    samples, per_window = round(duration_s / _SAMPLE_S), round(WINDOW_S / _SAMPLE_S)
-    unscored = round(SCORED_FROM_S / _SAMPLE_S)
-    sums = np.zeros(((samples - unscored) // per_window, 2, count, 3))
-    touched = np.zeros(count, bool)
     probe = GaitProbe(loop.simulator)
     switches: list[str | None] = []
-    for sample in range(samples):
-        if switch_every_s and sample and sample % max(round(switch_every_s / _SAMPLE_S), 1) == 0:
-            for index in np.flatnonzero(loop.shield.modes.mode == Mode.WALK).tolist():
-                loop.switch(loop.switcher.neighbour(1, index), switches.append, index)
-        for _ in range(round(_SAMPLE_S / loop.simulator.timestep)):
-            loop.tick()
-            if sample >= unscored:
-                probe.tick()
+    last = round(duration_s / _SAMPLE_S)
+    per_turn = max(round(switch_every_s / _SAMPLE_S), 1) if switch_every_s else last
+
+    def on_sample(samples: int) -> None:
         if climb:
             climb.update()
-        if 0 <= (window := (sample - unscored) // per_window) < len(sums):
-            sums[window] += physics.planar_velocity(), loop.command
-        touched |= physics.trunk_touches() & (loop.shield.modes.mode == Mode.WALK)
         if on_progress:
-            on_progress(count * _SAMPLE_S)
-    reasons: list[str | None] = []
-    for index, fault in enumerate(loop.shield.faults):
-        if touched[index]:
-            reasons.append("the trunk touched the ground")
-        elif loop.shield.mode(index) != Mode.WALK:
-            reasons.append(
-                str(fault) if fault else f"the mode is {loop.shield.mode(index).label}, not walk"
-            )
-        else:
-            reasons.append(None)
-    return Walks(
-        sums[:, 0] / per_window, sums[:, 1] / per_window, reasons, switches, probe.meter.sums
+            on_progress(loop.simulator.count * _SAMPLE_S)
+        if samples % per_turn == 0 and samples < last:
+            for index in np.flatnonzero(loop.shield.modes.mode == Mode.WALK).tolist():
+                loop.switch(loop.switcher.neighbour(1, index), switches.append, index)
+
+    loop.start_walking()
+    record = run_episodes(
+        loop,
+        duration_s,
+        sample_s=_SAMPLE_S,
+        window_s=WINDOW_S,
+        scored_from_s=SCORED_FROM_S,
+        on_sample=on_sample,
+        on_scored_tick=probe.tick,
     )
+    return Walks(record.velocity, record.command, record.failures, switches, probe.meter.sums)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from ferris_bridge.core import Mask
 from ferris_bridge.diffsim.tracing import Scalar
 from ferris_bridge.sim.model import RobotModel, read_legs
-from ferris_bridge.tasks.costs import WalkState, squared
+from ferris_bridge.tasks.costs import WalkState, soft_foot_height, squared
 from ferris_bridge.tasks.walk import ACTION_SCALE_RAD, Walk
 
 _WEIGHTS = {
@@ -38,13 +38,6 @@ def is_biped(model: RobotModel) -> bool:
 
 def _leg_joints(model: RobotModel) -> Mask:
     return np.isin(range(len(model.robot.joints)), np.concatenate(read_legs(model).chains()))
-
-
-def foot_height(state: WalkState) -> Scalar:
-    """The square of the sine sets a foot down gently, and lets the stances overlap."""
-    arc = state.swing**2 * state.gait.swing_height_m / state.model.stand_height
-    grounded = np.maximum(state.foot_lift + 0.001, 0.0)
-    return squared(np.where(state.swing > 0, state.foot_lift - arc, grounded))
 
 
 def posture(state: WalkState) -> Scalar:
@@ -80,9 +73,11 @@ def balance(state: WalkState) -> Scalar:
 
 
 class BipedWalk(Walk):
-    costs = Walk.costs | {
-        cost.__name__: cost for cost in (foot_height, posture, sole_tilt, feet_apart, balance)
-    }
+    costs = (
+        Walk.costs
+        | {cost.__name__: cost for cost in (posture, sole_tilt, feet_apart, balance)}
+        | {"foot_height": soft_foot_height}
+    )
     discounts = {"shac": 0.97, "ppo": 0.98}
     swing_height = 0.1
     body_height = 0.98

@@ -18,7 +18,7 @@ from ferris_bridge.tasks.task import Task
 from ferris_bridge.tasks.user_code import file_of
 
 # Unless its task is known, a policy has a rhythm and a stance that these would fight.
-_CLOCKED_COSTS = ("foot_height", "slip")
+_CLOCKED_COSTS = ("foot_height", "soft_foot_height", "slip")
 _STANCE_COSTS = ("height", "posture")
 _CONTRACTS_KEYS = ("observations", "history", "action_scale_rad")
 

@@ -68,6 +68,13 @@ def foot_height(state: WalkState) -> Scalar:
     return squared(np.where(state.swing > 0, state.foot_lift - arc, grounded))
 
 
+def soft_foot_height(state: WalkState) -> Scalar:
+    """The square of the sine sets a foot down gently, and lets the stances overlap."""
+    arc = state.swing**2 * state.gait.swing_height_m / state.model.stand_height
+    grounded = np.maximum(state.foot_lift + 0.001, 0.0)
+    return squared(np.where(state.swing > 0, state.foot_lift - arc, grounded))
+
+
 def slip(state: WalkState) -> Scalar:
     planted = np.clip(-3.0 * state.swing, 0.0, 1.0)
     return planted @ np.sum(state.foot_velocity[:, :2] ** 2, axis=1)

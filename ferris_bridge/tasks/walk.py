@@ -41,6 +41,7 @@ _WEIGHTS: dict[Cost, float] = {
     costs.effort: 0.1,
     costs.action_change: 0.02,
     costs.action_jerk: 0.005,
+    costs.soft_foot_height: 0.0,
     costs.skid: 0.0,
     costs.touchdown: 0.0,
     costs.power: 0.0,
