@@ -124,7 +124,7 @@ def train(
         """It names the run's own copy of a user's task file, which no later edit changes."""
         words: list[object] = ["ferris", "train", "--robot", robot, "--method", chosen]
         words += ["--from", start_from] * bool(start)
-        if task and task not in shipped_tasks():
+        if learned.origin.code or (task and task not in shipped_tasks()):
             words += ["--task", stored_task_path(place / "policy", learned)]
         else:
             words += ["--task", name] * bool(suffix or (task and start))

@@ -19,7 +19,7 @@ from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.run_folder import Run
 
 PICTURES = {"gait_plot": "gait.png", "film": "film.gif"}
-_FILM_S = 3.0
+_FILM_S = 2.0
 _SHOWN_SPEED_SHARE = 0.6  # of the fastest command
 _REFRESH_S = 0.25
 _LOG_PERIOD_S = 30.0

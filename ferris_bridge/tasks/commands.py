@@ -63,10 +63,10 @@ def _check_velocity(command: Command) -> None:
 
 
 class CommandStream:
-    """The commands of a batch of robots, step by step. `draw` gives rows of new goals."""
+    """The commands of a batch of robots, step by step. `draw` gives some of them new goals."""
 
     def __init__(
-        self, space: CommandSpace, draw: Callable[[int], Array], count: int, period_s: float
+        self, space: CommandSpace, draw: Callable[[Indices], Array], count: int, period_s: float
     ) -> None:
         self._draw = draw
         self._jumps = np.isinf(space.change_per_s)
@@ -76,7 +76,7 @@ class CommandStream:
 
     def redraw(self, ids: Indices, fresh: Indices) -> None:
         """Gives new goals to the robots `ids`. Those in `fresh` begin an episode, at their goal."""
-        self._goal[ids] = self._draw(len(ids))
+        self._goal[ids] = self._draw(ids)
         self._now[fresh] = self._goal[fresh]
 
     def advance(self, steps: int) -> Array:

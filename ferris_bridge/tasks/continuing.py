@@ -48,7 +48,7 @@ def continued_task(
                 f"folder `{STORED_FOLDER}`"
             )
         draft.change({"costs": dict.fromkeys(own)}, Path())
-    usual = [each.definition() for each in (walk, stored)]
+    usual = [walk.definition(), walk.task(model).definition, stored.definition()]
     clock = _our_clock(source.contract)
     if clock is None or not (name or source.origin.with_name(CARD_FILE).is_file()):
         _keep_own_gait(draft, walk.data["costs"])

@@ -55,6 +55,8 @@ class Shoves(Section):
     mps: Interval
     from_any_side: StrictBool = False
     """Or else from the left and the right, which is where a robot is weakest."""
+    at_rest_share: Number = Field(default=0.0, ge=0.0, le=1.0)
+    """Of the shoved robots' commands, this many more are to stand."""
 
     @model_validator(mode="after")
     def _are_plausible(self) -> "Shoves":

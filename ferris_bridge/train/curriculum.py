@@ -79,6 +79,7 @@ class Curriculum:
         model = task.model
         self._nominal = model.nominal
         self._rng = rng
+        self._task = task
         self._pushed = bool(world.ranges or world.events)
         self._shoves = task.definition.shoves
         self.stage = 0
@@ -150,6 +151,12 @@ class Curriculum:
         self.stage, self._widening = state["stage"], state["widening"]
         for edge, steps in zip(self.edges, state["steps"], strict=True):
             edge.steps = steps
+
+    def draw_commands(self, ids: Indices) -> Array:
+        commands = self._task.draw_commands(len(ids), self._rng)
+        if self._shoves and (share := self._shoves.at_rest_share):
+            commands[self.hardened[ids] & (self._rng.random(len(ids)) < share), :3] = 0.0
+        return commands
 
     def draw_pushes(self, ids: Indices) -> Array:
         low, high = self.push_mps[ids].T

@@ -242,7 +242,7 @@ def test_a_foot_swings_for_its_share_of_the_period(task_of):
 def test_a_command_glides_at_its_rate_and_a_velocity_jumps(task_of):
     space = task_of("commands: {height: {range: [0.2, 0.3], change_per_s: 0.5}}").commands
     goals = iter([[1, 0, 0, 0.2], [-1, 0, 0, 0.25]])
-    stream = CommandStream(space, lambda count: next(goals), 1, 0.02)
+    stream = CommandStream(space, lambda ids: next(goals), 1, 0.02)
     robot = np.arange(1)
     stream.redraw(robot, robot)
     stream.redraw(robot, robot[:0])

@@ -4,7 +4,9 @@ import itertools
 import shutil
 
 import numpy as np
+import onnx
 import pytest
+from onnx import helper
 from tiny_policies import write_policy
 
 from bench.fixtures.public_policies import open_public
@@ -12,6 +14,7 @@ from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samp
 from ferris_bridge.core import InputError, Sensors, World
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy import Policy
+from ferris_bridge.core.policy.onnx_graph import onnx_model
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.importers import open_policy
@@ -194,3 +197,39 @@ def test_a_policy_without_its_card_keeps_its_gait_and_its_commands(go2_model, tm
     assert weights["foot_height"] == weights["slip"] == 0 < min(weights["skid"], weights["height"])
     assert continued.commands.channels["height"].range == [0.2, 0.32]
     assert continued.contract == task.contract
+
+
+def test_a_recurrent_policy_carries_its_state_from_window_to_window(go2_model, tmp_path):
+    robot = go2_model.robot
+    rng = np.random.default_rng(0)
+    nodes = [
+        helper.make_node("Gemm", ["obs", "reading"], ["read"]),
+        helper.make_node("Add", ["read", "memory"], ["sum"]),
+        helper.make_node("Tanh", ["sum"], ["next_memory"]),
+        helper.make_node("MatMul", ["next_memory", "acting"], ["actions"]),
+    ]
+    weights = {"reading": rng.normal(0, 0.1, (3, 4)), "acting": rng.normal(0, 0.1, (4, 12))}
+    ends = {"obs": 3, "memory": 4}, {"actions": 12, "next_memory": 4}
+    onnx.save(onnx_model(nodes, *ends, weights), tmp_path / "policy.onnx")
+    contract = read_yaml(robot.policy_path / "contract.yaml") | {"latent": None}
+    contract |= {"inputs": {"obs": {"terms": [{"term": "command"}]}}}
+    write_yaml(tmp_path / "contract.yaml", contract | {"state": {"memory": "next_memory"}})
+    source = open_policy(tmp_path, robot)
+    trainer = trainer_from(source, go2_model)
+    window = trainer.window
+    policy = Policy(source, robot, window.count)
+    sensors = policy.io.example.sensors
+    for _ in range(2):
+        trainer.episodes.begin_window(0.0)
+        roll_out(trainer)
+        for step in range(HORIZON):
+            targets = policy.step(sensors, window.arrays["commands"][step].T)
+            assert targets == pytest.approx(window.rollout.targets[step].T, abs=1e-5)
+        trainer.episodes.end_window(np.zeros(window.count, bool))
+    trainer.student.network.parameters *= 2
+    trainer.export(tmp_path / "on")
+    trained = Policy(open_policy(tmp_path / "on", robot), robot, window.count)
+    policy.reset()
+    command = np.full((window.count, 3), 0.3)
+    after, before = (each.step(sensors, command) - robot.stand_pose for each in (trained, policy))
+    assert after == pytest.approx(4 * before, rel=0.05, abs=1e-4)

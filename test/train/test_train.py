@@ -130,6 +130,23 @@ def test_hardening_pushes_about_half_of_the_robots_hard_from_either_side(
     assert list(Plan("ferris", None, harden=1).iterations().items())[-1] == ("harden", 1)
 
 
+def test_shoves_may_come_from_any_side_and_find_the_robot_at_rest(ferris_model, ranges):
+    shoves = "shoves={mps: [3, 3], from_any_side: true, at_rest_share: 1}"
+    rng = np.random.default_rng(0)
+    curriculum = Curriculum(load_task("walk", ferris_model, [shoves]), ranges, 400, rng)
+    curriculum.hardening = True
+    ids = np.arange(400)
+    curriculum.edit(ids, ranges.draw(ferris_model.nominal, rng, 400))
+    pushes = curriculum.draw_pushes(ids)[curriculum.hardened]
+    assert np.linalg.norm(pushes, axis=1) == pytest.approx(3)
+    assert 0.35 < (np.abs(pushes[:, 0]) > np.abs(pushes[:, 1])).mean() < 0.65
+    moving = curriculum.draw_commands(ids).any(1)
+    assert (moving[curriculum.hardened].sum(), moving[~curriculum.hardened].mean() > 0.7) == (
+        0,
+        True,
+    )
+
+
 def test_nothing_is_pushed_or_widened_without_ranges(ferris_model, walk):
     rng = np.random.default_rng(0)
     curriculum = Curriculum(walk, World(), 4, rng)

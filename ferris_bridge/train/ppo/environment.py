@@ -61,7 +61,7 @@ class Environment(VecEnv):
         self.scorer = Scorer(task, self.simulator)
         self._projection = Projection(robot, self.io.period_s)
         self._commands = CommandStream(
-            task.commands, lambda n: task.draw_commands(n, rng), count, self.io.period_s
+            task.commands, self.curriculum.draw_commands, count, self.io.period_s
         )
         self._action_noise = ACTION_NOISE_RAD * bool(world.ranges)
         self._length = np.zeros(count, int)

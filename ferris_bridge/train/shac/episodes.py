@@ -95,7 +95,7 @@ class Episodes:
         kind = curriculum or (_StairsCurriculum if engine.terrain == "stairs" else _Curriculum)
         self.curriculum: Curriculum = kind(task, world, count, rng)
         self._commands = CommandStream(
-            task.commands, lambda n: task.draw_commands(n, rng), count, window.period_s
+            task.commands, self.curriculum.draw_commands, count, window.period_s
         )
         self.successes: deque[bool] = deque(maxlen=1000)
         self.errors: deque[float] = deque(maxlen=1000)
