@@ -14,7 +14,9 @@ EPISODES = 32, 4, 8
 """Moving, standing, and in each stress test."""
 _SCORED_S = 1.5, 3.0
 _DELAYS_MS = 20, 30, 40, 60, 80
-_POOR_FACTOR, _POOR_MARGIN, _UNSAFE_FALLS = 1.5, 0.05, 0.1
+_POOR_FACTOR = 1.5
+_POOR_MARGIN = 0.05
+_UNSAFE_FALLS = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Verdict:
 
     @property
     def reason(self) -> str:
-        old, new = self.running, self.candidate
+        old = self.running
+        new = self.candidate
         figures = f"tracking error {old.tracking_error:.3f} to {new.tracking_error:.3f} in the twin"
         if old.falls or new.falls:
             figures += f", falls {old.falls} to {new.falls} of {self.episodes}"
@@ -49,7 +52,8 @@ class Verdict:
 
 def compare(running: Outcome, candidates: Outcome, row: int = 0) -> Verdict:
     """The first tuning of `running` against one of `candidates`."""
-    scores, errors = (running.score(0), candidates.score(row)), candidates.errors()[row]
+    scores = (running.score(0), candidates.score(row))
+    errors = candidates.errors()[row]
     missed = misses(*scores, running.errors()[0], errors)
     return Verdict(*scores, missed, float(errors.mean()), int(running.episodes.usual.sum()))
 
@@ -90,7 +94,8 @@ def with_delay_margin(evaluator: Evaluator, accepted: PolicySource) -> PolicySou
     """Other gains tolerate another delay, so a figure in the contract is measured anew."""
     if accepted.contract.tolerated_delay_ms is None:
         return accepted
-    world, keys = evaluator.world, ("sensor_delay_ms", "action_delay_ms")
+    world = evaluator.world
+    keys = ("sensor_delay_ms", "action_delay_ms")
     tested_ms = round(sum(map(world.highest, keys)) + MORE_DELAY_MS)
     longer = {"delay_ms": [level for level in _DELAYS_MS if level > tested_ms]}
     margins = measure_margins(

@@ -13,22 +13,40 @@ from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.diffsim.closed_loop import DifferentiableLoop
 from ferris_bridge.sim.evaluate import WINDOW_S
 from ferris_bridge.sim.model import RobotModel
-from ferris_bridge.train.shac.optimizer import Matrix
+from ferris_bridge.train.shac.optimizer import SoapState
 
-STEPS, _FEWEST_STEPS, _HURRIED_S = 120, 40, 7.0
+STEPS = 120
+_FEWEST_STEPS = 40
+_HURRIED_S = 7.0
 _KINDS = np.repeat([Kind.MOVING, Kind.PUSHED, Kind.UNCHANGED], [40, 4, 4])
 _STILL_SHARE = 0.15
-_EPISODE_S, _COMMAND_S, _PUSH_S = 12.0, 3.0, 2.0  # mean times between them
-_RATE, _WARM_UP, _STEPS_PER_AXES = 0.008, 15, 4
+# Mean times between them.
+_EPISODE_S = 12.0
+_COMMAND_S = 3.0
+_PUSH_S = 2.0
+
+_RATE = 0.008
+_WARM_UP = 15
+_STEPS_PER_AXES = 4
 _FULL_RATE_FROM = 0.06  # of the tracking error; large steps would add more to a smaller one
 _DECAY = 0.94  # of the gradient, with each step back in time; some policies' would explode
 # The objective's terms, in metres per second of tracking error.
 _KNEE = 0.015  # an error costs in proportion above this, and as its square below
-_PUSHED_TRACKING, _RIPPLE, _LIMITED, _LOAD, _STRAYING, _FALLING = 0.2, 0.05, 0.15, 0.05, 0.1, 3.0
+_PUSHED_TRACKING = 0.2
+_RIPPLE = 0.05
+_LIMITED = 0.15
+_LOAD = 0.05
+_L2_PENALTY = 0.1
+_FALLING = 3.0
 # A fall itself has no gradient, so leaning and sinking stand for it. These are the cosine of the
 # tilt and the share of the standing height from which that costs, and at which the robot is down.
-_LEANING, _LOW, _FALLEN_TILT, _FALLEN_HEIGHT = 0.97, 0.65, 0.7, 0.35
-_STOP_RAD, _AT_STOP = 0.05, 0.3  # so does nearing a hard stop, for which the shield ends a walk
+_LEANING = 0.97
+_LOW = 0.65
+_FALLEN_TILT = 0.7
+_FALLEN_HEIGHT = 0.35
+# So does nearing a hard stop, for which the shield ends a walk.
+_STOP_RAD = 0.05
+_AT_STOP = 0.3
 
 
 class Descent:
@@ -42,7 +60,10 @@ class Descent:
         start: Array,
         rng: np.random.Generator,
     ) -> None:
-        self._model, self._source, self._rng, self.weights = model, source, rng, Weights()
+        self._model = model
+        self._source = source
+        self._rng = rng
+        self.weights = Weights()
         later, unchanged = stress_worlds(twin)
         self._worlds = {Kind.MOVING: twin, Kind.PUSHED: later, Kind.UNCHANGED: unchanged}
         steps = round(WINDOW_S * source.contract.rate_hz)
@@ -50,11 +71,13 @@ class Descent:
         self._loop = DifferentiableLoop(model, source, len(_KINDS), steps, delay_s, rng)
         self._commands = np.zeros((len(_KINDS), 3))
         self._left_s, self._held_s, self._hold_s = np.zeros((3, len(_KINDS)))
-        self.error, self._measured = _FULL_RATE_FROM, 0
+        self._measured = 0
+        self.error = _FULL_RATE_FROM
         """The mean tracking error in the last few steps."""
 
         self._layout = layout = self._loop.policy.io.layout
-        self._updates, self._usual_norm = 0, 0.0
+        self._updates = 0
+        self._usual_norm = 0.0
         both = np.outer([1.0, 0.0], layout.padded(start))
         self.tuning, self._gradient = both
         hidden, output = layout.network.layers(both[:, layout.residual])
@@ -66,19 +89,25 @@ class Descent:
         for rows, share in (gains, 3.0), (command, 1.5), (layout.offset, 0.3), (layout.latent, 3.0):
             parts.append((both[:, None, rows], share))
         self._matrices = [
-            (Matrix(part[0], part[1], _STEPS_PER_AXES), share) for part, share in parts if part.size
+            (SoapState(part[0], part[1], _STEPS_PER_AXES), share)
+            for part, share in parts
+            if part.size
         ]
         """Each with its share of the learning rate."""
 
     def run(self, effort: float, hurried: bool, advance: Callable[[float], None]) -> list[Array]:
-        steps, began = max(round(effort * STEPS), 1), time.monotonic()
-        done, taken, mean = 0.0, 0, self.tuning.copy()
+        steps = max(round(effort * STEPS), 1)
+        began = time.monotonic()
+        done = 0.0
+        taken = 0
+        mean = self.tuning.copy()
         while done < 1.0:
             self.step(min(1.5 * (1.0 - done), 1.0) * min(effort, 1.0) ** 0.5)
             mean += 0.05 * (self.tuning - mean)
             taken += 1
             by_clock = min((time.monotonic() - began) / _HURRIED_S, taken / _FEWEST_STEPS) / effort
-            before, done = done, min(max(taken / steps, hurried * by_clock), 1.0)
+            before = done
+            done = min(max(taken / steps, hurried * by_clock), 1.0)
             advance(done - before)
         return [self.tuning.copy(), mean]
 
@@ -89,7 +118,7 @@ class Descent:
             self._direct()
             loop.forward(self.tuning, self._commands)
             self._left_s[self._seed()] = 0.0
-            gradient = loop.backward(_STRAYING * self.weights.stress_falls, _DECAY)
+            gradient = loop.backward(_L2_PENALTY * self.weights.stress_falls, _DECAY)
         loop.carry_over()
         norm = float(np.linalg.norm(gradient))
         if not (np.isfinite(norm) and self._measured):  # the robots have only just set off
@@ -105,7 +134,9 @@ class Descent:
 
     def _direct(self) -> None:
         """New episodes, commands and pushes."""
-        rng, loop, ended = self._rng, self._loop, self._left_s <= 0
+        rng = self._rng
+        loop = self._loop
+        ended = self._left_s <= 0
         due = ended | (self._held_s >= self._hold_s)
         for kind, world in self._worlds.items():
             own = kind == _KINDS
@@ -126,11 +157,14 @@ class Descent:
 
     def _seed(self) -> Mask:
         """Gives the loop the objective's derivatives. Returns which robots have fallen."""
-        loop, weights, own = self._loop, self.weights, _KINDS == Kind.MOVING
+        loop = self._loop
+        weights = self.weights
+        own = _KINDS == Kind.MOVING
         arrays = loop.arrays
         velocity, upright, height = (arrays[name][1:] for name in ("velocity", "upright", "height"))
         alive = ((upright > _FALLEN_TILT) & (height > _FALLEN_HEIGHT)).cumprod(0) > 0
-        settled, still = alive[-1, 0] & (self._held_s > WINDOW_S), ~self._commands.any(-1)
+        settled = alive[-1, 0] & (self._held_s > WINDOW_S)
+        still = ~self._commands.any(-1)
 
         mean = velocity.mean(0)
         error = mean - self._commands.T
@@ -147,7 +181,8 @@ class Descent:
         care = _FALLING * np.where(own, weights.falls, weights.stress_falls)
         arrays["d_upright"][1:] = np.where(alive, -care * (20 * (_LEANING - upright)).clip(0, 1), 0)
         arrays["d_height"][1:] = np.where(alive, -care * (5 * (_LOW - height)).clip(0, 1), 0)
-        limits, rows = self._model.robot.limits, loop.policy.sensed.rows["position"]
+        limits = self._model.robot.limits
+        rows = loop.policy.sensed.rows["position"]
         angles = arrays["sensed"][1:, rows]
         free = angles.clip(limits.lower[:, None] + _STOP_RAD, limits.upper[:, None] - _STOP_RAD)
         d_angles = _AT_STOP * care * ((angles - free) / _STOP_RAD).clip(-1, 1)

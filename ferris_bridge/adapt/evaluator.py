@@ -41,7 +41,8 @@ def draw_commands(
     contract: Contract, rng: np.random.Generator, count: int, fastest: bool = False
 ) -> Array:
     """Spread evenly along each axis: over the usual commands, or all that the policy takes."""
-    ranges, most = contract.commands, np.inf if fastest else COMMAND_LIMITS
+    ranges = contract.commands
+    most = np.inf if fastest else COMMAND_LIMITS
     low, high = np.clip(np.transpose([ranges.vx, ranges.vy, ranges.wz]), -most, most)
     strata = rng.permuted(np.tile(np.arange(count), (3, 1)), axis=1).T
     return low + (high - low) * (strata + rng.random((count, 3))) / max(count, 1)
@@ -95,9 +96,13 @@ class Outcome:
         return each[:, self.episodes.kinds == kind]
 
     def score(self, tuning: int) -> Score:
-        usual, failed = self.episodes.usual, self.failed[tuning]
-        errors, drifts = self.errors()[tuning], self.errors(Kind.STANDING)[tuning]
-        walked, stood = errors[errors < FALL], drifts[drifts < FALL]  # falls count by themselves
+        usual = self.episodes.usual
+        failed = self.failed[tuning]
+        errors = self.errors()[tuning]
+        drifts = self.errors(Kind.STANDING)[tuning]
+        # Falls count by themselves.
+        walked = errors[errors < FALL]
+        stood = drifts[drifts < FALL]
         return Score(
             tracking_error=round(float(walked.mean()) if len(walked) else FALL, 4),
             falls=int(failed[usual].sum()),
@@ -115,7 +120,8 @@ class _EpisodeWorlds(World):
     by_episode: list[World] = field(default_factory=list)
 
     def draw(self, nominal: Values, rng: np.random.Generator, count: int) -> Values:
-        episodes, drawn = len(self.by_episode), dict[str, Array]()
+        episodes = len(self.by_episode)
+        drawn = dict[str, Array]()
         for world in {id(each): each for each in self.by_episode}.values():
             own = np.array([[each is world] for each in self.by_episode])
             values = world.draw(nominal, rng, episodes)
@@ -135,8 +141,10 @@ class Evaluator:
 
     def run(self, tunings: Array, episodes: Episodes) -> Outcome:
         """Each tuning in each episode. The robots face all ways, since the ground may slope."""
-        shape, (begin_s, end_s) = (len(tunings), len(episodes.kinds)), episodes.scored_s
-        count, rng = shape[0] * shape[1], np.random.default_rng(episodes.seed)
+        shape = (len(tunings), len(episodes.kinds))
+        begin_s, end_s = episodes.scored_s
+        count = shape[0] * shape[1]
+        rng = np.random.default_rng(episodes.seed)
         later, unchanged = stress_worlds(self.world)
         by_episode = [(self.world, self.world, later, unchanged)[kind] for kind in episodes.kinds]
         world = _EpisodeWorlds(**vars(later), by_episode=by_episode)
@@ -144,7 +152,8 @@ class Evaluator:
         simulator = self.engine(
             self.model, world, count, episodes.seed, threads=self.threads, timestep=timestep
         )
-        loop, physics = ClosedLoop(simulator, self.source, tunable=True), simulator.physics
+        loop = ClosedLoop(simulator, self.source, tunable=True)
+        physics = simulator.physics
         loop.tune(np.repeat(tunings, shape[1], 0))
         loop.command = np.tile(episodes.commands, (shape[0], 1))
         loop.start_walking(np.tile(rng.uniform(-np.pi, np.pi, (shape[1], 1)), (shape[0], 1)))

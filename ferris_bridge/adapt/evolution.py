@@ -15,11 +15,22 @@ from ferris_bridge.core.policy import TuningLayout
 from ferris_bridge.core.policy.tuning import bias_share
 from ferris_bridge.sim.model import RobotModel, read_legs
 
-GENERATIONS, _FEWEST_GENERATIONS, _HURRIED_S = 10, 2, 60.0
-_POPULATION, _EPISODES, _SCORED_S = 16, (10, 1, 1), (1.0, 2.0)
-_CALIBRATIONS, _CALIBRATION_EPISODES, _CALIBRATION_SCORED_S = 2, (64, 0, 0), (1.5, 2.5)
+GENERATIONS = 10
+_FEWEST_GENERATIONS = 2
+_HURRIED_S = 60.0
+_POPULATION = 16
+_EPISODES = (10, 1, 1)
+_SCORED_S = (1.0, 2.0)
+_CALIBRATIONS = 2
+_CALIBRATION_EPISODES = (64, 0, 0)
+_CALIBRATION_SCORED_S = (1.5, 2.5)
 # In metres per second of tracking error.
-_FALL, _STRESS_FALL, _MORE_LIMITED, _LOAD, _DRIFT, _STRAYING = 0.5, 0.05, 0.3, 0.05, 0.3, 5e-5
+_FALL = 0.5
+_STRESS_FALL = 0.05
+_MORE_LIMITED = 0.3
+_LOAD = 0.05
+_DRIFT = 0.3
+_STRAYING = 5e-5
 _CALIBRATED_SHARE = 0.7  # of the error that a calibration could remove, the search ignores this
 
 
@@ -43,7 +54,9 @@ def calibrate(layout: TuningLayout, tuning: Array, trial: Outcome, share: float)
 
 def _cost(trial: Outcome, limited: float, weights: Weights) -> Array:
     """`limited` is how often the shield limits the running policy."""
-    rows, kinds, usual = _regressors(trial), trial.episodes.kinds, trial.episodes.usual
+    rows = _regressors(trial)
+    kinds = trial.episodes.kinds
+    usual = trial.episodes.usual
     steady = trial.error.mean(2) * ~trial.failed[..., None]
     linear = rows @ np.linalg.pinv(rows) @ steady
     error = tracking_error(trial.error - _CALIBRATED_SHARE * linear[:, :, None]).mean(-1)
@@ -65,16 +78,23 @@ class Evolution:
     def __init__(
         self, fast: Evaluator, exact: Evaluator, start: Array, rng: np.random.Generator
     ) -> None:
-        self._fast, self._exact, self._rng, self.weights = fast, exact, rng, Weights()
+        self._fast = fast
+        self._exact = exact
+        self._rng = rng
+        self.weights = Weights()
         self._layout = TuningLayout(fast.source.contract, fast.model.robot)
         self._space = SearchSpace(fast.model, self._layout)
         self._best = start
 
     def run(self, effort: float, hurried: bool, advance: Callable[[float], None]) -> list[Array]:
-        layout, space, rng = self._layout, self._space, self._rng
+        layout = self._layout
+        space = self._space
+        rng = self._rng
         generations = max(round(effort * GENERATIONS), 1)
-        share, deadline = 1 / (generations + _CALIBRATIONS), time.monotonic() + effort * _HURRIED_S
-        start, seed = self._best, int(rng.integers(1 << 31))
+        share = 1 / (generations + _CALIBRATIONS)
+        deadline = time.monotonic() + effort * _HURRIED_S
+        start = self._best
+        seed = int(rng.integers(1 << 31))
         strategy = CMA(np.zeros(space.size), 1.0, population_size=_POPULATION, seed=seed)
         for generation in range(generations):
             advance(share)
@@ -86,7 +106,8 @@ class Evolution:
             costs = _cost(trial, self._limited, self.weights) + _STRAYING * (steps**2).sum(-1)
             strategy.tell(list(zip(steps, costs.tolist(), strict=True)))
             start = calibrate(layout, start, trial, 0.7 if generation < 2 else 0.35)
-        best, contract = space.moved(start, strategy.mean[None])[0], self._fast.source.contract
+        best = space.moved(start, strategy.mean[None])[0]
+        contract = self._fast.source.contract
         for _ in range(_CALIBRATIONS):
             episodes = Episodes.draw(contract, rng, _CALIBRATION_EPISODES, _CALIBRATION_SCORED_S)
             best = calibrate(layout, best, self._exact.run(best[None], episodes), 0.85)
@@ -104,7 +125,9 @@ class Evolution:
 
 
 # The search's first steps.
-_OFFSET_RAD, _GAIN, _LATENT = 0.025, 0.1, 0.25
+_OFFSET_RAD = 0.025
+_GAIN = 0.1
+_LATENT = 0.25
 
 
 class SearchSpace:
@@ -117,7 +140,8 @@ class SearchSpace:
 
     def __init__(self, model: RobotModel, layout: TuningLayout) -> None:
         self._layout = layout
-        joints, chains = len(model.robot.joints), read_legs(model).chains()
+        joints = len(model.robot.joints)
+        chains = read_legs(model).chains()
         depths = [[c[d] for c in chains if d < len(c)] for d in range(max(map(len, chains)))]
 
         def direction(step: float, *places: tuple[slice, list[int]]) -> Array:

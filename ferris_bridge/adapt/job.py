@@ -56,7 +56,9 @@ def work(bag: str, robot_file: str, policy: str, folder: str) -> dict[str, Any]:
         # It has the limits that parameters have set. A new model would need new kernels.
         model.robot = replace(model.robot, safety=recording.robot().safety)
     twin = fit_twin(model, read_log(bag, model.robot))
-    change, done, posted = describe_change(model, twin.fit), 0.0, ("", 0)
+    change = describe_change(model, twin.fit)
+    done = 0.0
+    posted = ("", 0)
 
     def report(stage: str, share: float) -> None:
         nonlocal done, posted

@@ -16,10 +16,15 @@ from ferris_bridge.sim.evaluate import WINDOW_S
 
 PROBATION_S = 10.0
 """Of steady walking."""
-_SETTLE_S, _SAME_COMMAND, _MOVING = 1.0, 0.15, 0.1
-_KEPT_WINDOWS, _FEWEST_WINDOWS = 60, 4
+_SETTLE_S = 1.0
+_SAME_COMMAND = 0.15
+_MOVING = 0.1
+_KEPT_WINDOWS = 60
+_FEWEST_WINDOWS = 4
 # The estimate of the velocity has an error of its own, so smaller differences tell nothing.
-_WORSE, _MARGIN, _STANDARD_ERRORS = 1.15, 0.02, 2.0
+_WORSE = 1.15
+_MARGIN = 0.02
+_STANDARD_ERRORS = 2.0
 _LEAST_CREDIBLE = 0.03  # an estimated error below this is the estimator's luck
 COLLECT_S = 6.0
 """Of walking with a command."""
@@ -34,9 +39,11 @@ class TrackingMeter:
     """Tracking errors of half-second windows, by the state estimator, while the command holds."""
 
     def __init__(self, legs: Legs, period_s: float) -> None:
-        self._estimator, self._period_s = StateEstimator(legs), period_s
+        self._estimator = StateEstimator(legs)
+        self._period_s = period_s
         self._window: list[Array] = []
-        self._held, self._held_s = np.zeros(3), 0.0
+        self._held = np.zeros(3)
+        self._held_s = 0.0
         self.errors: deque[float] = deque(maxlen=_KEPT_WINDOWS)
         self.moved_s = 0.0
 
@@ -48,7 +55,9 @@ class TrackingMeter:
         self._held_s += self._period_s
         self._held += (command - self._held) * self._period_s / _SETTLE_S  # a stick is never still
         if not moving or np.abs(command - self._held).max() > _SAME_COMMAND:
-            self._held, self._held_s, self._window = command.copy(), 0.0, []
+            self._held = command.copy()
+            self._held_s = 0.0
+            self._window = []
         elif self._held_s > _SETTLE_S:
             self._window.append(np.append(linear[:2], sensors.angular_velocity[0, 2]) - command)
             if len(self._window) >= round(WINDOW_S / self._period_s):
@@ -57,7 +66,8 @@ class TrackingMeter:
 
     def restart(self) -> list[float]:
         """Returns the errors so far."""
-        errors, self.moved_s = list(self.errors), 0.0
+        errors = list(self.errors)
+        self.moved_s = 0.0
         self.errors.clear()
         return errors
 
@@ -66,7 +76,8 @@ def rollback_reason(before: list[float], after: list[float]) -> str | None:
     """What is wrong with a tuning on probation, as soon as that is clear."""
     if min(len(before), len(after)) < _FEWEST_WINDOWS:
         return None
-    old, new = float(np.mean(before)), float(np.mean(after))
+    old = float(np.mean(before))
+    new = float(np.mean(after))
     # Windows of one command are alike, so early on only a gross difference counts.
     uncertainty = _STANDARD_ERRORS * old / np.sqrt(len(after)) * (not is_over(after))
     if new > _WORSE * max(old, _LEAST_CREDIBLE) + _MARGIN + uncertainty:
@@ -133,9 +144,12 @@ class AdaptationManager:
     """Takes an adaptation through collecting, searching, consent and probation."""
 
     def __init__(self, actions: AdapterActions, needs_consent: bool) -> None:
-        self._actions, self._needs_consent = actions, needs_consent
-        self._policy, self.meter = DEFAULT, actions.select(DEFAULT)
-        self.state, self.message = "idle", "waiting for a trigger"
+        self._actions = actions
+        self._needs_consent = needs_consent
+        self._policy = DEFAULT
+        self.meter = actions.select(DEFAULT)
+        self.state = "idle"
+        self.message = "waiting for a trigger"
         self.adaptations: list[dict[str, Any]] = []
         self._pending: dict[str, Any] | None = None
         self._trigger: dict[str, Any] = {}
@@ -170,13 +184,18 @@ class AdaptationManager:
     def progress(self, now: float) -> Progress | None:
         """None while nothing is under way, or it waits for the operator's consent."""
         if self.state in _WORKING:
-            spent_s, done = now - self._work_began, self._work_done
+            spent_s = now - self._work_began
+            done = self._work_done
             left_s = (1.0 - done) * (spent_s + (1.0 - done) * _WORK_S)
             return Progress((COLLECT_S + done * _WORK_S) / (COLLECT_S + _WORK_S), left_s, None)
         if self.state == "collecting":
-            needed_s, then_s, how = COLLECT_S, _WORK_S, "Walk the robot"
+            needed_s = COLLECT_S
+            then_s = _WORK_S
+            how = "Walk the robot"
         elif self.state == "probation":
-            needed_s, then_s, how = PROBATION_S, 0.0, "Walk the robot at a steady command"
+            needed_s = PROBATION_S
+            then_s = 0.0
+            how = "Walk the robot at a steady command"
         else:
             return None
         missing_s = max(needed_s - self._walked_s, 0.0)
@@ -195,7 +214,8 @@ class AdaptationManager:
         steady_s = len(self.meter.errors) * WINDOW_S
         walked_s = steady_s if self.state == "probation" else self.meter.moved_s
         if walked_s != self._walked_s or now == self._since:
-            self._walked_s, self._walked_at = walked_s, now
+            self._walked_s = walked_s
+            self._walked_at = now
 
     def _follow_switch(self, now: float, policy: str) -> None:
         """What was kept stays with its policy. A trigger of the last one is no news of this."""
@@ -227,12 +247,16 @@ class AdaptationManager:
             self._poll_worker(now)
 
     def _enter(self, now: float, state: str, message: str) -> None:
-        self.state, self.message, self._since = state, message, now
+        self.state = state
+        self.message = message
+        self._since = now
 
     def _begin(self, now: float, shield: ShieldState) -> None:
         if self._pending is None or not shield.walking:
             return
-        self._trigger, self._pending, self._base = self._pending, None, shield.number
+        self._trigger = self._pending
+        self._pending = None
+        self._base = shield.number
         self._entry = {"trigger": self._trigger["kind"], "change": None, "policy": None}
         self._entry["controller"] = self._policy
         if shield.veto:
@@ -248,7 +272,8 @@ class AdaptationManager:
     def _collect(self, now: float) -> None:
         if self.meter.moved_s >= COLLECT_S:
             self._actions.start_work()
-            self._work_began, self._work_done = now, 0.0
+            self._work_began = now
+            self._work_done = 0.0
             self._enter(now, "fitting", "fitting a twin")
         elif now - self._since > _PATIENCE_S:
             self._give_up(
@@ -258,7 +283,8 @@ class AdaptationManager:
     def _poll_worker(self, now: float) -> None:
         for message in self._actions.worker_messages():
             if message.get("stage") in _WORKING:
-                self._entry["change"], self._work_done = message["change"], message["done"]
+                self._entry["change"] = message["change"]
+                self._work_done = message["done"]
                 self._enter(now, message["stage"], f"{message['stage']}: {message['change']}")
             elif "error" in message:
                 self._give_up(now, message["error"])
@@ -282,13 +308,16 @@ class AdaptationManager:
             # From the clock, so that an adapter that was restarted goes on upwards.
             self._number = max(int(now), self._number + 1)
             self._by_number[self._number] = self._entry
-            self._before, self._blended, self._passed = self.meter.restart(), False, False
+            self._before = self.meter.restart()
+            self._blended = False
+            self._passed = False
             self._record(now, True, "on probation")
             self._enter(now, "probation", f"on probation: {self._entry['change']}")
             self._actions.offer(self._number, self._entry["policy"], keep=False)
 
     def _watch(self, now: float, shield: ShieldState) -> None:
-        entry, after = self._entry, list(self.meter.errors)
+        entry = self._entry
+        after = list(self.meter.errors)
         if shield.ended and shield.ended[0] == self._number:
             self._enter(now, "idle", entry["outcome"])
         elif shield.number != self._number and now - self._since > 2 * LEASE_S:

@@ -9,9 +9,14 @@ from ferris_bridge.core.world import CONTACT_KEYS, Range
 
 FALL = 1.0
 """As a tracking error."""
-MORE_DELAY_MS, PUSH_MPS = 10.0, 0.6
-_LEAST_GAIN, _SMALLEST_GAIN, _STANDARD_ERRORS = 0.1, 0.005, 2.5
-_MORE_LIMITED, _MORE_DRIFT, _MORE_LOAD = 0.01, 0.01, 1.5
+MORE_DELAY_MS = 10.0
+PUSH_MPS = 0.6
+_LEAST_GAIN = 0.1
+_SMALLEST_GAIN = 0.005
+_STANDARD_ERRORS = 2.5
+_MORE_LIMITED = 0.01
+_MORE_DRIFT = 0.01
+_MORE_LOAD = 1.5
 _LENIENCE = 5.0  # on those two allowances, for a candidate that falls less often
 
 

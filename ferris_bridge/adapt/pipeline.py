@@ -31,11 +31,15 @@ from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train import finetune
 
 FORMAT = 1
-EVIDENCE_FILE, TWIN_FILE, REJECTED_FOLDER = "evidence.json", "twin.yaml", "rejected"
+EVIDENCE_FILE = "evidence.json"
+TWIN_FILE = "twin.yaml"
+REJECTED_FOLDER = "rejected"
 Report = Callable[[str, float], None]
 """Is given the stage, and the share of the whole that has just been done."""
-_SEARCH_SHARE, _TESTING_SHARE = 0.55, 0.3
-_REPAIRS, _REPAIR_EFFORT = 2, 0.35
+_SEARCH_SHARE = 0.55
+_TESTING_SHARE = 0.3
+_REPAIRS = 2
+_REPAIR_EFFORT = 0.35
 # Of the default ranges, for what the fit leaves open; fine-tuning rehearses those.
 _OTHER_RANGES = 0.3
 
@@ -58,7 +62,8 @@ class Adaptation:
         return self.verdict is not None and self.verdict.accepted
 
     def evidence(self) -> dict[str, Any]:
-        verdict, fit = self.verdict, self.twin.fit
+        verdict = self.verdict
+        fit = self.twin.fit
         return {
             "format": FORMAT,
             "accepted": self.accepted,
@@ -109,7 +114,8 @@ def adapt(
     judge = Judge(evaluator, testing)
     report("searching", 0.0)
     if propose:
-        method, candidate = "fine-tuning", propose(twin)
+        method = "fine-tuning"
+        candidate = propose(twin)
         report("testing", 0.0)
         tried = [(candidate, judge.test(candidate))]
     else:
@@ -135,7 +141,8 @@ def _attempts(
     report: Report,
 ) -> Iterator[tuple[PolicySource, Verdict]]:
     """A candidate that is better but misses something is repaired: that then weighs more."""
-    running, search = evaluator.source, searcher.search
+    running = evaluator.source
+    search = searcher.search
     layout = TuningLayout(running.contract, evaluator.model.robot)
     tuning = searcher.best(effort, hurried, lambda s: report("searching", s * _SEARCH_SHARE))
     for repairs in range(_REPAIRS + 1):

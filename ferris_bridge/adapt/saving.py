@@ -22,7 +22,8 @@ def save_tuned(
     robot: Robot, name: str, source: PolicySource, scales: Scales, tuning: list[float] | None
 ) -> Path:
     """Returns the new policy folder. `tuning` is the adapter's, if one is in force."""
-    contract, layout = source.contract, TuningLayout(source.contract, robot)
+    contract = source.contract
+    layout = TuningLayout(source.contract, robot)
     if tuning is not None and not np.array_equal(tuning, layout.stored()):
         contract = layout.contract_with(layout.rounded(np.array(tuning)))
     elif scales == AS_TRAINED:

@@ -15,9 +15,13 @@ from ferris_bridge.core.policy import PolicySource, TuningLayout
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
-_SCREENING, _SCORED_S = (16, 3, 3), (1.5, 2.5)
-_STARTING, _STARTING_S = (12, 0, 2), (1.0, 2.0)
-_LIMITED, _STRESS_FALL = 0.2, 0.3  # in metres per second of tracking error
+_SCREENING = (16, 3, 3)
+_SCORED_S = (1.5, 2.5)
+_STARTING = (12, 0, 2)
+_STARTING_S = (1.0, 2.0)
+# In metres per second of tracking error.
+_LIMITED = 0.2
+_STRESS_FALL = 0.3
 _COARSE_S = 0.005
 _CAUTIOUS = 0.6  # of the way from the running tuning to a candidate
 
@@ -37,14 +41,16 @@ class Searcher:
     """By gradient if it can, and otherwise by CMA-ES. `method` says which, and why."""
 
     def __init__(self, judging: Evaluator, rng: np.random.Generator) -> None:
-        self._rng, self._layout = rng, TuningLayout(judging.source.contract, judging.model.robot)
+        self._rng = rng
+        self._layout = TuningLayout(judging.source.contract, judging.model.robot)
         self._fast, why_slow = _fastest(judging)
         start = _best_start(self._fast, self._layout, rng)
         self.search, self.method = _choose(judging, self._fast, why_slow, start, rng)
 
     def best(self, effort: float, hurried: bool, advance: Callable[[float], None]) -> Array:
         """Of the search's candidates and a cautious one, by a small acceptance test."""
-        layout, fast = self._layout, self._fast
+        layout = self._layout
+        fast = self._fast
         found = self.search.run(effort, hurried, advance)
         # Blending nothing in gives the running tuning the candidates' length.
         running, cautious = (layout.blend(layout.stored(), found[0], s) for s in (0.0, _CAUTIOUS))
@@ -57,7 +63,8 @@ class Searcher:
 
 def warm_up(model: RobotModel, source: PolicySource) -> None:
     """Traces and compiles what a search will need, which takes seconds and needs no twin."""
-    judging, start = Evaluator(model, source, World()), TuningLayout(source.contract, model.robot)
+    judging = Evaluator(model, source, World())
+    start = TuningLayout(source.contract, model.robot)
     fast, why_slow = _fastest(judging)
     _choose(judging, fast, why_slow, start.stored(), np.random.default_rng(0))
     timestep = fast.engine.timestep_for(1 / source.contract.rate_hz, fast.world)
@@ -104,16 +111,19 @@ def _choose(
 
 def _best_start(fast: Evaluator, layout: TuningLayout, rng: np.random.Generator) -> Array:
     """Of the running tuning, none at all, and those that make up for what the twin has lost."""
-    model, running = fast.model, layout.stored()
+    model = fast.model
+    running = layout.stored()
     drawn = fast.world.draw(model.nominal, rng, 64)
-    now, then = {key: values.mean(0) for key, values in drawn.items()}, model.nominal
+    now = {key: values.mean(0) for key, values in drawn.items()}
+    then = model.nominal
     weaker = then["motor_strength"][0] / np.maximum(now["motor_strength"], 0.05)
     heavier = (model.mass + now["payload_kg"]) / (model.mass + then["payload_kg"][0])
     slipped = now["encoder_offset_rad"] - then["encoder_offset_rad"][0]
     starts = [running, neutral := layout.blend(running, layout.neutral, 1.0)]
     for kp, kd, offset in (1.0, 1.0, 0.0), (heavier, heavier, 1.0), (heavier**0.5, 0.7, 0.5):
         starts.append(tuning := neutral.copy())
-        tuning[layout.kp], tuning[layout.kd] = weaker * kp, weaker * kd
+        tuning[layout.kp] = weaker * kp
+        tuning[layout.kd] = weaker * kd
         tuning[layout.offset] = slipped * offset
     tunings = np.clip(starts, *layout.bounds(running))
     trial = fast.run(tunings, Episodes.draw(fast.source.contract, rng, _STARTING, _STARTING_S))

@@ -13,9 +13,16 @@ from ferris_bridge.sim.model import RobotModel, read_legs
 _FITTED_SHARE = 0.75
 # On held-out walks of simulated robots, twins that had the whole change were off by 4 to 23 mrad,
 # and those that lacked a part of it by 38 or more, and then hardly less than the plain model.
-_EXPLAINED_RAD, _LEAST_CUT, _UNEXPLAINED_RAD, _WORSE = 0.03, 0.7, 0.06, 1.2
+_EXPLAINED_RAD = 0.03
+_LEAST_CUT = 0.7
+_UNEXPLAINED_RAD = 0.06
+_WORSE = 1.2
 # Smaller changes are not worth a word. A live graph has about 5 ms of delay by itself.
-_MASS_SHARE, _STRENGTH, _DELAY_MS, _SHIFT_M, _LOSS_SHARE = 0.04, 0.1, 8.0, 0.015, 0.01
+_MASS_SHARE = 0.04
+_STRENGTH = 0.1
+_DELAY_MS = 8.0
+_SHIFT_M = 0.015
+_LOSS_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -66,14 +73,13 @@ def fit_twin(model: RobotModel, log: Log) -> Twin:
 
 def describe_change(model: RobotModel, fit: Fit) -> str:
     """Against the robot's nominal values."""
-    robot, nominal = model.robot, {key: values[0] for key, values in model.nominal.items()}
+    robot = model.robot
+    nominal = {key: values[0] for key, values in model.nominal.items()}
     drawn = fit.world(model.parts).draw(model.nominal, np.random.default_rng(0), 1)
     change = {key: drawn[key][0] - nominal[key] for key in nominal}
     words = []
-    mass, moment = (
-        change["payload_kg"][0],
-        change["com_offset_m"] * model.model.body(model.base).mass,
-    )
+    mass = change["payload_kg"][0]
+    moment = change["com_offset_m"] * model.model.body(model.base).mass
     if abs(mass) > _MASS_SHARE * model.mass:
         words.append(", ".join([f"payload {mass:+.1f} kg", *_describe_shift(moment / abs(mass))]))
     elif shift := _describe_shift(change["com_offset_m"]):
@@ -111,7 +117,8 @@ def _weaknesses(model: RobotModel, strength: np.ndarray) -> list[str]:
     legs = zip(model.robot.feet, read_legs(model).chains(), strict=True)
     groups += [(f"the leg of {foot}", chain) for foot, chain in legs]
     groups += [(name, [index]) for index, name in enumerate(joints)]
-    words, named = [], np.zeros(len(joints), bool)
+    words = []
+    named = np.zeros(len(joints), bool)
     for name, group in groups:
         mean = strength[group].mean()
         if (

@@ -17,14 +17,15 @@ from ferris_bridge.diffsim.joints import loop_delay_s
 from ferris_bridge.diffsim.kernel import Kernel, Program, zeros
 from ferris_bridge.diffsim.network import NotDifferentiable
 from ferris_bridge.diffsim.policy import DifferentiablePolicy, sensed_layout
-from ferris_bridge.diffsim.rollout import Rollout, shorten
+from ferris_bridge.diffsim.rollout import Rollout, clip_grad_norm
 from ferris_bridge.diffsim.simulator import SmoothSimulator, shared_engine
 from ferris_bridge.diffsim.tracing import Tensor
 from ferris_bridge.sim import sensing
 from ferris_bridge.sim.model import RobotModel
 
 _SHORTEST_ROOM_S = 0.06  # for delays, so that most worlds share one compiled kernel
-_LONGEST_STATE_GRADIENT, _LONGEST_TARGET_GRADIENT = 100.0, 10.0
+_LONGEST_STATE_GRADIENT = 100.0
+_LONGEST_TARGET_GRADIENT = 10.0
 
 
 @cache
@@ -33,7 +34,8 @@ def _sensing_kernels(engine: Engine, period_s: float) -> tuple[Kernel, Kernel]:
         then, now = (State(**engine.state.split(each)) for each in (before, state))
         values = engine.world.split(world)
         was, to_world = (spatial.rotation_matrix(each.orientation) for each in (then, now))
-        ground, lever = Ground(engine.terrain, values), engine.model.robot.imu_position
+        ground = Ground(engine.terrain, values)
+        lever = engine.model.robot.imu_position
         sensed = {
             "angular_velocity": now.angular_velocity,
             "gravity": -to_world[2],
@@ -44,7 +46,8 @@ def _sensing_kernels(engine: Engine, period_s: float) -> tuple[Kernel, Kernel]:
         gained = now.linear_velocity + to_world @ spatial.cross(now.angular_velocity, lever)
         gained = gained - then.linear_velocity - was @ spatial.cross(then.angular_velocity, lever)
         # Means over the step, since the trunk shakes in time with the policy.
-        moved, turn = (now.position - then.position) @ (was + to_world), was.T @ to_world
+        moved = (now.position - then.position) @ (was + to_world)
+        turn = was.T @ to_world
         return {
             "sensed": sensed_layout(engine.joints).join(sensed),
             "acceleration": (gained / period_s - engine.mechanism.gravity) @ to_world,
@@ -75,7 +78,9 @@ class DifferentiableLoop:
         rng: np.random.Generator,
     ) -> None:
         self.policy = DifferentiablePolicy(source, model.robot, count)
-        self._robot, self._rng, io = model.robot, rng, self.policy.io
+        self._robot = model.robot
+        self._rng = rng
+        io = self.policy.io
         timestep = SmoothSimulator.timestep_for(io.period_s, World())
         if not math.isclose(round(io.period_s / timestep) * timestep, io.period_s):
             raise NotDifferentiable("its period is no whole number of the smooth engine's steps")
@@ -104,7 +109,8 @@ class DifferentiableLoop:
             return own | {"world": rollout.world}
 
         self._sense = Program([sense.bind(**at(0))])
-        self._forward, self._backward = [], []
+        self._forward = []
+        self._backward = []
         for step in range(steps):
             after = at(step + 1)
             self._forward.append(Program([*rollout.forward_calls(step), sense.bind(**after)]))
@@ -118,11 +124,14 @@ class DifferentiableLoop:
 
     def reset(self, ids: Indices, values: Values) -> None:
         """Stands these robots up in the worlds `values`, each facing its own way."""
-        engine, rollout, pose = self.engine, self.rollout, self._robot.stand_pose
+        engine = self.engine
+        rollout = self.rollout
+        pose = self._robot.stand_pose
         rollout.world[:, ids] = rows = engine.world_rows(values)
         yaw = self._rng.uniform(-np.pi, np.pi, len(ids))
         rollout.states[0][:, ids] = engine.at_rest(rows, pose, yaw)
-        rollout.earlier_targets[..., ids], self._previous[ids] = pose[:, None], pose
+        rollout.earlier_targets[..., ids] = pose[:, None]
+        self._previous[ids] = pose
         self._bias[ids, :6] = sensing.IMU_BIAS[:6] * self._rng.standard_normal((len(ids), 6))
         self.policy.reset(ids)
 
@@ -131,7 +140,9 @@ class DifferentiableLoop:
 
     def forward(self, tuning: Array, commands: Array) -> None:
         """`tuning` has a residual network. `commands` has a row for each robot."""
-        policy, rollout, limit = self.policy, self.rollout, self._robot.limits.torque
+        policy = self.policy
+        rollout = self.rollout
+        limit = self._robot.limits.torque
         policy.begin(tuning)
         gains = policy.io.gains_with(tuning)
         rollout.gains[:] = np.array([gains.kp, gains.kd])[..., None]
@@ -144,7 +155,8 @@ class DifferentiableLoop:
             wanted = policy.step(sensors, commands)
             seen = sensors.position, sensors.velocity
             self._previous = self._projection(wanted, self._previous, gains, *seen, limit, delay_s)
-            rollout.targets[step], self.moved[step] = self._previous.T, (wanted - self._previous).T
+            rollout.targets[step] = self._previous.T
+            self.moved[step] = (wanted - self._previous).T
             program.run()
         rollout.clear_gradients()
         for array in self.d_moved, *(v for name, v in self.arrays.items() if name.startswith("d_")):
@@ -152,7 +164,9 @@ class DifferentiableLoop:
 
     def _readings(self) -> Iterator[Sensors]:
         """Of each step, once the one before it has been taken."""
-        rollout, rows, joints = self.rollout, self.policy.sensed.rows, self.engine.joints
+        rollout = self.rollout
+        rows = self.policy.sensed.rows
+        joints = self.engine.joints
         noise = (self._rng.random((rollout.steps, *self._bias.shape), np.float32) - 0.5) * 12**0.5
         noise = (noise * self._noise + self._bias) * self._values["noise_scale"].T
         tips = rotations.from_rotation_vector(noise[..., :3])
@@ -176,24 +190,30 @@ class DifferentiableLoop:
                 acceleration,
             )
 
-    def backward(self, straying: float, decay: float) -> Array:
+    def backward(self, l2_penalty: float, decay: float) -> Array:
         """The gradient of the tuning, summed over the robots. It fades by `decay` each step.
 
-        `straying` is as in `DifferentiablePolicy.step_back`.
+        `l2_penalty` is as in `DifferentiablePolicy.step_back`.
         """
-        policy, rollout, d_sensed = self.policy, self.rollout, self.arrays["d_sensed"]
+        policy = self.policy
+        rollout = self.rollout
+        d_sensed = self.arrays["d_sensed"]
         for step in reversed(range(rollout.steps)):
             self._backward[step].run()
             # Now and then an impact makes one robot's gradient huge. It must not drown the rest.
-            shorten([rollout.d_states[step]], _LONGEST_STATE_GRADIENT)
+            clip_grad_norm([rollout.d_states[step]], _LONGEST_STATE_GRADIENT)
             rollout.d_states[step] *= decay
-            shorten([d_targets := rollout.d_targets[step]], _LONGEST_TARGET_GRADIENT)
+            clip_grad_norm([d_targets := rollout.d_targets[step]], _LONGEST_TARGET_GRADIENT)
             d_wanted = np.where(self.moved[step] == 0, d_targets, self.d_moved[step])
-            d_sensed[step] += policy.step_back(d_wanted.T, straying).T
-        gradient, layout, trained = policy.gradient, policy.io.layout, policy.io.gains_with
-        shorten(list(rollout.d_gains), _LONGEST_STATE_GRADIENT)
-        gains, (d_kp, d_kd) = trained(layout.neutral), rollout.d_gains.sum(-1)
-        gradient[layout.kp], gradient[layout.kd] = d_kp * gains.kp, d_kd * gains.kd
+            d_sensed[step] += policy.step_back(d_wanted.T, l2_penalty).T
+        gradient = policy.gradient
+        layout = policy.io.layout
+        trained = policy.io.gains_with
+        clip_grad_norm(list(rollout.d_gains), _LONGEST_STATE_GRADIENT)
+        gains = trained(layout.neutral)
+        d_kp, d_kd = rollout.d_gains.sum(-1)
+        gradient[layout.kp] = d_kp * gains.kp
+        gradient[layout.kd] = d_kd * gains.kd
         return gradient
 
     def carry_over(self) -> None:

@@ -42,13 +42,12 @@ class _Writer:
         self.lanes = lanes
         self.double = dtype == np.float64
         self.scalar, self.bits = ("double", 64) if self.double else ("float", 32)
-        self.vector, self.whole = (
-            f"<{self.lanes} x {self.scalar}>",
-            f"<{self.lanes} x i{self.bits}>",
-        )
+        self.vector = f"<{self.lanes} x {self.scalar}>"
+        self.whole = f"<{self.lanes} x i{self.bits}>"
         self.suffix = f"v{self.lanes}f{self.bits}"
         self.lines: list[str] = []
-        self._constants, self._places = constants, places
+        self._constants = constants
+        self._places = places
 
     def emit(self, instruction: str) -> str:
         name = f"%v{len(self.lines)}"
@@ -148,7 +147,8 @@ class _Writer:
         index = self.operation("max", index, "zeroinitializer")
         index = self.operation("min", index, self.constant(len(table) - 1))
         index = self.operation("add", index, self.constant(self._place(table, table)))
-        whole, result = self.emit(f"fptosi {self.vector} {index} to {self.whole}"), "poison"
+        whole = self.emit(f"fptosi {self.vector} {index} to {self.whole}")
+        result = "poison"
         for lane in range(self.lanes):
             at = self.emit(f"extractelement {self.whole} {whole}, i32 {lane}")
             value = self._load_constant(at if self.double else self.emit(f"zext i32 {at} to i64"))
@@ -196,7 +196,8 @@ def generate(
 
         def store(value: Scalar, targets: list[int], out: _Writer = out) -> None:
             for slot in targets:
-                name, address = read(value), out.slot(slot)
+                name = read(value)
+                address = out.slot(slot)
                 out.lines.append(f"store {out.vector} {name}, ptr {address}")
 
         if index == 0:
@@ -225,7 +226,8 @@ def generate(
 
 def _entry(out: _Writer, sizes: list[int], inputs: int, parts: int, accumulate: bool) -> str:
     """Copies the inputs to their slots, runs the parts, and copies the results out."""
-    vector, first = out.vector, 0
+    vector = out.vector
+    first = 0
     lines = [
         "define void @kernel(ptr %arrays, i64 %offset, i64 %stride, ptr %scratch) nounwind {",
         "%constants = load ptr, ptr %arrays",
@@ -235,7 +237,8 @@ def _entry(out: _Writer, sizes: list[int], inputs: int, parts: int, accumulate: 
             lines += [f"call void @part{i}(ptr %scratch, ptr %constants)" for i in range(parts)]
         if not size:
             continue
-        held, new = f"load {vector}, ptr %row{n}, align 4", f"load {vector}, ptr %slot{n}"
+        held = f"load {vector}, ptr %row{n}, align 4"
+        new = f"load {vector}, ptr %slot{n}"
         if n < inputs:
             move = f"%x{n} = {held}\nstore {vector} %x{n}, ptr %slot{n}"
         else:

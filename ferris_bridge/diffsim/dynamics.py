@@ -35,7 +35,8 @@ class Kinematics:
     """Where the links are, and how each degree of freedom moves them."""
 
     def __init__(self, mechanism: Mechanism, state: State) -> None:
-        self.mechanism, self.state = mechanism, state
+        self.mechanism = mechanism
+        self.state = state
         self.to_world = spatial.rotation_matrix(state.orientation)
         self.origins: list[Tensor] = [np.zeros(3)]
         self.rotations: list[Tensor] = [np.eye(3)]
@@ -43,12 +44,14 @@ class Kinematics:
         self.chains = [list(range(6))]
         """For each link, the degrees of freedom that move it."""
         for link in mechanism.links.values():
-            above, position = self.rotations[link.parent], state.joint_position[link.joint]
+            above = self.rotations[link.parent]
+            position = state.joint_position[link.joint]
             origin = self.origins[link.parent] + above @ link.position
             rotation = above @ link.rotation
             axis = rotation @ link.axis
             if link.slides:
-                origin, motion = origin + axis * position, vector(np.zeros(3), axis)
+                origin = origin + axis * position
+                motion = vector(np.zeros(3), axis)
             else:
                 rotation = rotation @ spatial.rotation_about(link.axis, position)
                 motion = vector(axis, cross(origin, axis))
@@ -80,12 +83,14 @@ class Kinematics:
 
 
 def link_inertias(kinematics: Kinematics, world: dict[str, Tensor]) -> list[Inertia]:
-    payload, nothing = world["payload_kg"][0], Inertia(0.0, np.zeros(3), np.zeros((3, 3)))
+    payload = world["payload_kg"][0]
+    nothing = Inertia(0.0, np.zeros(3), np.zeros((3, 3)))
     block = np.eye(3) * (payload * PAYLOAD_GYRATION_M**2)
     inertias = [Inertia.at(world["payload_position_m"], payload, block)]
     inertias += [nothing] * len(kinematics.joints)
     for index, body in enumerate(kinematics.mechanism.bodies):
-        rotation, scale = kinematics.rotations[body.link], world["mass_scale"][index]
+        rotation = kinematics.rotations[body.link]
+        scale = world["mass_scale"][index]
         centre = kinematics.origins[body.link] + rotation @ body.centre
         if index == 0:
             centre = centre + world["com_offset_m"]
@@ -96,11 +101,13 @@ def link_inertias(kinematics: Kinematics, world: dict[str, Tensor]) -> list[Iner
 
 def bias_forces(kinematics: Kinematics, inertias: list[Inertia]) -> Tensor:
     """Of gravity and of the motion, seen from a frame that moves along with the base's origin."""
-    links, motions = kinematics.mechanism.links, kinematics.motions
+    links = kinematics.mechanism.links
+    motions = kinematics.motions
     velocities = [vector(kinematics.velocity[:3], np.zeros(3))]
     accelerations = [vector(np.zeros(3), -kinematics.mechanism.gravity @ kinematics.to_world)]
     for number, link in links.items():
-        own, above = motions[5 + number] * kinematics.velocity[5 + number], velocities[link.parent]
+        own = motions[5 + number] * kinematics.velocity[5 + number]
+        above = velocities[link.parent]
         velocities.append(above + own)
         accelerations.append(accelerations[link.parent] + spatial.cross_motion(above, own))
     forces = [
@@ -116,14 +123,17 @@ class MassMatrix:
     """M = Lᵀ D L, with `added` on the joints' diagonal."""
 
     def __init__(self, kinematics: Kinematics, inertias: list[Inertia], added: Tensor) -> None:
-        links, motions, composite = kinematics.mechanism.links, kinematics.motions, list(inertias)
+        links = kinematics.mechanism.links
+        motions = kinematics.motions
+        composite = list(inertias)
         size = len(motions)
         self._above = [list(range(dof)) for dof in range(6)]
         self._above += [chain[:-1] for chain in kinematics.chains[1:]]
         self._lower = lower = np.full((size, size), 0.0, object)
         self.inverse_diagonal = np.full(size, 0.0, object)
         for dof in reversed(range(size)):
-            number, above = max(dof - 5, 0), self._above[dof]
+            number = max(dof - 5, 0)
+            above = self._above[dof]
             force = composite[number] @ motions[dof]
             for other in (*above, dof):
                 lower[dof, other] += motions[other] @ force

@@ -20,7 +20,8 @@ class Ground:
 
     def __init__(self, kind: str, world: dict[str, Tensor]) -> None:
         refuse_upright_faces(kind)
-        self._relief, self._world = Relief.of(kind), world
+        self._relief = Relief.of(kind)
+        self._world = world
         angle = 0.0 if kind == "flat" else world["terrain.angle_deg"][0] * (np.pi / 180)
         self.axes = np.array(
             [[cos(angle), 0.0, sin(angle)], [0.0, 1.0, 0.0], [-sin(angle), 0.0, cos(angle)]], object
@@ -36,10 +37,8 @@ class Ground:
         """The distance to the tangent plane below, and that plane's axes with the normal last."""
         x, y, z = self.axes @ point
         height, along, across = self._sample(x, y)
-        normal, first = (
-            normalized(vector(-along, -across, 1.0)),
-            normalized(vector(1.0, 0.0, along)),
-        )
+        normal = normalized(vector(-along, -across, 1.0))
+        first = normalized(vector(1.0, 0.0, along))
         return (z - height) * normal[2], np.array([first, cross(normal, first), normal]) @ self.axes
 
     def _sample(self, x: Scalar, y: Scalar) -> tuple[Scalar, Scalar, Scalar]:
@@ -50,10 +49,12 @@ class Ground:
         table = tuple(np.pad(self._relief.grid, (0, 1), mode="wrap").ravel().tolist())
         periods = (vector(x, y) + self._world[SHIFT]) / PERIOD_M
         cells = (periods - floor(periods)) * [columns, rows]
-        (i, j), (u, v) = floor(cells), cells - floor(cells)
+        i, j = floor(cells)
+        u, v = cells - floor(cells)
         corner = j * (columns + 1) + i
         a, b, c, d = (lookup(table, corner + step) for step in (0, 1, columns + 1, columns + 2))
-        near, far = a + (b - a) * u, c + (d - c) * u
+        near = a + (b - a) * u
+        far = c + (d - c) * u
         along = (b - a) + ((d - c) - (b - a)) * v
         amplitude = self._world["terrain.height_m"][0] * self._relief.rises
         slopes = along * (columns / PERIOD_M), (far - near) * (rows / PERIOD_M)

@@ -55,7 +55,8 @@ def function_address(source: str, name: str) -> int:
 def _machine_code(source: str, path: Path) -> bytes:
     with suppress(OSError):
         stored = path.read_bytes()
-        digest, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        digest = stored[:_DIGEST_BYTES]
+        code = stored[_DIGEST_BYTES:]
         if hashlib.sha256(code).digest() == digest:  # damaged code would crash the process
             return code
     code = _machine().emit_object(llvm.parse_assembly(source))

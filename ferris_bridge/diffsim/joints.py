@@ -38,16 +38,19 @@ def drive(
     robot: Robot, world: dict[str, Tensor], state: State, target: Tensor, kp: Tensor, kd: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The twin of `sim.drive.Drive`: the torque that it believes, the true one, and its damping."""
-    limits, position = robot.limits, state.joint_position + world["encoder_offset_rad"]
+    limits = robot.limits
+    position = state.joint_position + world["encoder_offset_rad"]
     error = target - position
-    play, gear = world["backlash_rad"] * 0.5, world["gear_ratio_scale"]
+    play = world["backlash_rad"] * 0.5
+    gear = world["gear_ratio_scale"]
     damping = kd * world["kd_scale"]
     wanted = kp * world["kp_scale"] * (error - clip(error, -play, play))
     wanted = wanted - damping * state.joint_velocity
     fade = limits.torque / (limits.speed - limits.full_torque_speed)
     faded = state.joint_velocity * gear * fade
     high, low = (clip(limits.speed * fade + sign * faded, 0.0, limits.torque) for sign in (-1, 1))
-    effort, strength = clip(wanted, -low, high), world["motor_strength"] * gear
+    effort = clip(wanted, -low, high)
+    strength = world["motor_strength"] * gear
     terms = residual_terms(robot, position, state.joint_velocity, effort, sqrt)
     residual = sum(world[key] * term for key, term in terms.items())
     return effort, effort * strength + residual, damping * strength
@@ -59,9 +62,11 @@ def passive(
     """The joints' own torque, and by how much it falls with the velocity at the step's end."""
     velocity = state.joint_velocity
     dry = world["joint_friction_nm"] / sqrt(velocity * velocity + _SLIDING_RAD_S**2)
-    damping, spring = world["joint_damping"] + dry, np.full(len(velocity), 0.0, object)
+    damping = world["joint_damping"] + dry
+    spring = np.full(len(velocity), 0.0, object)
     for link in mechanism.links.values():
-        position, speed = state.joint_position[link.joint], velocity[link.joint]
+        position = state.joint_position[link.joint]
+        speed = velocity[link.joint]
         spring[link.joint] = link.stiffness * (link.spring_rest - position)
         if link.stops:
             low, high = link.stops

@@ -76,8 +76,11 @@ class Kernel:
         dtype: DTypeLike,
         accumulate: bool = False,
     ) -> None:
-        self._graph, self._inputs, self._outputs = graph, inputs, outputs
-        self.dtype, self._accumulate = np.dtype(dtype), accumulate
+        self._graph = graph
+        self._inputs = inputs
+        self._outputs = outputs
+        self.dtype = np.dtype(dtype)
+        self._accumulate = accumulate
         self.rows = {name: len(rows) for name, rows in (*inputs.items(), *outputs.items())}
         self._compiled: dict[int, tuple[int, Array, int]] = {}
 
@@ -174,8 +177,10 @@ class Program:
     """
 
     def __init__(self, calls: Sequence[Call], threads: int = 1) -> None:
-        self._calls, first = list(calls), calls[0].arrays[0]
-        count, itemsize = first.shape[-1], first.itemsize
+        self._calls = list(calls)
+        first = calls[0].arrays[0]
+        count = first.shape[-1]
+        itemsize = first.itemsize
         if any((c.arrays[0].shape[-1], c.kernel.dtype) != (count, first.dtype) for c in calls):
             raise ValueError("the calls of a program must have the same robots and precision")
         self._table = np.array([(c.address, c.addresses.ctypes.data) for c in calls], np.uint64)

@@ -60,7 +60,8 @@ class Mechanism:
     """Bodies that no joint parts are one link."""
 
     def __init__(self, robot_model: RobotModel) -> None:
-        self._robot_model, model = robot_model, robot_model.model
+        self._robot_model = robot_model
+        model = robot_model.model
         self.gravity: Array = model.opt.gravity.copy()
         self.pyramidal = model.opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL
         self.impratio = float(model.opt.impratio)
@@ -97,8 +98,11 @@ class Mechanism:
         )
 
     def _add(self, body: int) -> None:
-        model, names = self._robot_model.model, self._robot_model.robot.joints
-        link, position, rotation = 0, np.zeros(3), np.eye(3)
+        model = self._robot_model.model
+        names = self._robot_model.robot.joints
+        link = 0
+        position = np.zeros(3)
+        rotation = np.eye(3)
         joints = np.flatnonzero(model.jnt_bodyid == body).tolist()
         if self.frames:
             link, position, rotation = self.frames[model.body_parentid[body]]
@@ -107,10 +111,12 @@ class Mechanism:
         else:
             joints = joints[1:]  # the free joint
         for index in joints:
-            joint, anchor = model.joint(index), model.jnt_pos[index]
+            joint = model.joint(index)
+            anchor = model.jnt_pos[index]
             if joint.name not in names:
                 self._refuse(f"the joint {joint.name or index}, which `joints` does not list")
-            slides, axis = joint.type[0] == mujoco.mjtJoint.mjJNT_SLIDE, joint.axis.copy()
+            slides = joint.type[0] == mujoco.mjtJoint.mjJNT_SLIDE
+            axis = joint.axis.copy()
             back = -joint.qpos0[0] * axis  # the model is drawn at the joint's reference position
             origin = position + rotation @ (anchor + slides * back)
             turned = rotation @ rotations.matrix(
@@ -129,7 +135,9 @@ class Mechanism:
                 stop_time_s=_time_constant(model.jnt_solref[index])[0],
                 inertia=float(1.0 / model.dof_invweight0[joint.dofadr[0]]),
             )
-            link, position, rotation = len(self.links), -anchor, np.eye(3)
+            link = len(self.links)
+            position = -anchor
+            rotation = np.eye(3)
         self.frames[body] = link, position, rotation
         axes = rotation @ rotations.matrix(model.body_iquat[body])
         inertia = axes @ np.diag(model.body_inertia[body]) @ axes.T
@@ -141,12 +149,11 @@ class Mechanism:
         return _tidy(position + points @ rotation.T)
 
     def _contacts(self, foot: int, sole: Sole) -> list[Contact]:
-        model, ground = self._robot_model.model, self._robot_model.spec().default.geom
-        link, centres, contacts = (
-            self.frames[sole.body][0],
-            self._in_link(sole.body, sole.centres),
-            [],
-        )
+        model = self._robot_model.model
+        ground = self._robot_model.spec().default.geom
+        link = self.frames[sole.body][0]
+        centres = self._in_link(sole.body, sole.centres)
+        contacts = []
         for geom, centre, radius in zip(sole.geoms, centres, sole.radii.tolist(), strict=True):
             # MuJoCo mixes the constants of a pair, and the ground has the model's default ones.
             share = (1 + np.sign(model.geom_priority[geom] - ground.priority)) / 2

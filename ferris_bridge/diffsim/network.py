@@ -120,7 +120,8 @@ class DifferentiableNetwork:
 
     def forward(self, inputs: Mapping[str, Array]) -> tuple[dict[str, Array], Tape]:
         """Inputs and outputs are (robots, size)."""
-        values, tape = [np.asarray(inputs[name], np.float32) for name in self._inputs], []
+        values = [np.asarray(inputs[name], np.float32) for name in self._inputs]
+        tape = []
         for function, slots in self._steps:
             value, backward = function(*(values[slot] for slot in slots))
             values.append(value)
@@ -143,7 +144,8 @@ class DifferentiableNetwork:
         return {self._inputs[slot]: gradient for slot, gradient in found.items()}
 
     def _convert(self, node: onnx.NodeProto, given: list[Any]) -> Sequence[Any]:
-        op, options = node.op_type, {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        op = node.op_type
+        options = {a.name: helper.get_attribute_value(a) for a in node.attribute}
         varied = [isinstance(each, _Tensor) for each in given]
         if op == "Shape" or not any(varied):
             zeros = (np.zeros(g.shape) if v else g for g, v in zip(given, varied, strict=True))
@@ -183,7 +185,8 @@ class DifferentiableNetwork:
     def _evaluate(self, node: onnx.NodeProto, given: list[Any]) -> list[Array]:
         # One tensor may be several of the inputs, and each may stand for something else here.
         names = [name and f"input_{place}" for place, name in enumerate(node.input)]
-        node, feeds = copy(node), dict(zip(names, given, strict=True))
+        node = copy(node)
+        feeds = dict(zip(names, given, strict=True))
         node.input[:] = names
         results: Any = ReferenceEvaluator(node, opsets=self._opsets).run(None, feeds)
         return list(results)
@@ -196,7 +199,8 @@ class DifferentiableNetwork:
         self, node: onnx.NodeProto, given: list[Any], moving: Sequence[int]
     ) -> list[_Tensor]:
         """Runs the node on the numbers of the `moving` inputs' elements, to see where each goes."""
-        moved, numbered = [given[place] for place in moving], list(given)
+        moved = [given[place] for place in moving]
+        numbered = list(given)
         ends = np.cumsum([0, *(prod(each.shape) for each in moved)])
         for place, each, start in zip(moving, moved, ends, strict=False):
             numbered[place] = start + np.arange(prod(each.shape)).reshape(each.shape)
@@ -218,7 +222,8 @@ class DifferentiableNetwork:
         return [self._take(whole, np.asarray(places)) for places in results]
 
     def _take(self, x: _Tensor, places: Indices) -> _Tensor:
-        size, flat = prod(x.shape), places.ravel()
+        size = prod(x.shape)
+        flat = places.ravel()
         if np.array_equal(flat, np.arange(size)):
             return _Tensor(x.slot, places.shape)
         once = len(set(flat.tolist())) == len(flat)
@@ -312,7 +317,8 @@ class DifferentiableNetwork:
         ):
             raise NotDifferentiable(f"its network's {op} is not a plain single step")
         biases = np.zeros(2) if bias is None else bias.reshape(2, -1)
-        new, old = self._linear(x, own[0].T, biases[0]), self._linear(hidden, fed[0].T, biases[1])
+        new = self._linear(x, own[0].T, biases[0])
+        old = self._linear(hidden, fed[0].T, biases[1])
         both = self._binary("Add", new, old)
 
         def part(of: _Tensor, index: int) -> _Tensor:

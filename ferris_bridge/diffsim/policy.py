@@ -62,7 +62,8 @@ class DifferentiablePolicy(Policy):
     def __init__(self, source: PolicySource, robot: Robot, count: int) -> None:
         super().__init__(source, robot, count, tunable=True)
         self.network = _TapedNetwork(source)
-        self._count, self.sensed = count, sensed_layout(len(robot.joints))
+        self._count = count
+        self.sensed = sensed_layout(len(robot.joints))
         widths = {name: rows.stop - rows.start for name, rows in self.sensed.rows.items()}
         self._signals = Layout(widths | {"command": 3, "last_action": len(self.io.order)})
         self._slopes = {
@@ -72,7 +73,8 @@ class DifferentiablePolicy(Policy):
 
     def begin(self, tuning: Array) -> None:
         """`tuning` has a residual network, and is for all robots. The gradient starts at zero."""
-        self._tuning, self._steps = tuning, list[_Step]()
+        self._tuning = tuning
+        self._steps = list[_Step]()
         self.io.tunings = np.broadcast_to(tuning, (self._count, len(tuning)))
         self.gradient = np.zeros_like(tuning)
         """Of the tuning, but for its gains, which act in the physics."""
@@ -84,21 +86,27 @@ class DifferentiablePolicy(Policy):
         }
 
     def step(self, sensors: Sensors, command: Array, privileged: Array | None = None) -> Array:
-        targets, io = super().step(sensors, command), self.io
+        targets = super().step(sensors, command)
+        io = self.io
         assert io.residual
-        own, (low, high) = targets[:, io.order], io.target_clip
+        own = targets[:, io.order]
+        low, high = io.target_clip
         free = io.last_action == self.outputs[self.contract.action.output]
         masks = free, (own > low) & (own < high), io.steps == 1
         self._steps.append(_Step(self.network.tape, command, io.residual, *masks))
         return targets
 
-    def step_back(self, d_targets: Array, straying: float = 0.0) -> Array:
+    def step_back(self, d_targets: Array, l2_penalty: float = 0.0) -> Array:
         """Gives the gradient of what the step sensed, (robots, `sensed`), and adds to `gradient`.
 
-        The loss gains `straying` times half the square of the residual network's offsets.
+        The loss gains `l2_penalty` times half the square of the residual network's offsets.
         """
-        step, io, contract, layout = self._steps.pop(), self.io, self.contract, self.io.layout
-        rows, outputs = self._signals.rows, step.residual.outputs
+        step = self._steps.pop()
+        io = self.io
+        contract = self.contract
+        layout = self.io.layout
+        rows = self._signals.rows
+        outputs = step.residual.outputs
         d_own = d_targets[:, io.order] * step.free_targets
         d_action = d_own * (io.scale * contract.action.blend) + self._d_last_action
         seeds = {fed: self._d_state[n] for n, fed in contract.state.items() if n in self._d_state}
@@ -114,19 +122,21 @@ class DifferentiablePolicy(Policy):
             if (history := contract.inputs[name].history) and history.fill == "copies":
                 d_frames[step.first, 0] = d_frames[step.first].sum(1)
             d_signals += d_frames[:, 0] @ self._slopes[name]
-            d_frames[:, :-1], d_frames[:, -1] = d_frames[:, 1:], 0.0
+            d_frames[:, :-1] = d_frames[:, 1:]
+            d_frames[:, -1] = 0.0
         if contract.action.relative:
             d_signals[:, rows["position"].start + io.order] += d_own
 
         d_told = d_signals[:, rows["command"]]
         d_bias = d_told * bias_share(step.command)
         d_bias *= np.abs(self._tuning[layout.bias] + outputs[:, :3] * MOST_BIAS) < MOST_BIAS
-        offsets, most = layout.offsets(self._tuning[None], outputs[:, 3:]), layout.most_offset_rad
+        offsets = layout.offsets(self._tuning[None], outputs[:, 3:])
+        most = layout.most_offset_rad
         d_offsets = d_own * (np.abs(offsets) < most)
         self.gradient[layout.gain] += (d_told.T @ step.command).ravel()
         self.gradient[layout.bias] += d_bias.sum(0)
         self.gradient[layout.offset.start + io.order] += d_offsets.sum(0)
-        d_offsets += straying * most * outputs[:, 3:]
+        d_offsets += l2_penalty * most * outputs[:, 3:]
         self._residual_back(
             step.residual, np.hstack([d_bias * MOST_BIAS, d_offsets * most]), d_signals
         )
@@ -137,7 +147,9 @@ class DifferentiablePolicy(Policy):
     def _residual_back(
         self, done: residual.Activations, d_outputs: Array, d_signals: Array
     ) -> None:
-        layout, rows, order = self.io.layout, self._signals.rows, self.io.order
+        layout = self.io.layout
+        rows = self._signals.rows
+        order = self.io.order
         hidden, output = layout.network.layers(self._tuning[layout.residual])
         d_hidden, d_output = layout.network.layers(self.gradient[layout.residual])
         inputs, units = np.hsplit(done.seen, [layout.network.inputs])
@@ -156,7 +168,8 @@ class DifferentiablePolicy(Policy):
 
     def _frame_slopes(self, spec: Input, observation: Observation) -> Array:
         """(frame, signals). Each term is computed with one signal after another raised by one."""
-        size, example = self._signals.size, self.io.example
+        size = self._signals.size
+        example = self.io.example
         raised = {n: v.T for n, v in self._signals.split(np.eye(size, size + 1)).items()}
         sensors = Sensors(
             position=raised["position"],

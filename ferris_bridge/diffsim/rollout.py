@@ -43,8 +43,11 @@ class Rollout:
         parameters: Sequence[str] = (),
         threads: int = 0,
     ) -> None:
-        self.engine, self.steps, self.count = engine, steps, padded(count)
-        self._parameters, self._threads = parameters, threads
+        self.engine = engine
+        self.steps = steps
+        self.count = padded(count)
+        self._parameters = parameters
+        self._threads = threads
         self._substeps = substeps = round(period_s / engine.timestep)
         if not math.isclose(substeps * engine.timestep, period_s):
             raise ValueError(f"{period_s} s is not a whole number of steps of {engine.timestep} s")
@@ -59,8 +62,9 @@ class Rollout:
         self._states, self._d_states = pair(steps * substeps + 1, engine.state.size)
         self._efforts, self._d_efforts = pair(steps * substeps, engine.joints)
         self._targets, self._d_targets = pair(self._earlier + steps, engine.joints)
-        self.states, self.d_states = self._states[::substeps], self._d_states[::substeps]
+        self.states = self._states[::substeps]
         """Before each step, and after the last."""
+        self.d_states = self._d_states[::substeps]
         self.efforts = self._efforts[substeps - 1 :: substeps]
         """What the drives believe that they apply as each step ends."""
         self.d_efforts = self._d_efforts[substeps - 1 :: substeps]
@@ -74,7 +78,8 @@ class Rollout:
         pose = engine.model.robot.stand_pose
         self.world[:] = engine.world_rows(engine.model.nominal)
         self.gains[:] = np.array([gains.kp, gains.kd])[..., None]
-        self.states[0], self._targets[:] = engine.at_rest(self.world, pose), pose[:, None]
+        self.states[0] = engine.at_rest(self.world, pose)
+        self._targets[:] = pose[:, None]
 
     def forward(self) -> None:
         self._forward.run()
@@ -88,7 +93,8 @@ class Rollout:
 
     def carry_over(self) -> None:
         """Makes the end the start of the next rollout."""
-        self.states[0], self.earlier_targets[:] = self.states[-1], self._targets[self.steps :]
+        self.states[0] = self.states[-1]
+        self.earlier_targets[:] = self._targets[self.steps :]
 
     def forward_calls(self, step: int) -> list[Call]:
         """One step, for a program that has a policy or a task between the steps."""
@@ -128,7 +134,7 @@ class Rollout:
         ]
 
 
-def shorten(parts: Sequence[Array], longest: float) -> None:
+def clip_grad_norm(parts: Sequence[Array], longest: float) -> None:
     """Shortens each robot's column to at most `longest`, and zeroes one that is not finite."""
     length = np.sqrt(sum(np.einsum("ir,ir->r", part, part) for part in parts))
     if not length.max() <= longest:

@@ -24,21 +24,26 @@ class SmoothPhysics(Physics):
     def __init__(
         self, robot_model: RobotModel, terrain: Terrain, count: int, timestep: float
     ) -> None:
-        self.robot_model, self.terrain, self.model = robot_model, terrain, robot_model.model
+        self.robot_model = robot_model
+        self.terrain = terrain
+        self.model = robot_model.model
         self._engine = engine = shared_engine(robot_model, terrain.kind, timestep)
-        kernel, feet = engine.torque_kernel, engine.feet_kernel
+        kernel = engine.torque_kernel
+        feet = engine.feet_kernel
         arrays = {name: zeros(n, padded(count)) for name, n in (kernel.rows | feet.rows).items()}
         arrays["next_state"] = arrays["state"]
         arrays["world"][:] = engine.world_rows(robot_model.nominal)
         arrays["state"][:] = engine.at_rest(arrays["world"], robot_model.robot.stand_pose)
         self._step, self._find_feet = (Program([k.bind(**arrays)]) for k in (kernel, feet))
         self._arrays = {name: array[:, :count] for name, array in arrays.items()}
-        self._state, rows = self._arrays["state"].T.astype(float, order="C"), engine.state.rows
+        self._state = self._arrays["state"].T.astype(float, order="C")
+        rows = engine.state.rows
         self.base_position = self._state[:, rows["position"]]
         self.orientation = self._state[:, rows["orientation"]]
         self.twist = self._state[:, rows["linear_velocity"].start : rows["angular_velocity"].stop]
         self._qpos = self._qvel = self._state
-        self._angles, self._dofs = rows["joint_position"], rows["joint_velocity"]
+        self._angles = rows["joint_position"]
+        self._dofs = rows["joint_velocity"]
         self.damping = self._arrays["damping"].T
         """How fast the next step's torque falls with the joints' velocity."""
 
@@ -54,7 +59,8 @@ class SmoothPhysics(Physics):
 
     def step(self, torque: Array) -> None:
         arrays = self._arrays
-        arrays["state"][:], arrays["torque"][:] = self._state.T, torque.T
+        arrays["state"][:] = self._state.T
+        arrays["torque"][:] = torque.T
         self._step.run()
         self._state[:] = arrays["state"].T
 

@@ -13,7 +13,9 @@ def vector(*parts: Scalar) -> Tensor:
 
 
 def cross(a: Tensor, b: Tensor) -> Tensor:
-    x, y, z = a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+    x = a[1] * b[2] - a[2] * b[1]
+    y = a[2] * b[0] - a[0] * b[2]
+    z = a[0] * b[1] - a[1] * b[0]
     return np.array([x, y, z], object)
 
 
@@ -44,17 +46,20 @@ def turned(quaternion: Tensor, rotation_vector: Tensor) -> Tensor:
     """After a small rotation about the body's own axes."""
     square = rotation_vector @ rotation_vector
     half = rotation_vector * (0.5 + square * (1 / 24 + square / 240))  # tan(angle / 2), as a series
-    w, xyz = quaternion[0], quaternion[1:]
+    w = quaternion[0]
+    xyz = quaternion[1:]
     return normalized(vector(w - xyz @ half, xyz + half * w + cross(xyz, half)))
 
 
 def cross_motion(velocity: Tensor, motion: Tensor) -> Tensor:
-    spin, linear = velocity[:3], velocity[3:]
+    spin = velocity[:3]
+    linear = velocity[3:]
     return vector(cross(spin, motion[:3]), cross(spin, motion[3:]) + cross(linear, motion[:3]))
 
 
 def cross_force(velocity: Tensor, force: Tensor) -> Tensor:
-    spin, linear = velocity[:3], velocity[3:]
+    spin = velocity[:3]
+    linear = velocity[3:]
     return vector(cross(spin, force[:3]) + cross(linear, force[3:]), cross(spin, force[3:]))
 
 
@@ -77,6 +82,7 @@ class Inertia:
         )
 
     def __matmul__(self, motion: Tensor) -> Tensor:
-        spin, linear = motion[:3], motion[3:]
+        spin = motion[:3]
+        linear = motion[3:]
         angular = self.rotational @ spin + cross(self.moment, linear)
         return vector(angular, linear * self.mass - cross(self.moment, spin))

@@ -25,10 +25,12 @@ class Flight:
     axes = np.eye(3)
 
     def __init__(self, world: dict[str, Tensor]) -> None:
-        height, self.tread = world["terrain.height_m"][0], world[TREAD][0]
+        height = world["terrain.height_m"][0]
+        self.tread = world[TREAD][0]
         self.uphill = where_positive(-height, -1.0, 1.0)
         """Along x."""
-        self.rise, self._floor = height * self.uphill, minimum(RISERS * height, 0.0)
+        self.rise = height * self.uphill
+        self._floor = minimum(RISERS * height, 0.0)
         self._foot = FIRST_EDGE_M + where_positive(-height, (RISERS - 1) * self.tread, 0.0)
 
     def treads(self, x: Scalar) -> Scalar:
@@ -58,7 +60,9 @@ class Flight:
         """The distance to the nearest tread, riser or nose, and its axes with the normal last."""
         past, top = self.riser(point[0])
         above = point[2] - top
-        outside, before, over = maximum(-past, above), maximum(-past, 0.0), maximum(above, 0.0)
+        outside = maximum(-past, above)
+        before = maximum(-past, 0.0)
+        over = maximum(above, 0.0)
         length = sqrt(before**2 + over**2 + 1e-12)
         facing = where_positive(-past - above, 1.0, 0.0)
         step = where_positive(

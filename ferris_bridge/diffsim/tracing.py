@@ -256,7 +256,8 @@ def _ordered(a: Symbol, b: Scalar) -> tuple[Scalar, Scalar]:
 def _add(a: Symbol, b: Scalar) -> Scalar:
     if _is(b, 0.0):
         return a
-    (a, minus_a), (b, minus_b) = _unsigned(a), _unsigned(b)
+    a, minus_a = _unsigned(a)
+    b, minus_b = _unsigned(b)
     if minus_a == minus_b:
         total = a.graph.record("add", *_ordered(a, b))
         return -total if minus_a else total
@@ -266,7 +267,8 @@ def _add(a: Symbol, b: Scalar) -> Scalar:
 def _multiply(a: Symbol, b: Scalar) -> Scalar:
     if _is(b, 0.0):
         return 0.0
-    (a, minus_a), (b, minus_b) = _unsigned(a), _unsigned(b)
+    a, minus_a = _unsigned(a)
+    b, minus_b = _unsigned(b)
     product = a if _is(b, 1.0) else a.graph.record("mul", *_ordered(a, b))
     return -product if minus_a != minus_b else product
 
@@ -332,7 +334,8 @@ def adjoints(
     graph: Graph, results: Sequence[Scalar], seeds: Sequence[Scalar], inputs: Sequence[Symbol]
 ) -> list[Scalar]:
     """The gradient of the sum of `seeds` times `results`, with respect to `inputs`."""
-    forward, varied = graph.needed_for(results), set(inputs)
+    forward = graph.needed_for(results)
+    varied = set(inputs)
     for symbol in forward:
         if symbol.op in _RULES and not varied.isdisjoint(symbol.args):
             varied.add(symbol)

@@ -269,12 +269,16 @@ class Stairs(Walk):
 
 def _underside(model: RobotModel) -> Array:
     """The front and the rear end of the trunk's shapes at their lowest, and the middle."""
-    data, shapes = model.posed(model.robot.stand_pose), model.model
-    base, ends = data.body(model.base), []
+    data = model.posed(model.robot.stand_pose)
+    shapes = model.model
+    base = data.body(model.base)
+    ends = []
     for geom in np.flatnonzero(shapes.body_weldid[shapes.geom_bodyid] == base.id):
         if shapes.geom_contype[geom] | shapes.geom_conaffinity[geom]:
-            axes, box = data.geom_xmat[geom].reshape(3, 3), shapes.geom_aabb[geom]
-            centre, half = data.geom_xpos[geom] + axes @ box[:3] - base.xpos, np.abs(axes) @ box[3:]
+            axes = data.geom_xmat[geom].reshape(3, 3)
+            box = shapes.geom_aabb[geom]
+            centre = data.geom_xpos[geom] + axes @ box[:3] - base.xpos
+            half = np.abs(axes) @ box[3:]
             ends += [(centre + half * [way, 0, -1]) * [1, 0, 1] for way in (-0.8, 0.0, 0.8)]
     points = np.array(ends or [np.zeros(3)])
     return points[[np.argmax(points @ [way, 0, -1]) for way in (1, -1)]]

@@ -55,7 +55,8 @@ def _edges(model: RobotModel, world: World, share: float) -> list[Edge]:
     for key, limit in limits.items():
         bounds = world.ranges.get(key)
         if bounds is not None and (bounds.high > bounds.low).all():
-            low, high = float(bounds.low.min()), float(bounds.high.max())
+            low = float(bounds.low.min())
+            high = float(bounds.high.max())
             if not low <= limit <= high:
                 start = low if limit < low else high
                 edges.append(Edge(key, start, limit - (1.0 - share) * (limit - start)))
@@ -96,7 +97,8 @@ class Curriculum:
         """The least and the greatest push of each robot's episode."""
 
     def edit(self, ids: Indices, values: Values) -> None:
-        rng, count = self._rng, len(ids)
+        rng = self._rng
+        count = len(ids)
         draws = rng.random(count)
         widened = (draws < _WIDENED_SHARE) & self._widening & bool(self.edges)
         if self.hardening and self._shoves:
@@ -114,7 +116,8 @@ class Curriculum:
         self._at_edge[ids] = -1
         for row in np.flatnonzero(widened):
             index = rng.integers(len(self.edges))
-            edge, share = self.edges[index], min(rng.uniform(0.0, 1.5), 1.0)
+            edge = self.edges[index]
+            share = min(rng.uniform(0.0, 1.5), 1.0)
             self._at_edge[ids[row]] = index if share == 1.0 else -1
             value = edge.start + share * (edge.value - edge.start)
             if edge.key == "push_mps":
@@ -148,7 +151,8 @@ class Curriculum:
         return {"stage": self.stage, "widening": self._widening, "steps": steps}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.stage, self._widening = state["stage"], state["widening"]
+        self.stage = state["stage"]
+        self._widening = state["widening"]
         for edge, steps in zip(self.edges, state["steps"], strict=True):
             edge.steps = steps
 

@@ -61,7 +61,8 @@ class Plan:
         return self.robots * (HORIZON if self.method == "shac" else ROLLOUT_STEPS)
 
     def iterations(self) -> dict[str, int]:
-        total, shares = self.steps / self.steps_per_iteration, _SHARES[self.method]
+        total = self.steps / self.steps_per_iteration
+        shares = _SHARES[self.method]
         lengths = {phase: max(round(total * share), 1) for phase, share in shares.items()}
         if self.harden:
             lengths["harden"] = math.ceil(self.harden / self.steps_per_iteration)

@@ -181,13 +181,15 @@ class Run:
     def train(self, on_iteration: Callable[[dict[str, float]], None]) -> None:
         trainer = self.trainer
         self.save()
-        saved_at, per_iteration = time.monotonic(), trainer.plan.steps_per_iteration
+        saved_at = time.monotonic()
+        per_iteration = trainer.plan.steps_per_iteration
         logged_every = -(-trainer.iterations // _MOST_LOG_POINTS)
         with _tensorboard(
             self.folder / "tensorboard", trainer.iteration * per_iteration + 1
         ) as log:
             while trainer.iteration < trainer.iterations:
-                start, cpu_start = time.monotonic(), time.process_time()
+                start = time.monotonic()
+                cpu_start = time.process_time()
                 figures = trainer.iterate()
                 self.seconds += time.monotonic() - start
                 self.cpu_seconds += time.process_time() - cpu_start

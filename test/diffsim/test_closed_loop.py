@@ -53,7 +53,7 @@ def recurrent(shipped, folder):
 
 @pytest.mark.parametrize("kind", ["shipped", "recurrent"])
 def test_each_part_of_a_tuning_gets_its_gradient(ferris_model, tmp_path, monkeypatch, kind):
-    monkeypatch.setattr(closed_loop, "shorten", lambda *_: None)
+    monkeypatch.setattr(closed_loop, "clip_grad_norm", lambda *_: None)
     source = open_policy(None, ferris_model.robot)
     source = recurrent(source, tmp_path) if kind == "recurrent" else source
     rng = np.random.default_rng(2)
@@ -72,7 +72,7 @@ def test_each_part_of_a_tuning_gets_its_gradient(ferris_model, tmp_path, monkeyp
 
     loss(tuning)
     loop.arrays["d_sensed"][1:] = weights
-    gradient = loop.backward(straying=0.0, decay=1.0).copy()
+    gradient = loop.backward(l2_penalty=0.0, decay=1.0).copy()
     names = "offset", "kp", "kd", "gain", "bias", "residual"
     for name in [*names, "latent"] if kind == "shipped" else names:
         way, part = np.zeros_like(tuning), getattr(layout, name)

@@ -38,14 +38,10 @@ class Symmetric(nn.Module):
     def __init__(self, network: nn.Sequential, inputs: Mirror, outputs: Mirror) -> None:
         super().__init__()
         self.network = network
-        self._in_order, self._in_sign = (
-            torch.tensor(inputs.order),
-            torch.tensor(inputs.sign).float(),
-        )
-        self._out_order, self._out_sign = (
-            torch.tensor(outputs.order),
-            torch.tensor(outputs.sign).float(),
-        )
+        self._in_order = torch.tensor(inputs.order)
+        self._in_sign = torch.tensor(inputs.sign).float()
+        self._out_order = torch.tensor(outputs.order)
+        self._out_sign = torch.tensor(outputs.sign).float()
 
     def plain_layers(self) -> list[Layer]:
         linear = [layer for layer in self.network if isinstance(layer, nn.Linear)]
@@ -102,7 +98,9 @@ class DistillationModel(nn.Module):
 
     def __init__(self, actor: MLPModel, estimator: Symmetric | None, noise: float = 0.0) -> None:
         super().__init__()
-        self.body, self.estimator, self._noise = actor.mlp, estimator, noise
+        self.body = actor.mlp
+        self.estimator = estimator
+        self._noise = noise
 
     def forward(self, obs: TensorDict, stochastic_output: bool = False) -> torch.Tensor:
         privileged_obs = (

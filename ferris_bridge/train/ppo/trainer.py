@@ -49,7 +49,8 @@ class PpoTrainer:
     ) -> None:
         # Sums in torch depend on its thread count, so only the physics uses more than one.
         torch.set_num_threads(1)
-        self.plan, self.iteration = plan, state["iteration"] if state else 0
+        self.plan = plan
+        self.iteration = state["iteration"] if state else 0
         seed = TRAINING_SEEDS + (plan.seed << 20) + self.iteration
         torch.manual_seed(seed)
         self.env = env = Environment(task, world, plan.robots, seed, threads)
@@ -143,7 +144,9 @@ class PpoTrainer:
         return obs, rewards, dones, extras
 
     def _reinforce(self, phase: str, progress: float) -> dict[str, float]:
-        ppo, schedule, seen = self._ppo, _SCHEDULES[phase], []
+        ppo = self._ppo
+        schedule = _SCHEDULES[phase]
+        seen = []
 
         def view(obs: TensorDict) -> TensorDict:
             shown = obs.exclude("history")
@@ -170,7 +173,8 @@ class PpoTrainer:
 
     def _follow_gait(self, seen: list[TensorDict], rate: float) -> float:
         """Keeps the estimator true to a gait that PPO is still changing."""
-        optimizer, total = self._estimator_optimizer, 0.0
+        optimizer = self._estimator_optimizer
+        total = 0.0
         optimizer.param_groups[0]["lr"] = rate
         for obs in seen:
             loss = torch.nn.functional.mse_loss(self.estimator(obs["history"]), obs["privileged"])

@@ -33,7 +33,8 @@ class Critic:
             seen[:, np.flatnonzero(alive == 0)] = 0.0
         values = self.network.forward(self._seen[0], self._seen[1])[0].reshape(alive.shape)
         costs = np.minimum(window.arrays["cost"][:-1, 0], _FALL_COST)
-        costs, returns = np.where(alive[1:], costs, _FALL_COST) / _SCALE, values.copy()
+        costs = np.where(alive[1:], costs, _FALL_COST) / _SCALE
+        returns = values.copy()
         for step in reversed(range(window.steps)):
             ahead = (1 - _TRACE_DECAY) * values[step + 1] + _TRACE_DECAY * returns[step + 1]
             returns[step] = costs[step] + self._discount * alive[step + 1] * ahead
@@ -43,7 +44,8 @@ class Critic:
 
     def seed(self, alive: Array) -> None:
         """Makes the window's loss its discounted cost plus the value of its end."""
-        window, network = self._window, self._of_end
+        window = self._window
+        network = self._of_end
         discounts = (self._discount ** np.arange(window.steps + 1, dtype=np.float32))[:, None]
         window.arrays["d_cost"][:-1, 0] = discounts[:-1] * alive[1:]
         network.parameters[:] = self.network.parameters

@@ -40,7 +40,8 @@ class _Curriculum(Curriculum):
         self._steepest_deg = world.highest("terrain.angle_deg")
 
     def edit(self, ids: Indices, values: Values) -> None:
-        softness, asked = values["foot_softness"], self.hardening
+        softness = values["foot_softness"]
+        asked = self.hardening
         self.hardening |= self._widening and self._pushed and self._rng.random() < _HARDENED_CHANCE
         self.hardened[ids] = False
         super().edit(ids, values)
@@ -69,7 +70,8 @@ class _StairsCurriculum(Curriculum):
         self._ranges = world.ranges
 
     def edit(self, ids: Indices, values: Values) -> None:
-        heights, bounds = values["terrain.height_m"], self._ranges["terrain.height_m"]
+        heights = values["terrain.height_m"]
+        bounds = self._ranges["terrain.height_m"]
         super().edit(ids, values)
         highest = np.where(heights > 0, bounds.high, bounds.low)
         raised = np.sign(heights) * np.sqrt(heights * highest)
@@ -88,7 +90,9 @@ class Episodes:
         rng: np.random.Generator,
         curriculum: type[Curriculum] | None = None,
     ) -> None:
-        self._window, self._world, self._rng = window, world, rng
+        self._window = window
+        self._world = world
+        self._rng = rng
         engine = window.engine
         task = window.task
         count = window.count
@@ -108,7 +112,9 @@ class Episodes:
         self._fresh = np.arange(count)
 
     def begin_window(self, exploration: float) -> None:
-        window, rng, fresh = self._window, self._rng, self._fresh
+        window = self._window
+        rng = self._rng
+        fresh = self._fresh
         if len(fresh):
             self._reset(fresh)
         draws = rng.random((2, window.count)) / (window.steps * window.period_s)
@@ -146,8 +152,11 @@ class Episodes:
         window.carry_over()
 
     def _reset(self, ids: Indices) -> None:
-        window, rng, count = self._window, self._rng, len(ids)
-        engine, rollout = window.engine, window.rollout
+        window = self._window
+        rng = self._rng
+        count = len(ids)
+        engine = window.engine
+        rollout = window.rollout
         values = self._world.draw(engine.model.nominal, rng, count)
         self.curriculum.edit(ids, values)
         values[SHIFT] = rng.random((count, 2)) * PERIOD_M * (engine.terrain == "rough")
@@ -167,7 +176,8 @@ class Episodes:
             if len(ids := np.flatnonzero(times <= self._age_s)):
                 times[ids] = np.inf
                 for key, bounds in event.changes.items():
-                    drawn, rows = bounds.draw(self._rng, len(ids)).T, self._values[key]
+                    drawn = bounds.draw(self._rng, len(ids)).T
+                    rows = self._values[key]
                     rows[:, ids] = np.where(np.isnan(drawn), rows[:, ids], drawn)
                 self._push(ids, event.push_mps.draw(self._rng, len(ids)))
 

@@ -95,7 +95,8 @@ class Network:
 
     def forward(self, even: Array, odd: Array, index: int = 0) -> Halves:
         from_even, from_odd, between, to_even, to_odd, *biases = self.weights
-        (first, second), self._inputs[index] = self._layers[index], (even, odd)
+        first, second = self._layers[index]
+        self._inputs[index] = (even, odd)
         np.matmul(from_even, even, out=first.before[0])
         np.matmul(from_odd, odd, out=first.before[1])
         first.before[0] += biases[0]
@@ -107,7 +108,8 @@ class Network:
 
     def backward(self, d_even: Array, d_odd: Array, index: int = 0, learn: bool = True) -> None:
         """Carries a gradient back through a pass. With `learn` it adds to `gradient`."""
-        (between, to_even, to_odd), (first, second) = self.weights[2:5], self._layers[index]
+        between, to_even, to_odd = self.weights[2:5]
+        first, second = self._layers[index]
         np.matmul(to_even.T, d_even, out=second.gradient[0])
         np.matmul(to_odd.T, d_odd, out=second.gradient[1])
         second.carry_back()

@@ -14,18 +14,21 @@ _DECAYS = 0.8, 0.97  # of the gradient's mean and of its square
 _SPREAD_DECAY = 0.7  # each time that the axes are found anew
 
 
-class Matrix:
+class SoapState:
     """Moves `weights` in place, against what `gradient` holds at each step."""
 
     def __init__(self, weights: Array, gradient: Array, steps_per_axes: int = 25) -> None:
-        self._weights, self._gradient, self._steps_per_axes = weights, gradient, steps_per_axes
+        self._weights = weights
+        self._gradient = gradient
+        self._steps_per_axes = steps_per_axes
         self.arrays = {"mean": np.zeros_like(weights), "square": np.zeros_like(weights)}
         for side, size in zip(("rows", "columns"), weights.shape, strict=True):
             self.arrays[f"{side}_spread"] = np.zeros((size, size), np.float32)
             self.arrays[f"{side}_axes"] = np.eye(size, dtype=np.float32)
 
     def step(self, rate: float, steps: int) -> None:
-        gradient, (fast, slow) = self._gradient, _DECAYS
+        gradient = self._gradient
+        fast, slow = _DECAYS
         mean, square, rows_spread, rows, columns_spread, columns = self.arrays.values()
         turned = rows.T @ gradient @ columns
         mean += (1 - fast) * (turned - mean)
@@ -58,9 +61,10 @@ class Optimizer:
     """Of one network. The gradient's norm is limited to 1."""
 
     def __init__(self, network: Learning) -> None:
-        self._gradient, self._steps = network.gradient, np.zeros((), int)
+        self._gradient = network.gradient
+        self._steps = np.zeros((), int)
         pairs = zip(network.weights, network.gradients, strict=True)
-        self._matrices = [Matrix(*pair) for pair in pairs if pair[0].size]
+        self._matrices = [SoapState(*pair) for pair in pairs if pair[0].size]
         self.arrays: dict[str, Array] = {"parameters": network.parameters, "steps": self._steps}
         """The parameters, and all that it remembers."""
         for index, matrix in enumerate(self._matrices):

@@ -22,8 +22,10 @@ class Student:
     """
 
     def __init__(self, window: Window, rng: np.random.Generator) -> None:
-        self._window, self._told = window, window.teacher_robots
-        frame, privileged = np.array(window.sizes("frame")), window.sizes("privileged")
+        self._window = window
+        self._told = window.teacher_robots
+        frame = np.array(window.sizes("frame"))
+        privileged = window.sizes("privileged")
         shared = rng, window.count, window.steps
         self.estimator = Network(tuple(frame * window.history), _HIDDEN, privileged, 0.1, *shared)
         self._sees = "view" in window.bases
@@ -57,8 +59,10 @@ class Student:
         return {"Loss/estimate": loss}
 
     def forward(self, step: int) -> None:
-        window, inputs = self._window, []
-        history, truth = window.frames(step), window.halves("privileged", step)
+        window = self._window
+        inputs = []
+        history = window.frames(step)
+        truth = window.halves("privileged", step)
         estimate = self._estimates[step] = self.estimator.forward(*history, step)
         for half, rows in enumerate(self._frame_rows):
             recent = RECENT_FRAMES * rows
@@ -71,17 +75,23 @@ class Student:
 
     def backward(self, step: int, d_mean: Halves, alive: Array) -> None:
         """Adds the loss of the estimate itself, for the robots that are `alive`."""
-        window, told = self._window, self._told
-        truth, d_truth = window.halves("privileged", step), window.halves("d_privileged", step)
-        d_history, d_estimate, d_both = window.frames(step, "d_"), [], []
+        window = self._window
+        told = self._told
+        truth = window.halves("privileged", step)
+        d_truth = window.halves("d_privileged", step)
+        d_history = window.frames(step, "d_")
+        d_estimate = []
+        d_both = []
         self.actor.backward(*d_mean, step)
         for half, rows in enumerate(self._frame_rows):
-            d_input, recent = self.actor.d_input(half), RECENT_FRAMES * rows
+            d_input = self.actor.d_input(half)
+            recent = RECENT_FRAMES * rows
             d_history[half][-recent:] += d_input[:recent]
             d_seen, d_view = np.split(d_input[recent:], [len(truth[half])])
             if self._sees:
                 window.halves("d_view", step)[half][:] = d_view
-            d_truth[half][:, told], d_seen[:, told] = d_seen[:, told], 0.0
+            d_truth[half][:, told] = d_seen[:, told]
+            d_seen[:, told] = 0.0
             error = (self._estimates[step][half] - truth[half]) * alive
             self._squared_error += float(np.vdot(error, error))
             d_estimate.append(d_seen)

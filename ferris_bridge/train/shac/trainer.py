@@ -9,7 +9,7 @@ from ferris_bridge.core import Array, InputError, World
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.mechanism import Mechanism
-from ferris_bridge.diffsim.rollout import shorten
+from ferris_bridge.diffsim.rollout import clip_grad_norm
 from ferris_bridge.diffsim.simulator import SmoothSimulator
 from ferris_bridge.sim.terrain import refuse_site
 from ferris_bridge.tasks.task import Task
@@ -158,6 +158,6 @@ class ShacTrainer:
         for step in reversed(range(HORIZON)):
             window.backward(step)
             # Now and then an impact makes one robot's gradient huge. It must not drown the rest.
-            shorten([window.rollout.d_states[step]], _LONGEST_STATE_GRADIENT)
-            shorten(d_mean := window.halves("d_mean", step), _LONGEST_ACTION_GRADIENT)
+            clip_grad_norm([window.rollout.d_states[step]], _LONGEST_STATE_GRADIENT)
+            clip_grad_norm(d_mean := window.halves("d_mean", step), _LONGEST_ACTION_GRADIENT)
             self.student.backward(step, d_mean, alive[step])
