@@ -35,10 +35,10 @@ def main() -> None:
         simulator = Simulator(model, world, count, options.seed, threads=1)
         loop = ClosedLoop(simulator, source, shield_class=shield_class)
         loop.command = commands
-        windows, _, reasons, _ = walk(loop, options.duration)
-        miss = windows - commands
+        walks = walk(loop, options.duration)
+        miss = walks.velocity - commands
         errors.append(tracking_error(miss).mean(0))
-        failures.append(reasons)
+        failures.append(walks.failures)
     both = [not (a or b) for a, b in zip(*failures, strict=True)]
     shield, bare = np.array(errors)[:, both]
     change = (shield - bare) / bare.mean()

@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike
 from ferris_bridge.core import Array, InputError, load_robot, load_world, suggest
 from ferris_bridge.core.config.policies import DEFAULT, SWITCH, check_policy_name
 from ferris_bridge.core.world import parse_world
+from ferris_bridge.forecast.safeguards import open_safeguards
 from ferris_bridge.importers import open_policies
 from ferris_bridge.sim.live_event import LONGEST_DELAY_MS, event_from
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
-_SERVICES = "stand", "walk", "sit", "estop", "reset", "get_up"
+_SERVICES = "stand", "walk", "sit", "estop", "reset", "get_up", "hoisted"
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Simulation:
         count: int = 1,
         seed: int = 0,
         threads: int = 0,
+        delay_compensation: bool = True,
     ) -> None:
         for name, value, least in ("count", count, 1), ("seed", seed, 0), ("threads", threads, 0):
             if not isinstance(value, Integral) or value < least:
@@ -84,7 +86,10 @@ class Simulation:
         self._simulator = Simulator(
             model, parsed, count, seed, threads=threads, longest_delay_ms=LONGEST_DELAY_MS
         )
-        self._loop = ClosedLoop(self._simulator, sources.pop(DEFAULT), others=sources)
+        safeguards = open_safeguards(model, delay_compensation)
+        self._loop = ClosedLoop(
+            self._simulator, sources.pop(DEFAULT), others=sources, safeguards=safeguards
+        )
         if walking:
             self._loop.start_walking()
         else:
@@ -94,6 +99,11 @@ class Simulation:
     def faults(self) -> list[str | None]:
         """Each robot's latched fault."""
         return [str(fault) if fault else None for fault in self._loop.shield.faults]
+
+    @property
+    def ride_throughs(self) -> list[int]:
+        """How many bad readings each robot has ridden through."""
+        return [int(total) for total in self._loop.shield.sensors.ride_through.total]
 
     def run(
         self, seconds: float, command: ArrayLike | None = None, period_s: float = 0.02

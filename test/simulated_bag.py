@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 
+from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.policy import NO_POLICIES
 from ferris_bridge.core.policy.tuning import AS_TRAINED
@@ -106,7 +107,8 @@ class RecordedLoop(ClosedLoop):
         return sensors
 
     def _step_policy(self, now, sensors):
-        command = self.command * self.shield.speed_scale[:, None]
+        halting = self.shield.policy_runs()[0] and self.shield.mode() in (Mode.STAND, Mode.SIT)
+        command = self.command * self.shield.speed_scale[:, None] * (not halting)
         super()._step_policy(now, sensors)
         self._steps += 1
         name = self.switcher.names[self.shield.policy[0]]
@@ -114,7 +116,8 @@ class RecordedLoop(ClosedLoop):
         if (settings := Settings.of(name, policy, self.scales)) != self._settings:
             self._settings, numbered = settings, settings.model_copy(update={"step": self._steps})
             self._say("policy/settings", numbered.model_dump_json())
-        row = pack_step(self._steps, self._stamp_ns, now, self.shield.mode(), command, policy)
+        mode = Mode.WALK if halting else self.shield.mode()
+        row = pack_step(self._steps, self._stamp_ns, now, mode, command, policy)
         self._targets.position[:] = self.wanted[0]
         self._publish("policy/targets", messages.JOINT_STATE, self._targets.pack(self._stamp_ns))
         self._publish("policy/steps", messages.NUMBERS, numbers(row))

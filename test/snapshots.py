@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ferris_bridge.core.config.safety import Safety
+from ferris_bridge.core.forecast import Forecast
 from ferris_bridge.core.shield.trips import InputAges, Snapshot
 from ferris_bridge.core.signals import Sensors
 
@@ -42,6 +43,21 @@ def snapshot(robot, dt=DT, elapsed_s=None, **changes):
     rows = [np.array([value, changes.get(key, value)]) for key, value in calm.items()]
     sensors, ages = Sensors(*rows[:6]), InputAges(*rows[6:9])
     return Snapshot(elapsed_s or dt, dt, sensors, ages, *rows[9:-1], robot.limits.torque, rows[-1])
+
+
+def forecast_of(robot, count=1, expected=None, **numbers):
+    """Of robots that stand still. `numbers` are for all of them, or for each."""
+    rows = Sensors.at_rest(np.tile(robot.stand_pose, (count, 1))).as_rows()
+    change = Sensors.at_rest(np.zeros((count, len(robot.joints))))
+    change.acceleration[:] = 0.0
+    numbers = {"compensates": False, "error_ratio": 0.0, "risk": 0.0} | numbers
+    return Forecast(
+        rows if expected is None else expected.as_rows(),
+        np.zeros(rows.shape, bool),
+        change.as_rows(),
+        np.zeros((count, 3)),
+        **{key: np.broadcast_to(value, count) for key, value in numbers.items()},
+    )
 
 
 class Feed:

@@ -16,7 +16,7 @@ from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.faults import Code
-from ferris_bridge.core.shield.checks import sensors
+from ferris_bridge.core.shield.sensor_watch import limit_trips
 from ferris_bridge.core.world import load_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.monitor.store import BaselineStore
@@ -45,9 +45,9 @@ def test_its_bags_replay_to_the_same_targets_and_faults(stored, bag, faults):
 def test_a_replay_notices_a_trip_that_was_deleted(stored, monkeypatch):
     def without_tilt(robot, *arguments):
         patient = replace(robot, safety=robot.safety.model_copy(update={"max_tilt_rad": 9}))
-        return sensors.sensor_trips(patient, *arguments)
+        return limit_trips(patient, *arguments)
 
-    monkeypatch.setattr(sys.modules[Shield.__module__], "sensor_trips", without_tilt)
+    monkeypatch.setattr(sys.modules[Shield.__module__], "limit_trips", without_tilt)
     result = answer("replay", stored / "fall", status=1)
     assert (result["policy"]["same"], result["shield"]["same_faults"]) == (True, False)
     assert "does not trip at 5.46 s any more: tilted" in say("replay", stored / "fall", status=1)

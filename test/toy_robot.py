@@ -2,15 +2,23 @@
 
 import numpy as np
 
+from ferris_bridge.core.config.policies import DEFAULT
+from ferris_bridge.core.control.controllers import Controller
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.shield.trips import InputAges
 from ferris_bridge.core.signals import SHIELD_PERIOD_S, Sensors
 
 
+def shield_of(robot, count=1, others=(), backup=None, legs=None, **traits):
+    """`traits` are those of the default policy's `Controller`."""
+    default = Controller(DEFAULT, robot, robot.walk_gains, **traits)
+    return Shield(robot, [default, *others], count, backup, legs)
+
+
 class Toy:
     def __init__(self, robot, mode=Mode.WALK, noise=1e-3, **options):
-        self.robot, self.shield = robot, Shield(robot, robot.walk_gains, **options)
+        self.robot, self.shield = robot, shield_of(robot, **options)
         self.now, self.noise, self.rng = 0.0, noise, np.random.default_rng(0)
         self.position = robot.rest_pose[None].copy()
         self.stuck = np.zeros(len(robot.joints), bool)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,6 @@ _LEAD_IN_S, _MOST_STEPS = 0.3, 60
 _WIDTHS = {"orientation": 4, "angular_velocity": 3, "acceleration": 3, "linear_velocity": 3}
 _PER_JOINT = ("position", "velocity", "effort")
 Rows = list[list[float]]
-_KEY = "tolerated_delay_ms"
 
 
 class _Step(Section):
@@ -213,16 +213,20 @@ def require_folder(source: PolicySource) -> None:
         )
 
 
-def approve(model: RobotModel, source: PolicySource, delay_ms: float) -> None:
-    """Sets the tolerated delay, keeping the contract's comments, and records golden samples."""
-    path = source.origin
+def approve(model: RobotModel, source: PolicySource, delays_ms: Mapping[str, float]) -> None:
+    """Sets these keys of the contract, keeping its comments, and records golden samples."""
+    for key, delay_ms in delays_ms.items():
+        _set_number(source.origin, key, delay_ms)
+    record_samples(source.origin.parent, model)
+
+
+def _set_number(path: Path, key: str, value: float) -> None:
     text = read_text(path, MAX_YAML_BYTES)
-    line, end = f"{_KEY}: {delay_ms:g}", "\r\n" if "\r\n" in text else "\n"
-    text, changed = re.subn(rf"(?m)^{_KEY}:[ \t]*[^\s#]+", line, text)
+    line, end = f"{key}: {value:g}", "\r\n" if "\r\n" in text else "\n"
+    text, changed = re.subn(rf"(?m)^{key}:[ \t]*[^\s#]+", line, text)
     if changed:
         write_atomically(path, text.encode())
-    elif _KEY not in text and re.search(r"(?m)^(rate_hz)(?=:)", text):
+    elif key not in text and re.search(r"(?m)^(rate_hz)(?=:)", text):
         write_atomically(path, re.sub(r"(?m)^(?=rate_hz:)", line + end, text).encode())
     else:
-        write_contract(path, read_contract(path).model_copy(update={_KEY: delay_ms}))
-    record_samples(path.parent, model)
+        write_contract(path, read_contract(path).model_copy(update={key: value}))

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ferris_bridge.check import trial
 from ferris_bridge.core import World
 from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.policy.contract import DELAY_KEYS
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
@@ -18,6 +20,7 @@ LEVELS: dict[str, Sequence[float]] = {
     "push_mps": (0.5, 1.0, 1.5, 2.0, 2.5, 3.0),
 }
 """Each from the mildest to the harshest."""
+_COMPENSATED_LEVELS = {"delay_ms": (*LEVELS["delay_ms"], 90, 100, 120)}
 EXTRA_ERROR_MPS = 0.25
 _COMMANDS = ("forward", "on a curve", "standing")
 
@@ -32,6 +35,7 @@ def measure_margins(
     threads: int = 0,
     levels: Mapping[str, Sequence[float]] = LEVELS,
     engine: type[Simulator] = Simulator,
+    delay_compensation: bool = False,
 ) -> dict[str, float | None]:
     """For each key, the harshest level that passes with all milder ones; None if none does.
 
@@ -61,6 +65,7 @@ def measure_margins(
         seed=seed,
         threads=threads,
         engine=engine,
+        delay_compensation=delay_compensation,
     )
     fell, error = (values.reshape(len(points), -1) for values in (walks.fell, walks.error))
     astray = error > error[0] + EXTRA_ERROR_MPS
@@ -77,8 +82,14 @@ def measure_margins(
 def tolerated_delay_ms(
     model: RobotModel, source: PolicySource, *, seed: int = 0, threads: int = 0
 ) -> float:
-    """The total delay that the policy walks with, half of it on each link; 0 if under 5 ms."""
+    """The total delay that the policy walks with unaided, half on each link; 0 if under 5 ms."""
     return measure_margins(model, source, ["delay_ms"], seed=seed, threads=threads)["delay_ms"] or 0
+
+
+def compensated_delay_ms(model: RobotModel, source: PolicySource, **options: Any) -> float:
+    """The same with delay compensation. `options` are `world`, `seed` and `threads`."""
+    options |= {"levels": _COMPENSATED_LEVELS, "delay_compensation": True}
+    return measure_margins(model, source, ["delay_ms"], **options)["delay_ms"] or 0
 
 
 def with_measured_delay(model: RobotModel, source: PolicySource) -> PolicySource:
@@ -92,5 +103,6 @@ def with_measured_delay(model: RobotModel, source: PolicySource) -> PolicySource
     if delay_ms is None:
         note = "it does not walk in simulation yet, so tolerated_delay_ms was not measured"
         return replace(source, notes=(*source.notes, note))
-    contract = source.contract.model_copy(update={"tolerated_delay_ms": delay_ms})
+    delays_ms = compensated_delay_ms(model, source), delay_ms
+    contract = source.contract.model_copy(update=dict(zip(DELAY_KEYS, delays_ms, strict=True)))
     return replace(source, contract=contract)

@@ -10,7 +10,7 @@ import numpy as np
 from ferris_bridge.check import golden, trial
 from ferris_bridge.check.diagnosis import candidates
 from ferris_bridge.check.findings import Finding, explain
-from ferris_bridge.check.margins import measure_margins
+from ferris_bridge.check.margins import compensated_delay_ms, measure_margins
 from ferris_bridge.check.mistakes import describe_changes
 from ferris_bridge.check.performance import Performance, perform
 from ferris_bridge.check.second_opinion import second_opinion
@@ -89,6 +89,7 @@ def check_policy(
     *,
     margins: bool = True,
     on_step: Callable[[str], None] = lambda _: None,
+    delay_compensation: bool = True,
     **options: Any,
 ) -> Report:
     """`options` are `world`, `seed` and `threads`. An unreadable file raises `InputError`."""
@@ -110,7 +111,12 @@ def check_policy(
     if margins and report.walks:
         on_step("measuring margins")
         report.margins = measure_margins(model, source, **options)
-        report.findings += _delay_findings(source, report.margins["delay_ms"] or 0.0)
+        unaided_ms = report.margins["uncompensated_delay_ms"] = report.margins["delay_ms"]
+        if delay_compensation:
+            report.margins["delay_ms"] = compensated_delay_ms(model, source, **options) or None
+        report.findings += _delay_findings(
+            source, report.margins["delay_ms"], unaided_ms, delay_compensation
+        )
     return report
 
 
@@ -207,14 +213,22 @@ def _replay(model: RobotModel, source: PolicySource, report: Report) -> None:
     report.findings.append(Finding("error", "golden", message))
 
 
-def _delay_findings(source: PolicySource, measured_ms: float) -> Iterator[Finding]:
-    claimed = source.contract.tolerated_delay_ms
-    if measured_ms < LEAST_DELAY_MS:
+def _delay_findings(
+    source: PolicySource, measured_ms: float | None, unaided_ms: float | None, compensated: bool
+) -> Iterator[Finding]:
+    """`measured_ms` is with the compensation, if it was `compensated`."""
+    contract = source.contract
+    if (measured_ms or 0.0) < LEAST_DELAY_MS:
         message = f"it does not tolerate {LEAST_DELAY_MS} ms of delay, which a real robot has"
         yield Finding("warning", "margins", message)
-    if claimed is not None and claimed > measured_ms:
-        message = (
-            f"tolerated_delay_ms: the contract says {claimed:g}, and {measured_ms:g} was measured"
-        )
-        message += "; `ferris check --write` corrects it"
-        yield Finding("warning", "margins", message, STALE_DELAY)
+    claims = [("uncompensated_delay_ms", contract.uncompensated_delay_ms, unaided_ms)]
+    if contract.uncompensated_delay_ms is None:  # the one figure then holds for both
+        claims = [("tolerated_delay_ms", contract.tolerated_delay_ms, unaided_ms)]
+    if compensated:
+        claims.insert(0, ("tolerated_delay_ms", contract.tolerated_delay_ms, measured_ms))
+    for key, claimed_ms, found_ms in claims:
+        if claimed_ms is not None and claimed_ms > (found_ms or 0.0):
+            message = f"{key}: the contract says {claimed_ms:g}, and {found_ms or 0:g} was measured"
+            message += "; `ferris check --write` corrects it"
+            yield Finding("warning", "margins", message, STALE_DELAY)
+            return

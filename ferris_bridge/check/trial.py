@@ -6,9 +6,11 @@ import numpy as np
 
 from ferris_bridge.core import Array, Mask, Values, World
 from ferris_bridge.core.policy import Contract, PolicySource
+from ferris_bridge.core.policy.contract import DELAY_KEYS
 from ferris_bridge.core.terms import TERMS
+from ferris_bridge.forecast.safeguards import forecaster_for
 from ferris_bridge.sim.episodes import run_episodes
-from ferris_bridge.sim.loop import ClosedLoop
+from ferris_bridge.sim.loop import ClosedLoop, Safeguards
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
@@ -84,6 +86,7 @@ def walk(
     seed: int = 0,
     threads: int = 0,
     engine: type[Simulator] = Simulator,
+    delay_compensation: bool = False,
 ) -> Walks:
     """`changes` are world values with a row per robot; NaN leaves one as it is."""
     count, changes = len(commands), changes or {}
@@ -100,13 +103,17 @@ def walk(
         longest_delay_ms=max([0, *delays]),
     )
     # The walk is to show what the policy tolerates, not what its contract claims.
-    unclaimed = source.contract.model_copy(update={"tolerated_delay_ms": 1e4})
-    loop = ClosedLoop(simulator, replace(source, contract=unclaimed))
+    unclaimed = source.contract.model_copy(update=dict.fromkeys(DELAY_KEYS, 1e4))
+    # No backup: it would hide how the policy itself ends.
+    safeguards = Safeguards(forecaster=forecaster_for(model, None, delay_compensation))
+    loop = ClosedLoop(simulator, replace(source, contract=unclaimed), safeguards=safeguards)
     loop.start_walking()
+    everyone, physics = np.arange(count), simulator.physics
+    if delay_compensation:  # a robot has its delay from the start, and is measured then
+        simulator.change(everyone, {k: v for k, v in changes.items() if k.endswith("delay_ms")})
     if model.robot.hoist:
         loop.run(BALANCING_S)
     loop.command = commands
-    everyone, physics = np.arange(count), simulator.physics
     simulator.change(everyone, changes)
 
     def push(samples: int) -> None:

@@ -10,6 +10,7 @@ from ferris_bridge.core import InputError
 
 _MARGINS = {
     "delay_ms": "{} ms of delay",
+    "uncompensated_delay_ms": "{} ms without delay compensation",
     "payload_kg": "{} kg of payload",
     "friction": "friction down to {}",
     "push_mps": "a push of {} m/s",
@@ -33,6 +34,7 @@ def check(
     seed: common.SeedOption = 0,
     threads: common.ThreadsOption = 0,
     as_json: common.JsonOption = False,
+    delay_compensation: common.DelayCompensationOption = True,
 ) -> None:
     """Prove a policy right before power-on, or find the line that is wrong.
 
@@ -44,6 +46,7 @@ def check(
     from ferris_bridge.check.golden import approve, require_folder
     from ferris_bridge.check.preflight import STALE_DELAY, check_policy
     from ferris_bridge.core import load_robot, load_world
+    from ferris_bridge.core.policy.contract import DELAY_KEYS
     from ferris_bridge.importers import open_policy
     from ferris_bridge.sim.model import RobotModel
 
@@ -57,6 +60,7 @@ def check(
         model,
         source,
         margins=not quick,
+        delay_compensation=delay_compensation,
         on_step=lambda step: line.show(time.monotonic(), step, f"{step}..."),
         world=load_world(world, model.parts),
         seed=seed,
@@ -65,7 +69,8 @@ def check(
     line.clear()
     if write and report.margins:
         delay_ms = report.margins["delay_ms"] or 0.0
-        approve(model, source, delay_ms)
+        unaided_ms = report.margins["uncompensated_delay_ms"] or 0.0
+        approve(model, source, dict(zip(DELAY_KEYS, (delay_ms, unaided_ms), strict=True)))
         report.notes += [f"before: {f.message}" for f in report.findings if f.check == "golden"]
         report.findings = [
             f for f in report.findings if f.check != "golden" and f.cause != STALE_DELAY

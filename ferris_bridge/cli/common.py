@@ -88,6 +88,9 @@ SeedOption = Annotated[
 ThreadsOption = Annotated[
     int, typer.Option("--threads", min=0, help="For the physics; 0 is every core.")
 ]
+DelayCompensationOption = Annotated[
+    bool, typer.Option(help="Show the policy the state at which its action will take effect.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 LogArgument = Annotated[

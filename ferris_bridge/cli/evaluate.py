@@ -81,6 +81,11 @@ def evaluate(
         typer.Option("--input", metavar="NAME=A[,B,...]", help="A channel's values; repeat it."),
     ] = None,
     cluster: common.ClusterOption = None,
+    new_command_every: Annotated[
+        float | None,
+        common.number("Seconds after which each episode draws another command.", min=0.5),
+    ] = None,
+    delay_compensation: common.DelayCompensationOption = True,
 ) -> None:
     """Score a policy in simulation, shield included, faster than real time.
 
@@ -91,6 +96,7 @@ def evaluate(
     """
     from ferris_bridge.core import load_robot, load_world
     from ferris_bridge.core.policy import Policy
+    from ferris_bridge.forecast.safeguards import open_safeguards
     from ferris_bridge.importers import open_policy, policy_paths
     from ferris_bridge.runtime.cluster import connected
     from ferris_bridge.sim import evaluate as scoring
@@ -103,6 +109,7 @@ def evaluate(
     if getting_up:
         walking = {"--cmd": cmd, "--switch-every": switch_every, "--input": inputs, "--plot": plot}
         walking |= {"--animate": animate, "--engine smooth": engine == Engine.smooth}
+        walking |= {"--new-command-every": new_command_every}
         walking |= {"--duration": duration != _USUAL_DURATION_S}
         walking |= {"--max-error": max_error is not None}
         walking["--with"] = any(not each.startswith(f"{GET_UP}=") for each in others or ())
@@ -142,6 +149,7 @@ def evaluate(
         if not (getting_up and point.key == "push_mps")  # of `all`; events begin with a walk
         for name, source in sources.items()
     ]
+    safeguards = open_safeguards(model, delay_compensation, foresee_falls=engine == Engine.mujoco)
     channels = _parse_inputs(inputs or [])
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
         raise InputError(f"--plot: {plot} must end in .png, .svg or .pdf, in a folder that exists")
@@ -155,6 +163,7 @@ def evaluate(
             return evaluate_get_up(model, source, world, **options, on_progress=advance).summary()
         options |= {"duration_s": duration, "command": cmd, "engine": simulator}
         options |= {"others": in_turn, "switch_every_s": turn_s, "inputs": channels}
+        options |= {"safeguards": safeguards, "new_command_every_s": new_command_every}
         return scoring.evaluate(model, source, world, **options, on_progress=advance).summary()
 
     total = (len(sources) + len(points)) * episodes * (1 if getting_up else duration)
@@ -262,6 +271,8 @@ def _walk_cells(score: dict[str, Any], with_velocity: bool) -> dict[str, str]:
     cells |= {key: figure(score[key]) for key in ("lin_error", "ang_error")}
     if with_velocity:
         cells |= zip(("vx", "vy", "wz"), map(figure, score["velocity"] or [None] * 3), strict=True)
+    if score["catches"]:
+        cells["catches"] = str(score["catches"])
     if (switches := score["switches"])["asked"]:
         cells["switches"] = "{made} of {asked}".format(**switches)
     return cells

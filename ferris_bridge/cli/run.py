@@ -185,6 +185,8 @@ def _status(supervisor: "Supervisor") -> str:
     faults = [report.message for report in observer.reports.values() if report.fault]
     if faults:
         return f"{observer.mode}: {faults[0]}"
+    if observer.value("shield", "halted"):
+        return f"{observer.mode}: {observer.reports['shield'].message}"
     if observer.mode == "passive" and not supervisor.walked_s and supervisor.command is None:
         return "passive: ready for the services stand and walk"
     parts = [f"{observer.mode:7} {supervisor.walked_s:5.1f} s"]
@@ -238,6 +240,8 @@ def _print_summary(summary: dict[str, Any]) -> None:
         _print_walk(summary)
     else:
         say(f"Ended in mode {summary['mode']}, without having walked.")
+    if count := summary["ride_throughs"]:
+        say(f"Bad readings or stalls that were ridden through: {count}.")
     if recording := summary["recording"]:
         print_recording(recording)
     for trigger in summary["triggers"]:

@@ -19,6 +19,7 @@ _RIVAL_S = 0.01  # delays at least this far from the best are its rivals
 _CONTRAST = 0.7  # the best must leave at most this share of the best rival's squared error
 _EXPLAINED = 0.5  # and explain this share of the torque's energy
 _FEWEST_SAMPLES = 25
+_FEWEST_ONLINE = 8  # a policy that needs its delay compensated cannot wait for more
 _MEMORY_SAMPLES = np.array([60, 8])[:, None, None]  # for the estimate, and to notice a change
 _CHANGED = 0.3  # a new delay must leave at most this share of the old one's recent error
 
@@ -82,20 +83,25 @@ class EffectEstimator:
         self._limits, self.gains = limits, gains
         depth = math.ceil(2 * LONGEST_S / period_s)  # readings arrive late too
         self._times = np.full(depth, -np.inf)
-        self._targets = np.zeros((count, depth, len(limits.torque)))
+        self._laws = np.zeros((3, count, depth, len(limits.torque)))  # kp × target, kp and kd
         self._xx, self._xy = np.zeros((2, len(_MEMORY_SAMPLES), count, len(_CANDIDATES_S)))
         self._yy, self._samples = np.zeros((len(_MEMORY_SAMPLES), count, 1)), np.zeros(count)
 
     def sent(self, at_s: float, targets: Array) -> None:
-        self._times[:-1], self._targets[:, :-1] = self._times[1:], self._targets[:, 1:]
-        self._times[-1], self._targets[:, -1] = at_s, targets
+        """They go with the present `gains`."""
+        self._times[:-1] = self._times[1:]
+        self._times[-1] = at_s
+        self._laws[:, :, :-1] = self._laws[:, :, 1:]
+        pull, kp, kd = self._laws[:, :, -1]
+        pull[:], kp[:], kd[:] = self.gains.kp * targets, self.gains.kp, self.gains.kd
         np.minimum(self._times, at_s, out=self._times)  # in case the clock was set back
 
     def observe(self, measured_s: Array, sensors: Sensors, which: Mask) -> None:
         """Finite readings, with their times on the clock of `sent`. Only `which` are used."""
-        kp, kd, velocity = self.gains.kp, self.gains.kd, sensors.velocity
-        low, high = self._limits.torque_bounds(velocity[:, None])
-        x = kp[..., None, :] * self._targets - (kp * sensors.position + kd * velocity)[:, None]
+        pull, kp, kd = self._laws
+        velocity = sensors.velocity[:, None]
+        low, high = self._limits.torque_bounds(velocity)
+        x = pull - kp * sensors.position[:, None] - kd * velocity
         x, y = np.minimum(np.maximum(x, low), high), sensors.effort
         in_force = np.searchsorted(self._times, measured_s[:, None] - _CANDIDATES_S) - 1
         in_force = np.maximum(in_force, 0) + len(self._times) * np.arange(len(y))[:, None]
@@ -114,7 +120,7 @@ class EffectEstimator:
         explained = np.maximum(self._xy, 0.0) ** 2 / np.maximum(self._xx * self._yy, 1e-30)
         lasting, recent = 1.0 - explained
         best, new = (_best_delay(_CANDIDATES_S, error) for error in (lasting, recent))
-        old, enough = lasting.argmin(-1), self._samples >= _FEWEST_SAMPLES
+        old, enough = lasting.argmin(-1), self._samples >= _FEWEST_ONLINE
         far = np.isnan(best) | (np.abs(new - _CANDIDATES_S[old]) >= _RIVAL_S)
         better = recent.min(-1) < _CHANGED * np.take_along_axis(recent, old[:, None], -1)[:, 0]
         changed = enough & np.isfinite(new) & far & better

@@ -16,7 +16,7 @@ _JOLT_SHARE = 0.2  # of a change between readings, which may be the peak of an i
 _NEWEST_SHARE = 0.55  # of the two accelerations at the ends of a step
 _FOOT_NOISE_MPS = 0.1  # of a foot that bears the robot's whole weight
 _SLIP_MPS = 0.35  # a foot that disagrees with the prediction by this much counts half
-_FULL_LOAD = 0.35  # as a share of the weight; more makes a foot no surer
+FULL_LOAD = 0.35  # as a share of the weight; more makes a foot no surer
 _FLAT_FOOT_NOISE_MPS = 0.04  # a sole neither sinks nor creeps
 _SECOND_IMU_SHARE = 0.5
 _LOWEST_BAND_M = 0.01
@@ -127,10 +127,10 @@ class StateEstimator:
         force = legs.forces(sensors.effort, linear_jacobian, angular_jacobian)
         in_base = rolling - swing, -force / legs.weight_n, feet - up * legs.foot_radius[:, None]
         measured, push, soles = rotations.rotate(sensors.orientation[:, None], np.stack(in_base))
-        load = np.clip(push[..., 2], 0.0, _FULL_LOAD)
+        load = np.clip(push[..., 2], 0.0, FULL_LOAD)
         shear = np.clip(push / np.maximum(push[..., 2:], 0.1), -1.0, 1.0) * (1.0 - _UP)
         # Where no effort is reported, or the robot lies limp, the lowest feet are the planted ones.
         height = (feet * up).sum(-1)
         lowest = np.exp((height.min(-1, keepdims=True) - height) / _LOWEST_BAND_M)
         reported = sensors.effort.any(-1, keepdims=True)
-        return measured, load + lowest * np.where(reported, 0.005, _FULL_LOAD), shear, soles
+        return measured, load + lowest * np.where(reported, 0.005, FULL_LOAD), shear, soles

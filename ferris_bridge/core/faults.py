@@ -37,6 +37,11 @@ class Code(Enum):
         "{joint} at {extra0:.3f} rad is frozen: unchanged for {value_ms:.0f} ms, "
         "limit {limit_ms:.0f}"
     )
+    BAD_SAMPLE = "{joint} read {value:.3g} rad and {extra0:.3g} rad/s"
+    STALLED = "the computer stalled for {value_ms:.0f} ms"
+    RODE_THROUGH = "rode through this: {detail}"
+    RECURRING = "over {limit:.0f} bad readings or stalls within a minute; the last: {detail}"
+    DRIVE_MISLED = "{joint} reads {value:.3g} rad, far out of range, and its drive may act on that"
 
     # Cameras
     VIEW_STALE = "the newest view from {topic} is {value_ms:.0f} ms old, limit {limit_ms:.0f}"
@@ -60,12 +65,22 @@ class Code(Enum):
         "fallen: the legs are folded {value:.0%} of the way to the rest pose, limit {limit:.0%}"
     )
     LIFTED = "picked up: the legs have borne no weight for {value_ms:.0f} ms, limit {limit_ms:.0f}"
+    NO_SUPPORT = (
+        "stopped getting up: the legs have found no ground for {value_ms:.0f} ms, "
+        "limit {limit_ms:.0f}; it is held, or lies where they cannot reach"
+    )
     STILL_TILTED = "could not get up within {extra0:g} s: still tilted by {value:.2f} rad"
     STILL_DOWN = "could not get up within {extra0:g} s: a joint is {value:.2f} rad from standing"
     MOTOR_WARM = "{joint} is warm: a sustained {value:.1f} N m, limit {limit:.1f}"
     MOTOR_OVERLOADED = "{joint} is overloaded: a sustained {value:.1f} N m, limit {limit:.1f}"
 
     AWAITS_HOIST = "it stays up until it hangs: take up the hoist's rope, and then call hoisted"
+    HANGS = "it hangs, so its legs are held still until they bear its weight again"
+    CANNOT_SIT = (
+        "it stays up on ground that slopes by {extra0:.0f}° and is {extra1:.0f} cm uneven; "
+        "let go of the command, and then drive it to level ground"
+    )
+
     # The policy
     TARGET_NOT_FINITE = "{joint} has a target from the policy that is not finite"
     TARGET_RUNAWAY = (
@@ -75,6 +90,12 @@ class Code(Enum):
     THRASHING = (
         "the policy thrashes: its targets move at {value:.0%} of the rate limit on average, "
         "limit {limit:.0%}"
+    )
+    TARGETS_FROZEN = "the policy has repeated its targets for {value_ms:.0f} ms in mid-walk"
+    TARGETS_LEAP = "the policy's targets leap by {value:.2f} rad on average, limit {limit:.2f}"
+    FALL_FORECAST = "the policy was about to cause a fall, by the forecast"
+    LOSING_BALANCE = (
+        "the policy was losing its balance: leaning by {value:.2f} rad, limit {limit:.2f}"
     )
     NO_TARGETS = "no finite targets are coming from the policy"
     OTHER_POLICY = (
@@ -90,6 +111,10 @@ class Code(Enum):
         "check the policy's joint order and default pose"
     )
     DELAY = "the delay is {value_ms:.0f} ms, and the policy tolerates {limit_ms:g}"
+    NOT_COMPENSATED = (
+        "the delay is not compensated: the forecast errs {value:.1f} times as much as no forecast; "
+        "check the robot's model, or identify it"
+    )
     FOREIGN_CLOCK = "the delay is only partly known: joint_states are stamped by another clock"
     ADAPTER_ADVICE = "{detail}"
 

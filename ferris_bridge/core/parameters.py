@@ -44,6 +44,7 @@ PARAMETERS = {
     "adapt": Parameter(False, "Whether an adapter runs", _ADAPTING),
     "require_shield": Parameter(True, "False lets your own controller drive it", ("sim",)),
     "await_recorder": Parameter(False, "Stand up only once a bag is written", ("shield",)),
+    "delay_compensation": Parameter(True, "Show policies the end of the delay", ("forecast",)),
     "kp_scale": _SCALE,
     "kd_scale": _SCALE,
     "action_scale": _SCALE,

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from ferris_bridge.core.arrays import Array
-from ferris_bridge.core.robot import Gains
+from ferris_bridge.core.arrays import Array, Mask
+from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.signals import JointCommand
+
+_IMPOSSIBLE_FACTOR = 2.0  # over the speed that trips; below it the torque is limited as usual
 
 
 def pd_torque(
@@ -16,6 +19,34 @@ def pd_torque(
     torque -= kd * velocity
     np.minimum(torque, limit, out=torque)
     return np.maximum(torque, -limit, out=torque)
+
+
+class SampleCheck:
+    """Finds the joints' readings that cannot be true, fast enough for each tick of the PD law."""
+
+    def __init__(self, robot: Robot) -> None:
+        limits, safety = robot.limits, robot.safety
+        self._robot = robot
+        self._middle = (limits.lower + limits.upper) / 2
+        self._reach = (limits.upper - limits.lower) / 2 + safety.overtravel_rad
+        self._fastest = _IMPOSSIBLE_FACTOR * safety.overspeed_factor * limits.speed
+
+    def good(self, position: Array, velocity: Array) -> Mask:
+        return (np.abs(position - self._middle) < self._reach) & (np.abs(velocity) < self._fastest)
+
+    def fault(self, position: Array, velocity: Array) -> Fault:
+        """Of one robot's sample that is not `good`."""
+        joint = self.good(position, velocity).argmin()
+        name = self._robot.joints[joint]
+        return Fault(Code.BAD_SAMPLE, name, position[joint], extra=(velocity[joint],))
+
+
+def at_target(target: Array, position: Array, velocity: Array, good: Mask) -> tuple[Array, Array]:
+    """The sample, but with a joint that is not `good` at rest at its target.
+
+    The host then asks for no torque, and the drive's correction is the whole PD law.
+    """
+    return np.where(good, position, target), np.where(good, velocity, 0.0)
 
 
 def torque_now(command: JointCommand, gains: Gains, position: Array, velocity: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -73,6 +73,9 @@ class _RobotFile(Section):
     model: str
     urdf: str | None = None
     policy: str | None = None
+    backup: str | Literal[False] | None = None
+    """The robot's own `policy`, unless given."""
+    identified_world: str | None = None
     policies: PoliciesSection | None = None
     joints: list[str] = Field(min_length=1)
     motor_order: list[str] | None = None
@@ -156,6 +159,10 @@ class Robot:
     hoist: Hoist | None = None
     second_imu: SecondImu | None = None
     cameras: dict[str, Camera] = field(default_factory=dict)
+    backup: Path | Literal[False] | None = None
+    """The policy that catches the robot. None stands for its own, and False for none at all."""
+    identified_world: Path | None = None
+    """The world file that the forecast runs on."""
 
     def implausible(self) -> list[str]:
         """A sentence for each safety key with which real hardware must not be driven."""
@@ -191,6 +198,7 @@ def write_robot(robot: Robot, path: Path, comment: str = "", /, **changes: objec
     """A copy of the robot's file, for any folder, with some top-level keys changed."""
     data = read_robot_data(robot.path)
     files = {"model": robot.model_path, "urdf": robot.urdf_path, "policy": robot.policy_path}
+    files |= {"backup": robot.backup or None, "identified_world": robot.identified_world}
     data |= {key: str(file.resolve()) for key, file in files.items() if file and data.get(key)}
     if robot.policies:
         data["policies"] = {name: each.as_data(each.path) for name, each in robot.policies.items()}
@@ -267,6 +275,7 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
         hoist = Hoist()
     if file.poses.rest is None and not hoist:
         raise InputError("poses.rest: missing; a robot without a `hoist` lies down in this pose")
+    backup: Literal[False] | None = False if "backup" in file.model_fields_set else None
     model = beside("model", file.model)
     urdf = model if model.suffix.lower() in (".urdf", ".xacro") else None
     return Robot(
@@ -294,4 +303,8 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
         hoist=hoist,
         second_imu=file.second_imu,
         cameras=file.cameras or {},
+        backup=(path.parent / Path(file.backup).expanduser()).resolve() if file.backup else backup,
+        identified_world=beside("identified_world", known)
+        if (known := file.identified_world)
+        else None,
     )

@@ -5,13 +5,13 @@ there are smooth here: a contact fades in with a sigmoid of its depth, which is 
 on ground of uncertain height, and friction saturates gradually.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from ferris_bridge.diffsim.dynamics import Kinematics, MassMatrix
-from ferris_bridge.diffsim.ground import Ground
 from ferris_bridge.diffsim.mechanism import Contact
 from ferris_bridge.diffsim.spatial import symmetric, vector
-from ferris_bridge.diffsim.stairs import Flight
 from ferris_bridge.diffsim.tracing import (
     Scalar,
     Tensor,
@@ -27,6 +27,14 @@ SMOOTHING_M = 0.0007
 _SWEEPS = 2
 _TURNING_RAD_S = 0.5  # friction against rolling sets in over about this speed
 _PYRAMID = 0.9  # its friction over a cone's: 1 along the axes, and 0.71 between them
+
+
+class Surface(Protocol):
+    """Traced ground. `Ground` documents the methods."""
+
+    def clearance(self, point: Tensor) -> Scalar: ...
+
+    def below(self, point: Tensor) -> tuple[Scalar, Tensor]: ...
 
 
 def impedance(contact: Contact, softness: Scalar, depth: Scalar) -> tuple[Scalar, Scalar]:
@@ -51,7 +59,7 @@ class Constraint:
         contact: Contact,
         kinematics: Kinematics,
         mass: MassMatrix,
-        ground: Ground | Flight,
+        ground: Surface,
         world: dict[str, Tensor],
         timestep: float,
         smoothing_m: float,

@@ -99,6 +99,10 @@ class Engine:
         state.position[:] = -rotations.rotate(slope, up).T * lowest
         return rows
 
+    def ground(self, world: dict[str, Tensor], foot: int) -> contact.Surface:
+        """What this foot meets, traced."""
+        return ground_of(self.terrain, world)
+
     def advance(
         self, state: State, world: dict[str, Tensor], torque: Tensor, damping: Tensor
     ) -> State:
@@ -108,7 +112,7 @@ class Engine:
         the step's end, which keeps a stiff drive stable at long steps.
         """
         step, mechanism = self.timestep, self.mechanism
-        kinematics, ground = Kinematics(mechanism, state), ground_of(self.terrain, world)
+        kinematics = Kinematics(mechanism, state)
         inertias = dynamics.link_inertias(kinematics, world)
         own_torque, own_damping = joints.passive(mechanism, world, state, step)
         applied = vector(np.zeros(6), (torque + own_torque)[kinematics.joints])
@@ -116,7 +120,9 @@ class Engine:
         armature = world["armature"] * world["gear_ratio_scale"] ** 2
         mass = MassMatrix(kinematics, inertias, armature + (own_damping + damping * 0.5) * step)
         constraints = [
-            contact.Constraint(ball, kinematics, mass, ground, world, step, self.smoothing_m)
+            contact.Constraint(
+                ball, kinematics, mass, self.ground(world, ball.foot), world, step, self.smoothing_m
+            )
             for ball in mechanism.contacts
         ]
         for constraint, load in zip(constraints, state.contact_force[2::3], strict=True):
@@ -141,7 +147,7 @@ class Engine:
 
     def feet(self, state: State, world: dict[str, Tensor]) -> Feet:
         """Traced."""
-        kinematics, ground = Kinematics(self.mechanism, state), ground_of(self.terrain, world)
+        kinematics = Kinematics(self.mechanism, state)
         count = len(self.model.feet)
         feet = Feet(*np.zeros((2, count, 3), object), *np.zeros((2, count), object))
         for foot in range(count):
@@ -150,7 +156,7 @@ class Engine:
             centres = [kinematics.centre(ball) for ball in balls]
             middle = sum(centres) / len(balls)
             heights = [
-                ground.clearance(kinematics.in_world(centre)) - ball.radius
+                self.ground(world, foot).clearance(kinematics.in_world(centre)) - ball.radius
                 for centre, ball in zip(centres, balls, strict=True)
             ]
             velocity = kinematics.jacobian(balls[0].link, middle) @ kinematics.velocity

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ferris_bridge.core import Array, Mask, Robot, Sensors
+from ferris_bridge.core.forecast import Forecast
 from ferris_bridge.core.policy import Policy, PolicySource, residual
 from ferris_bridge.core.policy.contract import Input
 from ferris_bridge.core.policy.io import Observation
@@ -85,8 +86,14 @@ class DifferentiablePolicy(Policy):
             for name, each in self.io.observations.items()
         }
 
-    def step(self, sensors: Sensors, command: Array, privileged: Array | None = None) -> Array:
-        targets = super().step(sensors, command)
+    def step(
+        self,
+        sensors: Sensors,
+        command: Array,
+        privileged: Array | None = None,
+        forecast: Forecast | None = None,
+    ) -> Array:
+        targets = super().step(sensors, command, forecast=forecast)
         io = self.io
         assert io.residual
         own = targets[:, io.order]

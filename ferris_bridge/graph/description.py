@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ferris_bridge.core import InputError, Robot, load_robot, schema, suggest
 from ferris_bridge.core.config.policies import DEFAULT, format_named, parse_named
@@ -90,6 +90,8 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
         NodeSpec("delay_monitor", common),
         NodeSpec("performance_monitor", adapting),
     ]
+    forecast, of_safeguards = _forecast_node(robot, given)
+    nodes += forecast
     scene = _scene_of(options, robot)
     discovery.check_discovery(os.environ, real_hardware)
     if options.adapt:
@@ -123,11 +125,30 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
         for name, source in policies.items()
         for note in source.notes
     )
+    notes += of_safeguards
     nodes = [NodeSpec(spec.name, spec.parameters | for_node(given, spec.name)) for spec in nodes]
     for warning in unknown(given):
         logging.getLogger(__name__).warning(f"warning: {warning}")
     lockstep = operated and options.use_sim_time and options.backend == "sim"
     return Graph(robot, _with_time(nodes, options, operated), namespace, notes, lockstep, frames)
+
+
+def _forecast_node(
+    robot: Robot, given: Mapping[str, Any]
+) -> tuple[list[NodeSpec], tuple[str, ...]]:
+    """The node, if it has anything to do, and what the user should know about doing without."""
+    from ferris_bridge.forecast.safeguards import known_world, why_no_forecast
+    from ferris_bridge.importers.backup import no_backup_note, open_backup
+    from ferris_bridge.sim.model import RobotModel
+
+    backup = open_backup(robot)
+    notes = () if backup else (no_backup_note(robot),)
+    model = RobotModel(robot)
+    if reason := why_no_forecast(model):
+        return [], (*notes, f"there is no forecast, and so no delay compensation: {reason}")
+    known_world(model)
+    needed = backup or given.get("delay_compensation", True)
+    return [NodeSpec("forecast", {"robot": str(robot.path)})] * bool(needed), notes
 
 
 def _scene_of(options: Options, robot: Robot) -> Path | None:

@@ -18,7 +18,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from ferris_bridge.core import InputError
-from ferris_bridge.core.control.modes import longest_exit_s
+from ferris_bridge.core.control.modes import LONGEST_EXIT_S
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.parameters import SAFETY
 from ferris_bridge.graph.claim import claim
@@ -114,7 +114,7 @@ def _actions(context: LaunchContext) -> list[Any]:
             # The interpreter that has just loaded the package. It replaces any `launch-prefix`,
             # so the node is launch's own child.
             prefix=shlex.quote(sys.executable),
-            sigterm_timeout=str(longest_exit_s(graph.robot) + 1.0),
+            sigterm_timeout=str(LONGEST_EXIT_S + 1.0),
             on_exit=partial(_fail, spec.name) if spec.name in watched else None,
             **common,
         )

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ferris_bridge.core.control.modes import longest_exit_s
+from ferris_bridge.core.control.modes import LONGEST_EXIT_S
 from ferris_bridge.graph.claim import claim
 from ferris_bridge.graph.description import Graph
 from ferris_bridge.runtime.child import module_command
@@ -82,7 +82,7 @@ class Launcher:
 
     def __exit__(self, error: object = None, *_: object) -> None:
         if error:  # a mistake of this process is no reason to drop the robot
-            self._signal(signal.SIGHUP, longest_exit_s(self._graph.robot))
+            self._signal(signal.SIGHUP, LONGEST_EXIT_S)
         self._signal(signal.SIGTERM, _EXIT_S)
         self._signal(signal.SIGKILL, _EXIT_S)
         self._held.close()

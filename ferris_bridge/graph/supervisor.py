@@ -20,7 +20,14 @@ from ferris_bridge.runtime.process import Signals
 POLL_S = 0.1
 READY_TIMEOUT_S = 60.0
 SCORED_FROM_S = 2.0
-_DISPENSABLE = "performance_monitor", "adapter", "dashboard", "elevation_map", "camera_policy"
+_DISPENSABLE = (
+    "forecast",
+    "performance_monitor",
+    "adapter",
+    "dashboard",
+    "elevation_map",
+    "camera_policy",
+)
 _HAND_OVER_S = 10.0  # beyond the time to stand up
 _BALANCING_S, _SLACKENING_S = 0.2, 0.4
 _SIMULATED_START_S = 1.0  # all are ready by then, so a walk begins alike whichever nodes listen
@@ -136,13 +143,12 @@ class Supervisor:
         return True
 
     def _wait_on_operator(self, done: Callable[[], object], timeout_s: float) -> bool:
-        """Like `wait`, but the time starts again for as long as a person is at the hoist."""
+        """Like `wait`, but the time starts again for as long as the robot waits for a person."""
 
         def at_hoist() -> object:
-            hoisting = (
-                self.graph.robot.hoist and not self._simulated and self.observer.awaits_hoist()
-            )
-            return hoisting and "shield" not in self._launcher.ended()
+            observer = self.observer
+            awaited = observer.awaits_hoist() or observer.value("shield", "halted")
+            return awaited and not self._simulated and "shield" not in self._launcher.ended()
 
         while self.wait(lambda: done() or at_hoist(), timeout_s):
             if done() or not self.wait(lambda: done() or not at_hoist()):
@@ -205,6 +211,9 @@ class Supervisor:
         self._stopping = True
 
         def down() -> bool:
+            """A simulation may also end with the robot standing where it cannot sit."""
+            if self._simulated and observer.value("shield", "halted"):
+                return True
             return observer.mode not in POWERED_MODES or "shield" in self._launcher.ended()
 
         # Also if the robot seems to be down: `stand` may have been granted since the last poll.
@@ -277,6 +286,8 @@ class Supervisor:
         return {
             "mode": "fault" if silent else observer.mode or "passive",
             "fault": self.fault,
+            "catches": observer.value("shield", "catches") or 0,
+            "ride_throughs": observer.value("shield", "ride_throughs") or 0,
             "modes": [
                 {"at_s": round(at - began, 2) if began else None, "mode": m}
                 for at, m in observer.modes

@@ -6,7 +6,6 @@ that socket. It has a session of its own, out of reach of a signal to the driver
 
 import json
 import logging
-import math
 import os
 import select
 import signal
@@ -17,7 +16,8 @@ import time
 from contextlib import suppress
 
 from ferris_bridge.core import Robot, load_robot
-from ferris_bridge.core.control.guard import SINK_S, GuardMonitor, GuardStage
+from ferris_bridge.core.config.safety import Safety
+from ferris_bridge.core.control.guard import SINK_S, WAKE_S, GuardMonitor, GuardStage, Reply
 from ferris_bridge.hardware.driver import Damper, Section
 from ferris_bridge.hardware.registry import driver_class
 from ferris_bridge.runtime.child import module_command
@@ -29,6 +29,8 @@ from ferris_bridge.runtime.process import (
 )
 
 _HOLDING, _NOT_HOLDING = b"1", b"0"
+_DAMPED = b"D"
+_SHORTEST_WAIT_S = 0.001  # while it is patient with a driver that is overdue
 
 
 class Guard:
@@ -39,7 +41,7 @@ class Guard:
         with theirs:
             arguments = str(theirs.fileno()), str(robot.path), json.dumps(section)
             self.process = subprocess.Popen(
-                module_command(__name__, *arguments, robot.safety.timeout_s),
+                module_command(__name__, *arguments, robot.safety.model_dump_json()),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,
@@ -47,15 +49,16 @@ class Guard:
         self._socket.setblocking(False)
         self.monitor = GuardMonitor(robot.safety.timeout_s, self._exchange)
 
-    def _exchange(self, holding: bool) -> bool | None:
+    def _exchange(self, holding: bool) -> Reply:
         try:
             with suppress(BlockingIOError):
                 self._socket.send(_HOLDING if holding else _NOT_HOLDING)
-            return True if self._socket.recv(4096) else None
+            said = self._socket.recv(4096)
         except BlockingIOError:
-            return False
+            return Reply.NOTHING
         except OSError:
-            return None
+            return Reply.ENDED
+        return Reply.DAMPED if _DAMPED in said else Reply.ALIVE if said else Reply.ENDED
 
     def close(self, robot_is_down: bool) -> None:
         if robot_is_down:
@@ -69,13 +72,14 @@ class Guard:
             self.process.wait()
 
 
-def watch(driver: socket.socket, damper: Damper, timeout_s: float) -> None:
+def watch(driver: socket.socket, damper: Damper, safety: Safety) -> None:
     """Returns when the driver has gone and the robot has had its damping."""
-    stage, listening, logged = GuardStage(timeout_s, damper.period_s), [driver], False
+    stage = GuardStage(safety, damper.period_s)
+    listening = [driver]
     while not stage.finished(time.monotonic()):
-        wait_s = None if math.isinf(stage.damp_at) else max(stage.damp_at - time.monotonic(), 0.0)
+        wait_s = min(max(stage.damp_at - time.monotonic(), _SHORTEST_WAIT_S), WAKE_S)
         if select.select(listening, [], [], wait_s)[0]:
-            logged, heartbeats = False, b""
+            heartbeats = b""
             with suppress(ConnectionError):
                 heartbeats = driver.recv(1 << 16)
             if heartbeats:
@@ -85,11 +89,14 @@ def watch(driver: socket.socket, damper: Damper, timeout_s: float) -> None:
             else:
                 listening = []
                 stage.on_driver_ended(time.monotonic())
+        first = not stage.stepped_in
         if stage.damping_due(time.monotonic()):
+            if first:  # so that a driver that wakes now sends no stiffness after this
+                with suppress(OSError):
+                    driver.send(_DAMPED, socket.MSG_DONTWAIT)
             damper.damp()
-            if not logged:
+            if first:
                 _log("is frozen" if listening else "has ended")
-            logged = True
 
 
 def _log(what: str) -> None:
@@ -99,7 +106,7 @@ def _log(what: str) -> None:
             os.write(2, f"guard: the driver {what}, so damping is sent\n".encode())
 
 
-def _main(descriptor: str, robot_file: str, section_json: str, timeout_s: str) -> None:
+def _main(descriptor: str, robot_file: str, section_json: str, safety_json: str) -> None:
     for number in signal.SIGINT, signal.SIGHUP, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)  # it leaves when the driver has left
     logging.getLogger("ferris_bridge").setLevel(logging.ERROR)  # the driver has warned already
@@ -109,7 +116,7 @@ def _main(descriptor: str, robot_file: str, section_json: str, timeout_s: str) -
         damper = kind.damper(robot, section)
     request_realtime(PRIORITIES["guard"])
     lock_memory()  # it idles until it is needed, so it would be the first to be paged out
-    watch(socket.socket(fileno=int(descriptor)), damper, float(timeout_s))
+    watch(socket.socket(fileno=int(descriptor)), damper, Safety.model_validate_json(safety_json))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Any
 from ferris_bridge.core import InputError, Legs, Robot, schema
 from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.files import write_atomically
-from ferris_bridge.core.config.policies import DEFAULT
+from ferris_bridge.core.config.policies import BACKUP, DEFAULT
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.contract import (
     CONTRACT_FILE,
@@ -33,7 +33,7 @@ def open_policy(
     network: Path | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> PolicySource:
-    """The policy at `path`, a shipped one by name, or for None the robot's own.
+    """The policy at `path`, a shipped one by name, `backup`, or for None the robot's own.
 
     A teacher reads the simulator's truth, and is refused unless `teacher` allows it.
     `settings` answer what an export does not say, and override the contract's dotted keys.
@@ -89,6 +89,8 @@ def _locate(path: str | Path | None, robot: Robot) -> Path:
         if robot.policy_path is None:
             raise InputError(f"{robot.path}: policy: {robot.name} names none; give --policy PATH")
         path = robot.policy_path
+    elif path == BACKUP and robot.backup is not False and not Path(BACKUP).exists():
+        return _locate(robot.backup, robot)
     for candidate in (Path(path).expanduser(), shipped.MODELS / path):
         if candidate.exists():
             return candidate.resolve() if ".." in candidate.parts else candidate.absolute()

@@ -149,6 +149,7 @@ class BagReader:
             else:
                 log.faults += events
                 log.fault_data += [stream.fault_data[index] for index in order]
+                log.catches += [(at - self.start_ns) * 1e-9 for at in stream.catches_ns]
         if not stream.arrivals_ns:
             return
         if isinstance(stream, UnitreeStream):

@@ -96,6 +96,7 @@ class FaultFolder:
             log.modes.append((float(time[row]), self.facts.modes[modes[row]]))
         text, fault = self.facts.fault, Fault.from_json(self.facts.cause)
         log.faults.append((float(time[-1]), text))
+        log.catches += [float(time[-1])] * bool(steps.get("caught", [False])[-1])
         log.fault_data.append(fault or fault_texts.upgrade("shield", text)[1])
 
 

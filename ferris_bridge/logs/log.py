@@ -101,6 +101,8 @@ class Log:
     """For each of `faults`, its code, and the joint, value and limit where they are known."""
     settings: list[tuple[float, Settings]] = field(default_factory=list)
     """Which policy ran from when on, and how it was set."""
+    catches: list[float] = field(default_factory=list)
+    """When the backup took over."""
 
     def need(self, name: str) -> Signal:
         if name not in self.signals:

@@ -13,7 +13,7 @@ from typing import Any
 from ferris_bridge import __version__
 from ferris_bridge.core import InputError, Robot, load_robot, schema
 from ferris_bridge.core.config.files import read_text, write_atomically
-from ferris_bridge.core.config.policies import DEFAULT, PolicyEntry
+from ferris_bridge.core.config.policies import BACKUP, DEFAULT, PolicyEntry
 from ferris_bridge.core.config.robot_files import read_robot_data
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy import NO_POLICIES, PolicyIO, PolicySource
@@ -54,6 +54,7 @@ class BagSetup:
         source: PolicySource,
         namespace: str = "",
         others: Mapping[str, PolicySource] = NO_POLICIES,
+        backup: PolicySource | None = None,
     ) -> None:
         """`source` is the default policy."""
         self._sources = {_POLICY: source} | {f"{_OTHER_POLICIES}/{n}": s for n, s in others.items()}
@@ -68,6 +69,7 @@ class BagSetup:
             "model": {"path": str(robot.model_path), "sha256": _sha256(robot.model_path)},
             "policy": _identity(source),
             "policies": {name: _identity(other) for name, other in others.items()},
+            "backup": backup and _identity(backup),
             "gains": {"kp": gains.kp.tolist(), "kd": gains.kd.tolist()},
         }
         self._data, self._model = read_robot_data(robot.path), _whole_model(robot)
@@ -76,6 +78,12 @@ class BagSetup:
         for name in others:
             entry = robot.policies.get(name, PolicyEntry(Path(), {}))
             self._data.setdefault("policies", {})[name] = entry.as_data(f"{_OTHER_POLICIES}/{name}")
+        self._data.pop("identified_world", None)  # the bag holds what the forecast said
+        self._data["backup"] = False
+        if backup:
+            place = _POLICY if backup.origin == source.origin else BACKUP
+            self._sources[place] = backup
+            self._data["backup"] = place
         self.facts["whole_model"] = True
         files = (path for each in self._sources.values() for path in (each.network, each.encoder))
         self.size = sum(path.stat().st_size for path in filter(None, files)) + len(self._model[1])

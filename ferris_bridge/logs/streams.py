@@ -173,6 +173,7 @@ class EventStream(Stream):
         super().__init__(kind, fields)
         self.events: list[tuple[int, str]] = []
         self.fault_data: list[Fault] = []
+        self.catches_ns: list[int] = []
         self._faulted: set[str] = set()
 
     def read(self, data: bytes, arrival_ns: int) -> dict[str, Any] | None:
@@ -188,6 +189,8 @@ class EventStream(Stream):
                 text, fault = _read_fault(status)
                 self.events.append((arrival_ns, text))
                 self.fault_data.append(fault)
+                if any((pair.key, pair.value) == ("caught", "true") for pair in status.values):
+                    self.catches_ns.append(arrival_ns)
             for pair in status.values:
                 if (status.name, pair.key) == ("shield", "total_delay_ms"):
                     with suppress(ValueError, TypeError):

@@ -15,7 +15,7 @@ from ferris_bridge.core import Array, InputError, Robot, World, load_robot
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.metrics import was_limited
 from ferris_bridge.core.policy import PolicySource
-from ferris_bridge.core.policy.contract import Commands, contract_data
+from ferris_bridge.core.policy.contract import DELAY_KEYS, Commands, contract_data
 from ferris_bridge.core.world import Range
 from ferris_bridge.importers import open_policy
 from ferris_bridge.monitor.baseline import FORMAT, Baseline, fit, read_baseline, write_baseline
@@ -86,7 +86,8 @@ class BaselineStore:
     def __init__(self, robot: Robot, source: PolicySource) -> None:
         self._robot, self._source = robot, source
         contract = contract_data(source.contract)
-        contract.pop("tolerated_delay_ms", None)  # `ferris check --write` may add it later
+        for key in DELAY_KEYS:
+            contract.pop(key, None)  # `ferris check --write` may add it later
         model = RobotModel(robot)
         # Numbers, not files, so that a comment or a new look keeps a measured baseline in use.
         build = model.model.body_mass, model.model.body_pos, robot.limits.torque

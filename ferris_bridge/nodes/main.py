@@ -19,6 +19,7 @@ NODES = {
     "pd_controller": "pd_controller:PdControllerNode",
     "shield": "shield.node:ShieldNode",
     "policy": "policy:PolicyNode",
+    "forecast": "forecast:ForecastNode",
     "elevation_map": "elevation_map:ElevationMapNode",
     "camera_policy": "camera_policy:CameraPolicyNode",
     "delay_monitor": "delay_monitor:DelayMonitorNode",

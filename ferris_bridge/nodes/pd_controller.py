@@ -7,7 +7,7 @@ from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
 from ferris_bridge.core.control.pd_stage import PdStage
-from ferris_bridge.core.signals import SHIELD_PERIOD_S
+from ferris_bridge.core.signals import SHIELD_PERIOD_S, JointCommand
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.node_base import Rate, Status
 from ferris_bridge.ros.subscribers import last_few
@@ -59,6 +59,8 @@ class PdControllerNode(WatchdogNode[PdStage]):
         if not early and (targets := self.targets.take()) is not None:
             self._read_targets(targets, now)
         if targets is not None:
+            if command := self.stage.blind_command(now):
+                self._publish(self._pack(command, self._state_stamp))
             self.stage.report(now)
         return now
 
@@ -72,16 +74,24 @@ class PdControllerNode(WatchdogNode[PdStage]):
             if isinstance(error, wire.OtherJointsError):
                 return None
             self.stage.on_unusable_state(now)
-            return None if self.stage.permits(now) else self._damping.pack(wire.stamp_ns(data))
-        if (torque := self.stage.torque(now, state.position, state.velocity)) is None:
-            return self._damping.pack(wire.stamp_ns(data))
-        if state.effort is not None and state.in_place:
-            state.effort[:] = torque  # the state, with its stamp and sample, becomes the command
+            return (
+                None
+                if self.stage.permits(now) or self.stage.waits(now)
+                else self._damping.pack(wire.stamp_ns(data))
+            )
+        if (command := self.stage.command(now, state.position, state.velocity)) is None:
+            return None if self.stage.waits(now) else self._damping.pack(wire.stamp_ns(data))
+        if state.effort is not None and state.in_place and command.position is state.position:
+            state.effort[:] = command.torque  # the state, with its stamp, becomes the command
             return state.pack()
-        command = self._command
-        command.effort[:] = torque
-        command.position[:], command.velocity[:] = state.position, state.velocity
-        return command.pack(wire.stamp_ns(data))
+        return self._pack(command, wire.stamp_ns(data))
+
+    def _pack(self, command: JointCommand, stamp_ns: int) -> bytes:
+        writer = self._command
+        writer.effort[:] = command.torque
+        writer.position[:] = command.position
+        writer.velocity[:] = command.velocity
+        return writer.pack(stamp_ns)
 
     def _read_targets(self, data: bytes, now: float) -> None:
         self._targets_due = now + _DUE_SHARE * min(now - self.stage.heard_at, SHIELD_PERIOD_S)

@@ -20,9 +20,15 @@ from ferris_bridge.ros.channel_subscriber import ChannelSubscriber
 from ferris_bridge.ros.node_base import NodeBase, Rate, Status
 from ferris_bridge.ros.odometry import OdometryPublisher
 from ferris_bridge.ros.policy_parameters import PolicyParameters
-from ferris_bridge.ros.subscribers import OperatorSubscriber, SecondImuSubscriber, SensorSubscriber
+from ferris_bridge.ros.subscribers import (
+    ForecastSubscriber,
+    OperatorSubscriber,
+    SecondImuSubscriber,
+    SensorSubscriber,
+)
 from ferris_bridge.runtime import wire
 from ferris_bridge.runtime.process import Signals
+from ferris_bridge.runtime.step_messages import pack_forecast
 
 _TIMING_ROWS = 10
 
@@ -64,6 +70,8 @@ class PolicyNode(NodeBase):
         self._stage = PolicyStage(robot, policies, self.clock.now())
         self._channels = ChannelSubscriber(transport, self._stage)
         self._operators = OperatorSubscriber(transport, self._stage.operators)
+        self._forecasts = ForecastSubscriber(transport, robot, self.clock, self._stage.forecasts)
+        self._publish_shown = transport.publisher(topics.POLICY_SHOWN)
         self._timing: list[float] = []
         self._rate = Rate(self.clock.now())
 
@@ -81,7 +89,9 @@ class PolicyNode(NodeBase):
         self._channels.poll(now)
         subscriber.poll(now)
         self._second_imu.poll(now)
-        taken_s, sensors, stamp_ns = self.clock.stamp_s(), subscriber.sensors, subscriber.stamp_ns
+        self._forecasts.poll(now)
+        taken_s, stamp_ns = self.clock.stamp_s(), subscriber.stamp_ns
+        sensors = stage.read(now, subscriber.sample(now))
         if self._sight and stage.is_fresh(subscriber.age_s(now)):
             sensors = self._sight.before_step(sensors, stamp_ns)
         if (targets := stage.step(now, sensors, subscriber.age_s(now))) is not None:
@@ -91,6 +101,9 @@ class PolicyNode(NodeBase):
             self._rate.count, command = stage.steps, stage.command(now)[None]
             row = pack_step(stage.steps, stamp_ns, now, stage.driving_mode, command, stage.policy)
             self._publish_step(Float64MultiArray(data=array("d", row.tobytes())))
+            if stage.forecast and stage.forecast.compensates[0]:
+                row = np.append(stage.steps, pack_forecast(stage.forecast))
+                self._publish_shown(Float64MultiArray(data=array("d", row.tobytes())))
             if preview := stage.look_ahead(now, sensors):
                 self._publish_preview(self._pack(*preview, stamp_ns))
             if self._odometry:

@@ -11,6 +11,7 @@ from sensor_msgs.msg import Image, PointCloud2
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.policies import DEFAULT
 from ferris_bridge.core.control.handshake import policies_digest
+from ferris_bridge.importers.backup import open_backup
 from ferris_bridge.logs import location
 from ferris_bridge.logs.setup_files import BagSetup
 from ferris_bridge.logs.simulated_time import SimulatedTimes
@@ -126,7 +127,9 @@ class RecorderNode(NodeBase):
             raise InputError("parameter record: is off, so there is nothing to do")
         sources = PolicyParameters(self).open()
         self._digest, namespace = policies_digest(self.robot, sources), node.get_namespace()
-        setup = BagSetup(self.robot, sources.pop(DEFAULT), namespace, sources)
+        setup = BagSetup(
+            self.robot, sources.pop(DEFAULT), namespace, sources, open_backup(self.robot)
+        )
         writer = BagWriter(location.find_location(record, namespace), setup)
         of_cameras = recorded_topics(named_cameras(self.robot, self.parameter("cameras")))
         wanted = [*topics.every_topic(), *of_cameras]

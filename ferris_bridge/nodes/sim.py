@@ -202,7 +202,7 @@ class SimNode(BackendNode[BackendStage]):
         if output := self.stage.output(now):
             command, gains = output
             simulator.send(command, gains.kp, gains.kd)
-        else:
+        elif not self.stage.waits(now):
             simulator.send_damping()
         stamp = self._paced.step()
         self._stamps[simulator.tick % _STAMPS] = stamp

@@ -9,10 +9,12 @@ from geometry_msgs.msg import TwistStamped
 from ferris_bridge.core import Robot, Sensors
 from ferris_bridge.core.control.operators import Operators
 from ferris_bridge.core.control.shield_loop import SensorSample
+from ferris_bridge.core.forecast import LatestForecast
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.clock import Clock
 from ferris_bridge.ros.transport import Inbox, Transport
 from ferris_bridge.runtime import wire
+from ferris_bridge.runtime.step_messages import unpack_forecast
 
 _CALLS_BETWEEN_LOOKS = 5
 _AS_STAMPED = topics.CMD_VEL._replace(type=TwistStamped)
@@ -124,6 +126,23 @@ class SecondImuSubscriber:
     def problem(self, now: float) -> str | None:
         silent = self._inbox and now - self._heard_at > self._timeout_s
         return f"{topics.SECOND_IMU.name} is silent; the estimate does without" if silent else None
+
+
+class ForecastSubscriber:
+    """Passes the newest forecast on. One that cannot be used counts as not having come."""
+
+    def __init__(
+        self, transport: Transport, robot: Robot, clock: Clock, latest: LatestForecast
+    ) -> None:
+        self._inbox = transport.inbox(topics.FORECAST)
+        self._joints = len(robot.joints)
+        self._clock = clock
+        self._latest = latest
+
+    def poll(self, now: float) -> None:
+        if (message := self._inbox.take()) is not None:
+            came_at = self._clock.arrived_at(self._inbox.arrival_ns(), now)
+            self._latest.offer(came_at, unpack_forecast(np.frombuffer(message.data), self._joints))
 
 
 class OperatorSubscriber:

@@ -55,6 +55,12 @@ POLICY_SETTINGS = Topic("policy/settings", String, _LATCHED_LOG, _LATCHED_LOG)
 """Which policy takes those steps, and how it is set; `logs/settings.py` has the keys."""
 POLICY_PREVIEW = Topic("policy/preview", JointState, RELIABLE)
 """The first targets of a policy that is about to be switched to."""
+POLICY_SHOWN = Topic("policy/shown", Float64MultiArray, QUEUED, QUEUED)
+"""The number of a step that was compensated for the delay, and then the forecast that it had."""
+SHIELD_STEPS = Topic("shield/steps", Float64MultiArray, QUEUED, QUEUED)
+"""What each step of the shield read and sent; `runtime/step_messages.py` has the layout."""
+FORECAST = Topic("forecast", Float64MultiArray, RELIABLE)
+"""What is foreseen from the shield's last step; `runtime/step_messages.py` has the layout."""
 CONTROLLER = Topic("controller", String, LATCHED, _LATCHED_QUEUE)
 """The name of what is in charge: a policy, or one of the shield's own motions."""
 SELECTION = Topic("controller/selection", String, LATCHED, LATCHED)

@@ -27,6 +27,7 @@ PRIORITIES = {
     "emulator": 44,
     "shield": 35,
     "policy": 30,
+    "forecast": 25,
     "elevation_map": 20,
     # Its loop shares locks with its DDS threads, so it must not be starved. Its disk thread may be.
     "recorder": 10,

@@ -20,7 +20,7 @@ from ferris_bridge.core.spreading import Spreader
 from ferris_bridge.sim.blocks import Stairs
 from ferris_bridge.sim.episodes import run_episodes
 from ferris_bridge.sim.gait_probe import GaitProbe
-from ferris_bridge.sim.loop import ClosedLoop
+from ferris_bridge.sim.loop import NO_SAFEGUARDS, ClosedLoop, Safeguards
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import available_cores
 from ferris_bridge.sim.privileged import CONTACT_N
@@ -32,6 +32,7 @@ SCORED_FROM_S = 2.0
 WINDOW_S = 0.5
 SHORTEST_EPISODE_S = SCORED_FROM_S + WINDOW_S
 _SAMPLE_S = 0.01
+_STANDING_SHARE = 0.15
 _FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 90, 128
 _BUILDING = threading.Lock()  # the batches copy one MjSpec, which is not made for threads
 _GAIT_SAMPLE_S, _GAIT_S = 0.005, 2.2
@@ -58,6 +59,8 @@ class Episodes:
     """On stairs: whether it reached the far landing while it walked."""
     gait: Array | None = None
     """The rows of `GaitMeter.sums`."""
+    caught: Mask | None = None
+    """Whether the backup had to take over, which counts as a failure."""
 
     def summary(self) -> dict[str, Any]:
         """Velocities and errors are over the episodes that succeed, and None if none does."""
@@ -70,6 +73,7 @@ class Episodes:
             "episodes": len(self.success),
             "success_rate": float(self.success.mean()),
             **({} if self.climbed is None else {"climbed_rate": float(self.climbed.mean())}),
+            "catches": 0 if self.caught is None else int(self.caught.sum()),
             "velocity": mean(self.velocity),
             "lin_error": lin_error,
             "ang_error": ang_error,
@@ -100,12 +104,15 @@ def evaluate(
     switch_every_s: float | None = None,
     inputs: Mapping[str, Sequence[float]] | None = None,
     cluster: Spreader | None = None,
+    safeguards: Safeguards = NO_SAFEGUARDS,
+    new_command_every_s: float | None = None,
 ) -> Episodes:
     """Without `command` each episode draws its own. `on_progress` is given robot-seconds.
 
     On stairs the usual command is `STAIRS_COMMAND`, and the robots are steered along x.
     `engine` is MuJoCo's simulator, or `diffsim.simulator.SmoothSimulator`.
     With `switch_every_s`, `source` and `others` take turns. `inputs` are values of channels.
+    With `new_command_every_s` each episode keeps drawing commands, and some of them are zero.
     """
     if switch_every_s is not None and not set(others) - {GET_UP}:
         raise InputError("--switch-every: there is no policy to switch to; add --with NAME=PATH")
@@ -113,6 +120,8 @@ def evaluate(
         raise InputError(
             f"--switch-every: an episode of {duration_s:g} s would end before a switch"
         )
+    if new_command_every_s is not None and (command is not None or world.terrain == "stairs"):
+        raise InputError("--new-command-every: the commands are drawn; leave out --cmd and stairs")
     if not duration_s >= SHORTEST_EPISODE_S:
         raise InputError(
             f"duration: {duration_s:g} s is too short; scoring starts at {SCORED_FROM_S:g} s, "
@@ -151,6 +160,8 @@ def evaluate(
         inputs or {},
         duration_s,
         switch_every_s,
+        safeguards,
+        new_command_every_s,
     )
     if cluster:
         done = cluster.map(
@@ -178,6 +189,7 @@ def evaluate(
         switches=[answer for result in results for answer in result.switches],
         climbed=np.concatenate(climbs) if climbs else None,
         gait=np.concatenate([result.gait for result in results]),
+        caught=np.concatenate([result.caught for result in results]),
     )
 
 
@@ -188,6 +200,7 @@ class Walks(NamedTuple):
     failures: list[str | None]
     switches: list[str | None]
     gait: Array
+    caught: Mask
 
 
 _Batch = tuple[Walks, Mask | None]
@@ -214,6 +227,23 @@ class Climb:
         self.risers = np.maximum(self.risers, beyond * walking)
 
 
+class _NewCommands:
+    """Gives each robot another command at intervals, as an operator would."""
+
+    def __init__(self, loop: ClosedLoop, every_s: float, seed: int) -> None:
+        self._loop = loop
+        self._samples = max(round(every_s / _SAMPLE_S), 1)
+        self._rng = np.random.default_rng([seed, 3])
+        self._sample = 0
+
+    def update(self) -> None:
+        self._sample += 1
+        if self._sample % self._samples == 0:
+            count = self._loop.simulator.count
+            moving = self._rng.random((count, 1)) > _STANDING_SHARE
+            self._loop.command = self._rng.uniform(-1, 1, (count, 3)) * COMMAND_LIMITS * moving
+
+
 class _Setting(NamedTuple):
     """What all batches of an evaluation share."""
 
@@ -226,6 +256,8 @@ class _Setting(NamedTuple):
     inputs: Mapping[str, Sequence[float]]
     duration_s: float
     switch_every_s: float | None
+    safeguards: Safeguards
+    new_command_every_s: float | None
 
 
 def _walk_batch(
@@ -244,12 +276,16 @@ def _walk_batch(
             threads=threads,
             timestep=setting.timestep,
         )
-        loop = ClosedLoop(simulator, setting.source, others=setting.others)
+        loop = ClosedLoop(
+            simulator, setting.source, others=setting.others, safeguards=setting.safeguards
+        )
     loop.command = commands.copy()
     for name, values in setting.inputs.items():
         loop.set_channel(name, values)
     climb = Climb(loop) if setting.world.terrain == "stairs" else None
-    walks = walk(loop, setting.duration_s, report, setting.switch_every_s, climb)
+    every_s = setting.new_command_every_s
+    steer = _NewCommands(loop, every_s, seed) if every_s else climb
+    walks = walk(loop, setting.duration_s, report, setting.switch_every_s, steer)
     return walks, climb.climbed if climb else None
 
 
@@ -258,7 +294,7 @@ def walk(
     duration_s: float,
     on_progress: Callable[[float], None] | None = None,
     switch_every_s: float | None = None,
-    climb: Climb | None = None,
+    steer: Climb | _NewCommands | None = None,
 ) -> Walks:
     probe = GaitProbe(loop.simulator)
     switches: list[str | None] = []
@@ -266,8 +302,8 @@ def walk(
     per_turn = max(round(switch_every_s / _SAMPLE_S), 1) if switch_every_s else last
 
     def on_sample(samples: int) -> None:
-        if climb:
-            climb.update()
+        if steer:
+            steer.update()
         if on_progress:
             on_progress(loop.simulator.count * _SAMPLE_S)
         if samples % per_turn == 0 and samples < last:
@@ -284,7 +320,10 @@ def walk(
         on_sample=on_sample,
         on_scored_tick=probe.tick,
     )
-    return Walks(record.velocity, record.command, record.failures, switches, probe.meter.sums)
+    caught = loop.shield.catches > 0
+    return Walks(
+        record.velocity, record.command, record.failures, switches, probe.meter.sums, caught
+    )
 
 
 @dataclass(frozen=True)

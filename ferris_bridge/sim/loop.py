@@ -1,15 +1,13 @@
 """The closed loop without ROS: the same policy, shield and PD law as the live graph, in a batch."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ferris_bridge.core import (
     Array,
-    Code,
-    Fault,
     Indices,
     InputError,
     JointCommand,
@@ -23,15 +21,30 @@ from ferris_bridge.core.control.requests import Answer
 from ferris_bridge.core.control.shield import Shield, ShieldOutput
 from ferris_bridge.core.control.shield_loop import SensorSample, ShieldLoop
 from ferris_bridge.core.control.switching import Switcher
-from ferris_bridge.core.pd import pd_torque
+from ferris_bridge.core.forecast import Forecaster
+from ferris_bridge.core.pd import SampleCheck, at_target, pd_torque
 from ferris_bridge.core.policy import NO_POLICIES, Policy, PolicySource
 from ferris_bridge.core.policy.runner import PolicyRunner
+from ferris_bridge.core.shield.readings import PolicyReadings
 from ferris_bridge.core.shield.trips import Alarm, Response
+from ferris_bridge.sim.model import read_legs
 from ferris_bridge.sim.privileged import privileged
 from ferris_bridge.sim.simulator import Simulator
 
 _SETTLE_S = 0.2
 _DRIVEN = np.isin(list(Mode), DRIVEN_MODES)  # by mode; a look-up is far faster than `np.isin`
+
+
+@dataclass(frozen=True)
+class Safeguards:
+    """What keeps a robot on its feet besides the shield. `ferris_bridge.forecast` opens them."""
+
+    backup: PolicySource | None = None
+    forecaster: Callable[[int], Forecaster] | None = None
+    """Makes one for so many robots."""
+
+
+NO_SAFEGUARDS = Safeguards()
 
 
 class ClosedLoop:
@@ -49,6 +62,7 @@ class ClosedLoop:
         shield_class: type[Shield] = Shield,
         others: Mapping[str, PolicySource] = NO_POLICIES,
         cameras: bool = True,
+        safeguards: Safeguards = NO_SAFEGUARDS,
     ) -> None:
         self.simulator = simulator
         robot, count = simulator.robot, simulator.count
@@ -57,7 +71,11 @@ class ClosedLoop:
         self.policies |= {name: Policy(other, robot, count) for name, other in others.items()}
         self._runners = [PolicyRunner(each, robot.safety) for each in self.policies.values()]
         contracts = {name: each.contract for name, each in self.policies.items()}
-        self.shield = shield_class.with_policies(robot, contracts, count)
+        legs = read_legs(simulator.model) if robot.feet else None
+        self.shield = shield_class.with_policies(robot, contracts, count, safeguards.backup, legs)
+        self.forecaster = safeguards.forecaster(count) if safeguards.forecaster else None
+        self._readings = PolicyReadings(robot, count)
+        self._samples = SampleCheck(robot)
         self.switcher = Switcher(self.shield)
         self.sight = None
         if any(contract.sees for contract in contracts.values()):
@@ -132,7 +150,11 @@ class ClosedLoop:
             if in_use:
                 shield_loop.offer(now, self.wanted, self._measured_s())
         if now >= shield_loop.wake_at:
-            shield_loop.run(now, SensorSample(sensors, self._measured_s(), *self._ages_s(), now))
+            self.shield.command = self.command
+            sample = SensorSample(sensors, self._measured_s(), *self._ages_s(), now)
+            if shield_loop.run(now, sample) and self.forecaster:
+                forecast = self.forecaster.update(shield_loop.report(), sensors.second_imu)
+                self.shield.forecasts.offer(now, forecast)
         self._send(*self._control(sensors))
         simulator.step()
 
@@ -153,16 +175,13 @@ class ClosedLoop:
     def _control(self, sensors: Sensors) -> tuple[JointCommand, Mask]:
         """The PD controller's command, and the robots that it damps instead."""
         allowed, limit = self.allowed, self._torque_limit
-        position, velocity, damp = sensors.position, sensors.velocity, allowed.damp
-        if not math.isfinite(np.vdot(position, velocity)):
-            broken = ~(np.isfinite(position) & np.isfinite(velocity))
-            for index, joint in np.argwhere(broken).tolist():
-                name = self.simulator.robot.joints[joint]
-                self.shield.estop(index, Fault(Code.JOINT_NOT_FINITE, name))
-            position, velocity = np.where(broken, 0.0, [position, velocity])
-            damp |= broken.any(-1)
+        position, velocity = sensors.position, sensors.velocity
+        if not (good := self._samples.good(position, velocity)).all():
+            for index in np.flatnonzero(~good.all(-1)).tolist():
+                self.shield.note(self._samples.fault(position[index], velocity[index]), index)
+            position, velocity = at_target(allowed.targets, position, velocity, good)
         torque = pd_torque(allowed.targets, position, velocity, allowed.kp, allowed.kd, limit)
-        return JointCommand(torque, position, velocity), damp
+        return JointCommand(torque, position, velocity), allowed.damp
 
     def _send(self, command: JointCommand, damp: Mask) -> None:
         self.simulator.send(command, self.allowed.kp, self.allowed.kd, damp)
@@ -171,7 +190,11 @@ class ClosedLoop:
         """Each policy runs on the whole batch. Where it is not wanted, that is a first step."""
         shield, switcher = self.shield, self.switcher
         wanted, driven = switcher.wanted(), _DRIVEN[shield.modes.mode]
-        speed_scale, driven = shield.speed_scale * driven, driven | shield.modes.balances()
+        speed_scale = shield.speed_scale * (driven | shield.halt.driveable)
+        driven = driven | shield.policy_runs()
+        forecast = shield.forecasts.at(now)
+        sent = shield.modes.setpoint[:, 0]
+        sensors = self._readings.update(now, sensors, self._ages_s(), sent, forecast, driven)
         if self.sight:
             sensors = self.sight.before_policies(sensors, self._measured_s())
         for number in self._stepping:
@@ -184,7 +207,7 @@ class ClosedLoop:
                 continue
             truth = privileged(self.simulator) if policy.contract.privileged_input else None
             command = policy.io.clip_command(self.command) * speed_scale[:, None]
-            targets = runner.step(now, driven, sensors, command, truth)
+            targets = runner.step(now, driven, sensors, command, truth, forecast)
             runner.restart(~own)
             counted = own & switcher.on_targets(now, number)
             self.wanted = np.where(counted[:, None], targets, self.wanted)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from ferris_bridge.core import Array, Indices, Robot, Values, rotations
+from ferris_bridge.core.signals import IMU_WIDTH
 
 # Standard deviations at noise_scale 1; this project's choice for a mid-priced robot.
 POSITION_NOISE_RAD = 0.001
 VELOCITY_NOISE_RAD_S = 0.1
 IMU_NOISE = np.repeat([0.003, 0.02, 0.1], 3)  # orientation rad, gyro rad/s, accelerometer m/s²
 IMU_BIAS = np.repeat([0.005, 0.005, 0.03], 3)  # the same, drawn once per episode
-IMU_WIDTH = 10  # orientation w x y z, gyro, accelerometer
 _DRAWN_AT_ONCE = 64  # readings; for a few robots the cost is in the calls, not the numbers
 
 

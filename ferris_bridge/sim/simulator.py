@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ferris_bridge.core import Array, Indices, JointCommand, Mask, Sensors, Values, World, rotations
+from ferris_bridge.core.signals import IMU_WIDTH
 from ferris_bridge.core.world import CAMERA_PARAMETERS, LOOK_PARAMETERS, Event
 from ferris_bridge.sim.blocks import make_terrain
 from ferris_bridge.sim.drive import Drive, pack_frame
@@ -13,7 +14,7 @@ from ferris_bridge.sim.hoist import Rope
 from ferris_bridge.sim.link import Link
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import HungPhysics, Physics
-from ferris_bridge.sim.sensing import IMU_WIDTH, Sensing
+from ferris_bridge.sim.sensing import Sensing
 
 TIMESTEP_S = 0.001
 IMU_PERIOD_S = 0.004

@@ -143,7 +143,9 @@ def test_old_readings_count_as_delay_on_any_clock(ferris, age_s, offset_s, mode)
     for _ in range(130):
         toy.run(0.02)
         now = np.array([EPOCH + 10 + toy.now - offset_s])
-        toy.shield.delay.sent(EPOCH + 10 + toy.now, now - age_s, toy.allowed.targets, now)
+        toy.shield.delay.sent(
+            EPOCH + 10 + toy.now, now - age_s, toy.allowed.targets, ferris.walk_gains, now
+        )
     assert toy.mode == mode
     assert mode == Mode.SIT or "stamped by another clock" in toy.warning
 

@@ -9,7 +9,11 @@ from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.logs.replay.shield import REPLAYABLE
 from ferris_bridge.migrations.fault_texts import upgrade
 
-RELEASED = [c for c in REPLAYABLE if c not in (Code.LIFTED, Code.STILL_TILTED, Code.STILL_DOWN)]
+LATER = (
+    Code.LIFTED, Code.STILL_TILTED, Code.STILL_DOWN, Code.FALL_FORECAST, Code.LOSING_BALANCE,
+    Code.TARGETS_FROZEN, Code.TARGETS_LEAP, Code.DRIVE_MISLED, Code.NO_SUPPORT,
+)  # fmt: skip
+RELEASED = [code for code in REPLAYABLE if code not in LATER]
 
 
 def example(code, **changes):

@@ -4,18 +4,16 @@ import numpy as np
 import pytest
 from snapshots import DT, Feed, one, with_safety
 from tiny_policies import at_rest
-from toy_robot import Toy
+from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.control.controllers import Controller, with_envelope
 from ferris_bridge.core.control.gain_limits import GainLimits
 from ferris_bridge.core.control.modes import Mode, Phase
 from ferris_bridge.core.control.recovery import Recovery
-from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.control.switching import Switcher
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.shield.checks.following import FollowingCheck
-from ferris_bridge.core.shield.checks.sensors import FrozenImuCheck
 from ferris_bridge.core.shield.trips import Alarm, InputAges, Response
 
 GAINS = Gains(np.full(12, 20.0), np.full(12, 1.5))
@@ -34,10 +32,7 @@ class Faller(Toy):
         robot = with_safety(robot, **safety)
         getting_up = Controller("get_up", with_envelope(robot, "get_up"), GAINS, 0.02)
         super().__init__(robot, mode, others=[getting_up])
-        self.switcher, checks = Switcher(self.shield), self.shield._checks
-        checks[:] = [
-            c for c in checks if not isinstance(c, FrozenImuCheck)
-        ]  # it turns over at once
+        self.switcher = Switcher(self.shield)
 
     def run(self, seconds):
         rows = []
@@ -141,7 +136,7 @@ def test_tilt_is_excused_for_getting_up_alone(ferris):
     assert toy.shield.get_up() is None
     toy.run(0.2)
     toy.set("velocity", 0, 100.0)
-    toy.run(0.04)
+    toy.run(0.34)
     assert toy.code is Code.OVERSPEED
 
 
@@ -286,12 +281,13 @@ def test_each_fall_has_its_own_second_of_lying_still(ferris):
 
 def test_one_robot_of_a_batch_gets_up_and_its_envelope_is_its_own(ferris):
     getting_up = Controller("get_up", with_envelope(ferris, "get_up"), GAINS, 0.02)
-    shield = Shield(ferris, ferris.walk_gains, 3, others=[getting_up])
+    shield = shield_of(ferris, 3, others=[getting_up])
     sensors, ages = at_rest(ferris, 3), InputAges(*np.zeros((3, 3)))
     shield.step(0.0, sensors, sensors.position, ages)
     shield.change_policy(0.0, 1, np.array([True, True, False]))
     assert shield.get_up(0) is shield.stand(2) is None
     sensors.orientation[:] = rolled(2.0)
+    sensors.acceleration[:] = 0, 9.81 * np.sin(2.0), 9.81 * np.cos(2.0)
     allowed = shield.step(0.02, sensors, sensors.position, ages)
     assert allowed.damp.tolist() == [False, True, True]
     assert [fault and fault.code for fault in shield.faults] == [None, None, Code.TILT]

@@ -7,16 +7,14 @@ import numpy as np
 import pytest
 from snapshots import Feed, one
 from test_shield_stage import Rig
-from tiny_policies import at_rest, write_policy
+from tiny_policies import write_policy
 from toy_robot import Toy
 
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control.controllers import Controller
-from ferris_bridge.core.control.modes import Mode, longest_exit_s, may_exit, sit_down_time_s
-from ferris_bridge.core.control.policy_stage import PolicyStage
+from ferris_bridge.core.control.modes import LONGEST_EXIT_S, Mode, may_exit, sit_down_time_s
 from ferris_bridge.core.control.switching import Switcher
 from ferris_bridge.core.faults import Code, Fault
-from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.robot import Hoist
 from ferris_bridge.core.shield.checks.lifted import LiftedCheck
 from ferris_bridge.core.shield.trips import Alarm, Response
@@ -204,22 +202,6 @@ def test_legs_that_bear_no_weight_do_not_drop_it(robot, go2):
         assert (feed.run(400) is not None) == trips
 
 
-def test_the_policy_steps_on_at_a_command_of_zero_while_halted(robot, go2, source):
-    def steps(robot, *modes):
-        stage = PolicyStage(robot, {"default": Policy(source, robot)}, 0.0)
-        stage.operators.arbiter.offer("cmd_vel", 0.0, 1.0, 0.0, 0.0)
-        for mode in modes:
-            stage.on_mode(mode)
-        for now in 0.02, 0.04, 0.06:
-            stage.step(now, at_rest(robot), 0.0)
-        return stage.driving_mode, stage.command(0.06)[0]
-
-    assert steps(robot, "stand", "walk") == (Mode.WALK, 1.0)
-    assert steps(robot, "walk", "stand", "sit") == (Mode.WALK, 0.0)
-    assert steps(robot, "walk", "passive", "stand")[0] is Mode.STAND
-    assert steps(go2, "walk", "sit")[0] is Mode.SIT
-
-
 def test_ctrl_c_asks_for_the_hoist_and_the_gamepad_confirms_it(robot, source):
     rig = Rig(replace(robot, safety=Safety(timeout_s=1 / 8)), source).step().walking()
     rig.stage.shutting_down = True
@@ -236,5 +218,5 @@ def test_nodes_wait_for_the_hoist_for_as_long_as_the_shield_runs(robot, go2):
     assert not may_exit(robot, "sit", 3600.0, shield_runs=True)
     assert may_exit(robot, "sit", 3600.0, shield_runs=False)
     assert may_exit(robot, "passive", 0.0, shield_runs=True)
-    assert may_exit(go2, "sit", 3600.0, shield_runs=True)
-    assert longest_exit_s(go2) == sit_down_time_s(go2) < 3600 < longest_exit_s(robot)
+    assert not may_exit(go2, "sit", 3600.0, shield_runs=True)  # it may have halted on stairs
+    assert sit_down_time_s(go2) < 3600 < LONGEST_EXIT_S == 24 * 3600

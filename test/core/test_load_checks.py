@@ -74,7 +74,7 @@ def test_a_stuck_joint_is_told_by_its_swing_once_it_has_been_still_for_the_windo
         feed.run(1, **state)
     ((response, fault),) = feed.alarms
     assert (response, fault.code, fault.joint) == (
-        Response.DAMP,
+        Response.CATCH_OR_DAMP,
         Code.JOINT_STUCK,
         "FR_thigh_joint",
     )
@@ -165,7 +165,7 @@ def test_a_hard_stop_counts_within_five_milliradians(ferris, sign, gap, steps):
     feed, pose = Feed(FollowingCheck, ferris), one(3, sign * (0.9 - gap), ferris.stand_pose)
     assert feed.run(30, position=pose, targets=pose, walking=False) is None
     assert feed.run(30, position=pose, targets=pose) == steps
-    assert not steps or feed.alarms[0][0] is Response.DAMP
+    assert not steps or feed.alarms[0][0] is Response.CATCH_OR_DAMP
 
 
 def test_touches_of_a_hard_stop_add_up_and_fade_over_two_seconds(ferris):

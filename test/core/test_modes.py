@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from snapshots import with_safety
 from tiny_policies import at_rest
-from toy_robot import Toy
+from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.control.downstream import Downstream
 from ferris_bridge.core.control.handshake import StageReport
 from ferris_bridge.core.control.modes import REQUESTS, Mode, ModeMachine, Phase, may_exit
-from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.shield.trips import Alarm, InputAges, Response
@@ -20,7 +20,7 @@ def said(text):
 
 
 def test_nothing_is_permitted_before_the_first_reading(ferris):
-    shield = Shield(ferris, ferris.walk_gains)
+    shield = shield_of(ferris)
     assert shield.stand() == shield.walk() == "no joint_states yet"
     toy = Toy(ferris, Mode.PASSIVE)
     toy.ages["imu"] = np.inf
@@ -146,7 +146,8 @@ def test_slowing_outlasts_its_cause_and_is_no_fault(ferris):
 
 
 def test_one_robots_fault_leaves_the_rest_of_a_batch_alone(ferris):
-    shield, pose = Shield(ferris, ferris.walk_gains, 3), np.tile(ferris.stand_pose, (3, 1))
+    shield = shield_of(with_safety(ferris, ride_through_s=0), 3)
+    pose = np.tile(ferris.stand_pose, (3, 1))
     shield.modes.assume_standing()
     sensors = Sensors(pose.copy(), 0 * pose, 0 * pose, np.eye(4)[[0, 0, 0]], *np.zeros((2, 3, 3)))
     sensors.position[1, 2] = np.nan
@@ -353,7 +354,7 @@ class Batch:
     """Three standing robots, whose readings a test may change."""
 
     def __init__(self, robot, **options):
-        self.shield, self.now = Shield(robot, robot.walk_gains, 3, **options), 0.0
+        self.shield, self.now = shield_of(robot, 3, **options), 0.0
         self.sensors, self.targets = at_rest(robot, 3), np.tile(robot.stand_pose, (3, 1))
         self.shield.modes.assume_standing()
         self.run(1)
@@ -381,7 +382,7 @@ def test_requests_and_alarms_reach_only_their_own_robot(ferris):
 
 
 def test_a_slow_check_trips_one_robot_of_a_batch_and_one_that_sits_can_still_be_damped(ferris):
-    batch = Batch(ferris)
+    batch = Batch(with_safety(ferris, ride_through_s=0))
     batch.shield.sit(1)
     batch.sensors.velocity[1, 0] = 2.0  # while its angle stays
     assert batch.run(8) == ["stand", "fault", "stand"]
@@ -421,7 +422,7 @@ def test_walk_leads_where_the_table_of_requests_says(ferris, mode):
 
 
 def test_sit_is_granted_to_a_robot_that_is_down_or_on_its_way_whatever_else_is_wrong(ferris):
-    assert Shield(ferris, ferris.walk_gains).sit() is None
+    assert shield_of(ferris).sit() is None
     toy = Toy(ferris, Mode.STAND)
     toy.shield.trip(Alarm(Response.SIT, said("hot")))
     assert (toy.mode, toy.shield.sit()) == (Mode.SIT, None)
@@ -439,6 +440,6 @@ def test_a_hand_over_is_made_once(ferris):
 def test_targets_move_by_the_shorter_of_the_policys_period_and_the_shields(
     ferris, period_s, stride
 ):
-    shield = Shield(ferris, ferris.walk_gains, period_s=period_s)
+    shield = shield_of(ferris, period_s=period_s)
     assert shield.projection.stride[0] == pytest.approx(stride)
     assert shield.alarm() == Alarm(Response.DAMP, Fault(Code.NEVER_HEARD, topic="joint_states"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from snapshots import DT, Feed, alarms, one, snapshot, with_safety
+from snapshots import DT, Feed, alarms, forecast_of, one, snapshot, with_safety
 
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Gains
@@ -10,7 +10,8 @@ from ferris_bridge.core.shield.checks.delay import DelayCheck
 from ferris_bridge.core.shield.checks.policy import PolicyCheck
 from ferris_bridge.core.shield.trips import Response
 
-STRIDE, SIT = 0.5, Response.SIT_UNAIDED
+STRIDE, SIT = 0.5, Response.CATCH
+GAINS, SOUND = Gains(np.ones(12), np.ones(12)), np.ones(2, bool)
 
 
 class Targets:
@@ -93,8 +94,9 @@ class Estimator:
         return lambda *arguments: self.calls.append((name, *arguments))
 
 
-def delay_feed(robot, tolerated_ms=None, **safety):
-    feed = Feed(DelayCheck, robot, robot.walk_gains, 0.02, tolerated_ms, **safety)
+def delay_feed(robot, tolerated_ms=np.nan, uncompensated_ms=np.nan, **safety):
+    feed = Feed(DelayCheck, robot, robot.walk_gains, 0.02, **safety)
+    feed.check.tolerate(np.full(2, tolerated_ms), np.full(2, uncompensated_ms))
     feed.estimator = feed.check._estimator = Estimator()
     return feed
 
@@ -102,7 +104,7 @@ def delay_feed(robot, tolerated_ms=None, **safety):
 def send(feed, ages_s, behind_s=0.0, now=100.0):
     """The second robot's backend stamps by a clock that is `behind_s`."""
     clocks = np.array([now, now - behind_s])
-    return [feed.check.sent(now, clocks - [0, age_s], None, clocks) for age_s in ages_s]
+    return [feed.check.sent(now, clocks - [0, age_s], None, GAINS, clocks) for age_s in ages_s]
 
 
 def test_the_delay_is_the_median_age_of_eleven_steps_and_the_last_known_effect(ferris):
@@ -145,7 +147,7 @@ def test_another_clock_leaves_only_what_the_backends_own_shows(
 def test_hearing_the_policy_before_the_joints_is_no_sign_of_another_clock(ferris, newest_stamp_s):
     feed = delay_feed(ferris)
     for _ in range(11):
-        feed.check.sent(100.0, np.full(2, 99.99), None, np.full(2, newest_stamp_s))
+        feed.check.sent(100.0, np.full(2, 99.99), None, GAINS, np.full(2, newest_stamp_s))
     feed.run(1)
     assert (feed.alarms, feed.check.total_s[1]) == ([], pytest.approx(0.01))
 
@@ -155,21 +157,22 @@ def test_readings_are_asked_for_at_all_phases_of_a_step(ferris):
     assert np.diff([0.0, *waits_s, 0.02]) == pytest.approx(0.0007, abs=0.0005)
 
 
-def test_the_effect_is_observed_once_the_policy_is_blended_in_and_forgotten_after_the_walk(ferris):
-    feed, sensors = delay_feed(ferris, blend_s=4 * DT), snapshot(ferris, effort=one(0, 1e9)).sensors
+def test_the_effect_is_observed_in_sound_readings_of_a_walk_and_forgotten_after_it(ferris):
+    feed, sensors = delay_feed(ferris), snapshot(ferris, effort=one(0, 1e9)).sensors
     calls, check = feed.estimator.calls, feed.check
-    check.observe(1.0, sensors)
+    check.observe(1.0, sensors, SOUND)
     feed.run(5, walking=False)
     assert calls == []
-    for steps, settled in (5, False), (1, True):
-        feed.run(steps)
-        check.observe(1.0, sensors)
-        assert calls[-1][3].tolist() == [True, settled]
+    feed.run(1)
+    for sound in False, True:
+        check.observe(1.0, sensors, np.array([True, sound]))
+        assert calls[-1][3].tolist() == [True, sound]
     assert not calls[-1][2].effort.any()
     feed.estimator.estimate = 0.01
     send(feed, [0.0] * 11)
+    assert feed.estimator.gains is GAINS
     feed.run(1, walking=False)
-    check.observe(1.0, sensors)
+    check.observe(1.0, sensors, SOUND)
     assert calls[-1][3].tolist() == [True, False]
     feed.run(1, walking=False)
     assert [call[1].tolist() for call in calls if call[0] == "forget"] == [[False, True]]
@@ -177,17 +180,41 @@ def test_the_effect_is_observed_once_the_policy_is_blended_in_and_forgotten_afte
     feed.estimator.estimate = np.nan
     send(feed, [0.0] * 11)
     assert check.total_s.tolist() == [0, 0]
-    check.set_gains(gains := Gains(np.ones(12), np.ones(12)))
-    assert feed.estimator.gains is gains
+
+
+def test_a_walks_first_estimate_is_looked_for_every_other_step(ferris):
+    feed = delay_feed(ferris)
+    feed.run(1)
+    feed.estimator.estimate_s = lambda: np.array([0.0, feed.estimator.estimate])
+    seen = []
+    for feed.estimator.estimate in np.nan, np.nan, 0.01, 0.02, 0.03, 0.04:
+        send(feed, [0.0])
+        seen.append(feed.check.total_s[1])
+    assert seen == [0, 0, 0, 0.02, 0.02, 0.02]
+
+
+def test_the_lower_limit_holds_once_the_delay_has_not_been_compensated_for_a_while(ferris):
+    feed = delay_feed(ferris, 100, 20)
+    assert (feed.check.compensated.any(), feed.check.error_ratio.any()) == (False, False)
+    feed.check.assume(np.array([0.0, 0.05]))
+    assert feed.run(20) == 13
+    assert feed.fault == Fault(Code.DELAY, value=0.05, limit=0.02)
+    feed.check.follow(forecast_of(ferris, 2, compensates=True))
+    assert feed.run(20) is None
+    feed.check.follow(None)
+    assert feed.run(12) is feed.run(1, walking=False) is feed.run(12) is None
+    feed.check.follow(forecast_of(ferris, 2, error_ratio=[0.0, 0.8]))
+    feed.run(1, walking=False)
+    assert feed.alarms == [(Response.WARN, Fault(Code.NOT_COMPENSATED, value=0.8))]
 
 
 def test_an_assumed_delay_is_not_measured_again(ferris):
     feed = delay_feed(ferris)
     feed.run(40)
     feed.check.assume(np.array([0.0, 0.03]))
-    feed.check.observe(1.0, snapshot(ferris).sensors)
+    feed.check.observe(1.0, snapshot(ferris).sensors, SOUND)
     assert feed.estimator.calls == []
-    send(feed, [0.0] * 11)
+    send(feed, [0.0] * 22)
     assert feed.check.total_s.tolist() == [0.0, 0.03]
 
 

@@ -34,8 +34,8 @@ def stage(go2, source):
 
 def test_late_steps_are_skipped_and_counted_once_the_policy_has_run(stage, go2):
     seen = [(pytest.approx(stage.due), stage.steps, stage.missed_steps)]
-    for now, age_s in (10.07, 0.101), (10.05, 0.1), (10.101, 0.0), (10.165, 0.0):
-        assert (stage.step(now, at_rest(go2), age_s) is None) == (age_s > 0.1)
+    for now, age_s in (10.07, 0.401), (10.05, 0.4), (10.101, 0.0), (10.165, 0.0):
+        assert (stage.step(now, at_rest(go2), age_s) is None) == (age_s > 0.4)
         seen.append((pytest.approx(stage.due), stage.steps, stage.missed_steps))
     assert seen == [(10.02, 0, 0), (10.08, 0, 0), (10.1, 1, 0), (10.12, 2, 0), (10.18, 3, 2)]
 
@@ -100,7 +100,6 @@ def test_a_tuning_reaches_the_shields_gains_over_two_seconds(go2, source):
     assert [adapter.active(now) for now in (1.1, 2.1, 2.2)] == [1.5, 2.0, 2.0]
     shield.walk()
     assert adapter.toy.run(0.5)[-1, 1].tolist() == [40.0] * 12
-    assert shield.delay._estimator.gains.kp.tolist() == [[40.0] * 12]
 
 
 @pytest.mark.parametrize(

@@ -214,6 +214,14 @@ def test_an_overshoot_of_zero_changes_nothing(wanted, situation):
     assert project(wanted, granted) == pytest.approx(project(wanted, situation))
 
 
+def beyond_the_stop(sign, left, speed=0.0, before=3.0, kp=1.0, kd=0.0, **granted):
+    """How far beyond a thigh's stop its target lies, when it lay `before` beyond it."""
+    edge = (UPPER if sign > 0 else LOWER)[None]
+    situation = calm(previous=edge + sign * before, position=edge - sign * left) | granted
+    situation |= {"velocity": sign * speed * edge**0, "gains": Gains(kp * edge**0, kd * edge**0)}
+    return sign * (project(edge + sign * 5, situation) - edge)[0, 1]
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize(
     ("left", "speed", "kp", "beyond"),
@@ -221,17 +229,44 @@ def test_an_overshoot_of_zero_changes_nothing(wanted, situation):
         (0.5, 0.0, 1.0, 1.5),
         (0.05, 0.0, 1.0, 0.5),
         (0.05, -4.0, 1.0, 0.5),
-        (0.1, 4.0, 1.0, 0.4),
+        (0.5, 4.9, 1.0, 1.5),
+        (0.5, 5.1, 1.0, 0.0),
         (0.05, 4.0, 1.0, -0.03),
         (0.5, 0.0, 23.7, 0.5),
     ],
 )
 def test_an_overshoot_shrinks_as_the_joint_nears_its_stop(sign, left, speed, kp, beyond):
-    edge = (UPPER if sign > 0 else LOWER)[None]
-    situation = calm(previous=edge, position=edge - sign * left, overshoot=np.array([[1.5]]))
-    situation |= {"velocity": sign * speed * edge**0, "gains": Gains(kp * edge**0, 0 * edge)}
-    targets = project(edge + sign * 5, situation)
-    assert sign * (targets - edge)[0, 1] == pytest.approx(beyond)
+    assert beyond_the_stop(sign, left, speed, kp=kp, overshoot=1.5) == pytest.approx(beyond)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("left", "speed", "delay_s", "leans"),
+    [
+        (0.0, 1.9, 0.0, True),
+        (-0.01, 0.0, 0.0, True),
+        (0.1, 2.1, 0.0, False),
+        (0.6, 4.2, 0.04, True),
+        (0.6, 4.4, 0.04, False),
+    ],
+)
+def test_a_joint_may_lean_on_its_stop_unless_it_arrives_fast(sign, left, speed, delay_s, leans):
+    beyond = beyond_the_stop(sign, left, speed, reach=2.0, delay_s=np.array([delay_s]))
+    assert beyond == pytest.approx(2.0 * leans)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("left", "before", "delay_s", "beyond"),
+    [(0.0, 0.0, 0.0, 0.1), (0.0, 0.3, 0.02, 0.35), (0.5, -0.2, 0.0, 0.2), (-0.01, 0.0, 0.0, 0.1)],
+)
+def test_a_target_passes_its_stop_in_steps_that_a_free_joint_follows_slowly(
+    sign, left, before, delay_s, beyond
+):
+    found = beyond_the_stop(
+        sign, left, before=before, kp=10.0, kd=0.5, reach=2.0, delay_s=np.array([delay_s])
+    )
+    assert found == pytest.approx(beyond)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -69,7 +69,7 @@ class Discovery(dict):
     ("topic", "response"),
     [
         *((f"joint_{name}", Response.DAMP) for name in ("commands", "targets", "gains")),
-        ("policy/targets", Response.SIT_UNAIDED),
+        ("policy/targets", Response.CATCH),
         *((topic, Response.WARN) for topic in ("joint_states", "imu/data", "mode")),
     ],
 )

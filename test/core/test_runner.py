@@ -17,7 +17,7 @@ BRISK, CREEP, ZERO = [0.8, -0.6, 0], [0.12, -0.09, 0], [0, 0, 0]
 def told(robot, *steps):
     """Each step, 0.2 s after the one before, is a mode and a command."""
     policy, commands = Policy(open_policy(None, robot), robot), []
-    policy.step = lambda sensors, command, privileged: commands.append(command[0].copy())
+    policy.step = lambda sensors, command, *_: commands.append(command[0].copy())
     runner = PolicyRunner(policy, robot.safety)
     for index, (mode, command) in enumerate(steps):
         runner.step(

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from snapshots import with_safety
 from tiny_policies import at_rest, write_policy
+from toy_robot import shield_of
 
 from ferris_bridge.core.control.handshake import (
     STAGE_SOURCES,
@@ -16,7 +17,6 @@ from ferris_bridge.core.control.handshake import (
 )
 from ferris_bridge.core.control.requests import Request
 from ferris_bridge.core.control.selection import Selection
-from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.control.shield_loop import SensorSample, ShieldLoop
 from ferris_bridge.core.control.shield_stage import ShieldStage
 from ferris_bridge.core.control.tuning_server import TuningRequest
@@ -35,13 +35,13 @@ TOPICS = "gains", "mode", "speed_scale", "tuning", "tuning_state", "controller",
 class Rig:
     """The stage's publishers, its discovery, the policy, the sensors and the later stages."""
 
-    def __init__(self, robot, source, await_recorder=False, others=None):
+    def __init__(self, robot, source, await_recorder=False, others=None, backup=None):
         self.robot, self.now, self.sent, self.nodes = robot, 16.0, {}, {}
         for topic in TOPICS:
             setattr(self, f"send_{topic}", partial(self._keep, topic))
         self.warn = partial(self._keep, "warn")
         self.sources = {"default": source, **(others or {})}
-        self.stage = ShieldStage(robot, self.sources, self, self, 7, await_recorder)
+        self.stage = ShieldStage(robot, self.sources, self, self, 7, await_recorder, backup)
         self.shield, self.digest = self.stage.shield, policy_digest(robot, source)
         self.policy, self.answering, self.reported = True, STAGE_SOURCES, {}
         self.joints_age_s = self.imu_age_s = self.imu_lag_s = 0.0
@@ -240,7 +240,8 @@ def test_a_reset_that_was_sent_before_a_fault_does_not_clear_it(rig, steps):
     assert rig.step().ask("reset", ago_s=0.001) == [None]
 
 
-def test_a_fault_found_in_a_step_dates_from_that_step(rig):
+def test_a_fault_found_in_a_step_dates_from_that_step(new_rig):
+    rig = new_rig(ride_through_s=0)
     rig.walking().joints_age_s = 1.0
     assert rig.step().code is Code.SILENT
     assert rig.step(2).ask("reset", ago_s=STEP_S) == [None]
@@ -268,7 +269,7 @@ def test_a_backends_report_counts_even_just_after_a_reset(rig):
     assert rig.code is Code.REPORTED
 
 
-@pytest.mark.parametrize(("own", "limit"), [(None, 15), (0, 0), (50, 50)])
+@pytest.mark.parametrize(("own", "limit"), [(None, 100), (0, 0), (50, 50)])
 def test_no_policy_runs_without_a_delay_limit(rig, own, limit):
     source = rig.sources["default"]
     first, none = (
@@ -276,7 +277,9 @@ def test_no_policy_runs_without_a_delay_limit(rig, own, limit):
         for ms in (own, None)
     )
     shield = Rig(rig.robot, first, others={"other": none, "get_up": none}).step().shield
-    assert [each.tolerated_delay_ms for each in shield.controllers] == [limit, 15, limit]
+    assert [each.tolerated_delay_ms for each in shield.controllers] == [limit, 100, limit]
+    plain_ms = 15 if own is None else None
+    assert [each.uncompensated_delay_ms for each in shield.controllers] == [plain_ms, 15, plain_ms]
     assert shield.delay.tolerated_ms == limit
 
 
@@ -368,7 +371,7 @@ def test_a_backend_that_falls_silent_damps_a_powered_robot(rig):
     [("go2", TIMEOUT_S, None), ("go2", 0.126, 5), ("external", 1.0, None)],
 )
 def test_imu_readings_far_behind_the_joints_do_not_count(new_rig, driver, lag_s, steps):
-    rig = new_rig(driver).walking()
+    rig = new_rig(driver, ride_through_s=0).walking()
     rig.imu_lag_s = lag_s
     assert next((n for n in range(1, 8) if rig.step().code), None) == steps
     assert not steps or (rig.shield.faults[0].topic, rig.shield.faults[0].value) == (
@@ -441,9 +444,9 @@ def test_nothing_is_served_between_steps(rig):
 
 @pytest.mark.parametrize("tolerance_s", [None, 0.002])
 def test_the_loop_steps_on_targets_and_else_on_its_own_and_observes_in_between(go2, tolerance_s):
-    shield, calls, early_s = Shield(go2, go2.walk_gains), [], tolerance_s or 0.0
+    shield, calls, early_s = shield_of(go2), [], tolerance_s or 0.0
     shield.delay.sent = lambda *arguments: calls.append(arguments) or 0.01
-    shield.delay.observe = lambda stamp_s, _: calls.append(stamp_s[0])
+    shield.delay.observe = lambda stamp_s, *_: calls.append(stamp_s[0])
     shield.review = lambda: calls.append("review")
     loop = ShieldLoop(shield, lambda _: calls.append("send") or 5.0, *filter(None, [tolerance_s]))
 
@@ -458,7 +461,8 @@ def test_the_loop_steps_on_targets_and_else_on_its_own_and_observes_in_between(g
     assert run(1.0199 - early_s) == []
     for now, released_s, backend_now_s in (1.01, np.nan, 1.01), (2.0, 2.5, 2.5):
         loop.offer(now, go2.rest_pose[None], np.array([0.9]))
-        sent_s, stamp_s, targets, backend_s = run(now, released_s)[-2]
+        sent_s, stamp_s, targets, gains, backend_s = run(now, released_s)[-2]
+        assert (gains.kp is loop.allowed.kp, gains.kd is loop.allowed.kd) == (True, True)
         assert (sent_s, stamp_s[0], backend_s[0]) == (5.0, 0.9, backend_now_s)
         assert (targets is loop.allowed.targets, loop.ages.policy[0]) == (True, 0.0)
     assert (loop.wake_at, run(2.0099 - early_s)) == (pytest.approx(2.01 - early_s), [])
@@ -495,7 +499,13 @@ def test_a_switch_reaches_the_topics_and_a_second_one_waits_for_it(several):
     switch(rig, "stiff")
     assert answers == [None, UNANSWERED]
     assert rig.sent["controller"] == ["damping", "stand", "default", "stiff"]
-    assert rig.sent["selection"] == [Selection(), Selection(preview="stiff"), Selection("stiff")]
+    walking = partial(Selection, has_legs=True)
+    assert rig.sent["selection"] == [
+        Selection(),
+        walking(),
+        walking(preview="stiff"),
+        walking("stiff"),
+    ]
     assert (rig.sent["tuning"][-1][0], rig.sent["tuning_state"][-1]["policy"]) == ("stiff", "stiff")
     assert rig.step(20).sent["gains"][-1][0] == 40
     rig.ask()

@@ -194,7 +194,9 @@ def test_a_poor_network_causes_no_fault_and_a_seed_repeats_it(new_graph, backend
 def test_a_topic_that_loses_everything_ends_in_damping(new_graph):
     graph = new_graph()
     graph.network.disturbances["imu/data"] = Disturbance(loss=1.0)
-    graph.run(0.15)
+    graph.run(0.38)
+    assert (graph.mode, graph.fault) == ("walk", None)
+    graph.run(0.07)
     assert (graph.fault.code, graph.fault.topic, graph.plant.stiff) == (
         Code.SILENT,
         "imu/data",

@@ -133,15 +133,11 @@ def test_an_unreadable_message_is_a_fault_only_while_driving(go2, kind):
     assert stage.fault.code is Code.UNUSABLE_MESSAGE
 
 
-@pytest.mark.parametrize(
-    ("targets", "position", "code"),
-    [(NAN, ZERO, Code.MESSAGE_NOT_FINITE), (ZERO, NAN, Code.JOINT_NOT_FINITE)],
-)
-def test_the_pd_controller_computes_nothing_from_what_is_not_finite(go2, targets, position, code):
+def test_the_pd_controller_computes_nothing_from_targets_that_are_not_finite(go2):
     stage = make(PdStage, go2)
     stage.on_permit(10.0, permit(go2, 10.0))
-    stage.on_targets(10.0, targets)
-    assert (stage.torque(10.0, position, ZERO), stage.fault.code) == (None, code)
+    stage.on_targets(10.0, NAN)
+    assert (stage.command(10.0, ZERO, ZERO), stage.fault.code) == (None, Code.MESSAGE_NOT_FINITE)
 
 
 @pytest.mark.parametrize(
@@ -207,9 +203,9 @@ def test_a_pd_controller_that_is_started_alone_follows_no_targets(go2):
     stage.gains = go2.stand_gains
     assert not stage.on_permit(10.0, None)
     stage.on_targets(10.0, ZERO + 2)
-    assert stage.torque(10.0, ZERO, ZERO) is None
+    assert stage.command(10.0, ZERO, ZERO) is None
     stage.on_permit(10.0, permit(go2, 10.0))
-    assert stage.torque(10.0, ZERO, ZERO).tolist() == [2.0] * 12
+    assert stage.command(10.0, ZERO, ZERO).torque[0] == 2.0
 
 
 def test_a_permit_without_gains_moves_nothing(go2):
@@ -217,7 +213,7 @@ def test_a_permit_without_gains_moves_nothing(go2):
     backend = make(BackendStage, go2)
     for stage in controller, backend:
         assert stage.on_permit(10.0, permit(go2, 10.0, gains=np.zeros(0)))
-    assert controller.torque(10.0, ZERO + 1, ZERO) is None
+    assert controller.command(10.0, ZERO + 1, ZERO) is None
     assert not obeys(backend, 10.0)
 
 
@@ -236,8 +232,9 @@ def test_an_unshielded_simulator_obeys_while_it_has_gains_and_good_commands(go2)
     answer(backend, 10.05, 2, None, None)  # after damping, silence is no fault
     assert (backend.output(11.0), backend.fault) == (None, None)
     assert obeys(backend, 11.0)
-    assert (backend.output(11.2), backend.fault.code) == (None, Code.TIMED_OUT)
-    assert obeys(backend, 11.4)
+    assert (backend.output(11.2), backend.fault) == (None, None)  # it has stalled itself
+    assert (backend.output(11.401), backend.fault.code) == (None, Code.TIMED_OUT)
+    assert obeys(backend, 11.402)
     assert not obeys(backend, 11.41, NAN)
     assert obeys(backend, 11.42)
     backend.on_gains(11.43, -GAINS)
@@ -374,15 +371,13 @@ def test_the_pd_controller_drives_by_the_permit_and_stops_by_either_message(go2)
     assert stage.fault.code is Code.MESSAGE_NOT_FINITE
 
 
-def test_the_pd_controller_names_a_broken_joint_and_reports_foreign_states_for_two_seconds(go2):
+def test_the_pd_controller_reports_foreign_states_for_two_seconds(go2):
     stage = make(PdStage, go2)
     stage.on_permit(10.0, permit(go2, 10.0))
-    assert stage.torque(10.0, ZERO + 1, one(4, np.nan)) is None
-    assert stage.fault.joint == "FR_thigh_joint"
     stage.on_unusable_state(10.0)
     for now in 11.9, 12.0:
         stage.report(now)
-    assert [report.foreign_states for report in stage.reports] == [False, True, False]
+    assert [report.foreign_states for report in stage.reports] == [True, False]
 
 
 @pytest.mark.parametrize("given", list(itertools.product([ZERO, None], repeat=3))[1:])

@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from snapshots import one
-from toy_robot import Toy
+from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.config.policies import PolicyEntry
 from ferris_bridge.core.control.controllers import Controller, with_envelope
 from ferris_bridge.core.control.gain_limits import GainLimits
 from ferris_bridge.core.control.modes import Mode, ModeMachine
 from ferris_bridge.core.control.selection import Selection
-from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.control.switching import NOBODY, Switcher
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.pd import delay_margin_s
@@ -82,7 +81,6 @@ def test_the_difference_fades_while_the_legs_step_on(ferris):
     assert rows[:, 0, 0] == pytest.approx(ramp - 0.31 * left)
     assert rows[:, 1, 0] == pytest.approx(50 - 23 * left)
     assert rows[:, 2, 0] == pytest.approx(2.0 - 1.2 * left)
-    assert toy.shield.delay._estimator.gains.kp.tolist() == [[50.0] * 12]
 
 
 def test_a_switch_back_within_the_blend_does_not_jump(ferris):
@@ -206,16 +204,14 @@ def test_the_rate_and_the_tolerated_delay_go_with_the_policy(ferris, period_s, s
     toy = Turns(ferris, period_s=period_s, tolerated_ms=30)
     shield, stride = toy.shield, toy.shield.projection.stride
     assert (shield.delay.period_s, shield.delay.tolerated_ms[0]) == (min(period_s, 0.02), np.inf)
-    assert shield.delay._walked_s[0] > 0
     toy.switch()
     assert (shield.delay.period_s, shield.delay.tolerated_ms[0]) == (period_s, 30)
     assert shield.projection.stride == pytest.approx(share * stride)
     assert shield._policy._stride is shield.projection.stride
-    assert shield.delay._walked_s[0] == 0
 
 
 def test_each_robot_of_a_batch_has_its_own_policy(ferris):
-    shield = Shield(ferris, ferris.walk_gains, 2, others=controllers(ferris, 0.04))
+    shield = shield_of(ferris, 2, others=controllers(ferris, 0.04))
     switcher, answers, pose = Switcher(shield), [], np.tile(ferris.stand_pose, (2, 1))
     switcher.request(0.0, "stiff", answers.append, 1)
     assert (switcher.busy(0), switcher.busy(1)) == (False, True)
@@ -282,6 +278,7 @@ def test_a_tolerated_delay_holds_at_once_and_is_the_default_policys_unless_told(
 
 
 def test_a_preview_is_named_by_text():
-    assert (
-        Selection.decode('{"policy": "a", "preview": 7, "scales": {}, "paused": []}').preview == "7"
-    )
+    assert Selection.decode(Selection("a", 7).encode()).preview == "7"
+    for flags in (True, False), (False, True):
+        sent = Selection(has_legs=flags[0], driveable=flags[1])
+        assert Selection.decode(sent.encode()) == sent

@@ -23,6 +23,12 @@ from ferris_bridge.nodes.shield.fault_dump import BlackBox, FaultDump
 ALL = slice(None)
 
 
+@pytest.fixture(scope="module")
+def ferris(ferris):
+    """It rides nothing through, so that each trip shows at once."""
+    return with_safety(ferris, ride_through_s=0)
+
+
 def pitched(angle):
     return rotations.from_rotation_vector(np.array([0.0, angle, 0.0]))
 
@@ -46,6 +52,10 @@ def pitched(angle):
 )
 def test_a_bad_reading_damps_at_once(ferris, mode, field, index, inside, outside, reason):
     toy = Toy(ferris, mode)
+    if index is ALL:  # a tilt takes its time
+        for angle in 0.3, 0.6, 0.9:
+            toy.set(field, index, pitched(angle))
+            toy.run(0.02)
     toy.set(field, index, inside)
     toy.run(0.02)
     assert (toy.mode, toy.fault) == (mode, None)

@@ -39,7 +39,7 @@ def of(graph, node):
 def test_a_limit_under_any_of_our_nodes_reaches_all_and_the_bag(described, tmp_path, key):
     text = key % "ros__parameters: {safety.max_tilt_rad: 0.5, safety: {gamepad: {estop: 4}}}"
     graph = described(text, namespace="/a/b")
-    assert [spec.parameters["safety.max_tilt_rad"] for spec in graph.nodes] == [0.5] * 6
+    assert [spec.parameters["safety.max_tilt_rad"] for spec in graph.nodes] == [0.5] * 7
     BagSetup(graph.robot, open_policy(None, graph.robot)).write(tmp_path)
     safety = Recording(tmp_path / "ferris", {"model": {}, "whole_model": True}).robot().safety
     assert (safety, safety.max_tilt_rad, safety.gamepad.estop) == (graph.robot.safety, 0.5, 4)

@@ -33,6 +33,12 @@ class LateObserver:
     def poll(self):
         self.mode = self.true_mode
 
+    def awaits_hoist(self):
+        return False
+
+    def value(self, node, key):
+        return None
+
 
 def test_a_robot_that_has_only_just_begun_to_stand_sits_down_before_the_run_ends(ferris):
     observer = LateObserver()

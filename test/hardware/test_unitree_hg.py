@@ -116,7 +116,7 @@ def test_a_problem_ends_in_damping_with_its_cause(g1, fault, cause):
     bench = Bench("unitree_hg", g1)
     bench.drive()
     bench.fault(fault)
-    bench.run(0.2)
+    bench.run(0.2 + g1.safety.ride_through_s)
     assert cause in bench.driver.problem
     assert (bench.kinds, bench.link.emulator.violations) == ({"damping"}, {})
 

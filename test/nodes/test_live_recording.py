@@ -28,7 +28,8 @@ def test_a_live_bag_replays_after_kill_9_and_the_robot_walks_on(tmp_path):
         rig.stall("recorder", 0.8)  # more than the transport holds, so messages are lost
         stored = observer.value("recorder", "messages")
         rig.expect(lambda: observer.value("recorder", "messages") > stored + 8000)
-        rig.launcher.processes["recorder"].kill()
+        for name in "recorder", "forecast":
+            rig.launcher.processes[name].kill()
         rig.run(0.5)
         assert (observer.mode, rig.fault) == ("walk", None)
     assert {path.stat().st_mode & 0o077 for path in (folder, *folder.rglob("*"))} == {0}

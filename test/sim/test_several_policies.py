@@ -49,7 +49,7 @@ def test_pushed_over_it_gets_up_and_walks_on():
     simulation = Simulation(threads=1)
     simulation.fire({"push_mps": [0, 6, 2]})
     fall = simulation.run(2.0, (0.5, 0, 0))
-    assert (fall.mode[-1, 0], simulation.faults[0][:6]) == ("fault", "tilted")
+    assert list(dict.fromkeys(fall.controller[1:, 0])) == ["default", "backup", "damping"]
     assert simulation.call("get_up") == simulation.call("walk") == [None]
     walk = simulation.run(5.0)
     assert list(dict.fromkeys(walk.controller[1:, 0])) == ["get_up", "stand", "default"]
@@ -69,7 +69,7 @@ def test_a_public_get_up_policy_rises_from_its_side_and_is_given_up_on_its_back(
     _, source = open_described("go2_isaaclab_dls_getup", tmp_path, data)
     falls = from_rolled(source, tmp_path, data, [90, -90] * 4 + [180] * 2, seed=0)
     assert falls.failures[:8].count(None) >= 3
-    assert all(str(why).startswith("could not get up within 6 s") for why in falls.failures[8:])
+    assert all(str(why).startswith("stopped getting up") for why in falls.failures[8:])
 
 
 def test_the_body_follows_a_height_input(go2, tmp_path):

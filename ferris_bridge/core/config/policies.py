@@ -13,12 +13,15 @@ from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.errors import InputError
 
 DEFAULT, GET_UP = "default", "get_up"
+BACKUP = "backup"
+"""What is in charge after a catch."""
 SWITCH = "switch/"
 """With a policy's name after it, the service that selects it."""
 RAMPS = "damping", "stand", "sit"
 """What is in charge while no policy is."""
 ENVELOPE_KEYS = (
     "max_tilt_rad",
+    "catch_factor",
     "collapse_share",
     "overspeed_factor",
     "handover_rad",

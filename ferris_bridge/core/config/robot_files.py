@@ -10,7 +10,7 @@ from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError
 
 FORMAT = 1
-_PATHS = ("model", "urdf", "policy")
+_PATHS = ("model", "urdf", "policy", "backup", "identified_world")
 _PER_JOINT_SECTIONS = ("limits", "poses", "gains", "nominal")
 
 
@@ -45,6 +45,7 @@ def _inherit_policies(base: dict[str, Any], data: dict[str, Any], folder: Path) 
     """A policy is made for one robot, so a robot with another name or other joints gets none."""
     if any(data.get(key, base.get(key)) != base.get(key) for key in ("name", "joints")):
         base.pop("policies", None)
+        base.pop("backup", None)
     for each in base, data:
         if isinstance(policies := each.get("policies"), dict):
             each["policies"] = {name: long_form(entry) for name, entry in policies.items()}

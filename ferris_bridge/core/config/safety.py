@@ -16,6 +16,8 @@ Index = Annotated[int, Field(ge=0, le=255)]
 
 PLAUSIBLE = {
     "timeout_s": (0.02, 2.0),
+    "ride_through_s": (0.0, 0.5),
+    "ride_throughs_per_minute": (1, 30),
     "command_timeout_s": (0.05, 5.0),
     "stand_s": (0.3, 20.0),
     "sit_s": (0.3, 20.0),
@@ -32,6 +34,9 @@ PLAUSIBLE = {
     "continuous_torque_share": (0.1, 1.0),
     "heat_time_s": (1.0, 1800.0),
     "max_tilt_rad": (0.1, 1.6),
+    "catch_factor": (0.3, 10.0),
+    "sit_slope_rad": (0.05, 0.8),
+    "sit_unevenness_m": (0.005, 0.2),
     "collapse_share": (0.3, 1.5),
     "lifted_s": (0.3, 5.0),
     "overspeed_factor": (0.5, 3.0),
@@ -108,6 +113,10 @@ class Safety(Section):
 
     timeout_s: Positive = 0.1
     """How long each stage waits for the one before it."""
+    ride_through_s: NonNegative = 0.3
+    """For how much longer a bad reading, a sensor's silence or a stall is ridden through."""
+    ride_throughs_per_minute: Annotated[int, Field(ge=1, le=1000)] = 5
+    """With more, the robot sits down."""
     command_timeout_s: Positive = 0.5
     """A velocity command becomes zero after this much silence."""
     stand_s: Positive = 2.0
@@ -122,6 +131,10 @@ class Safety(Section):
     """How long targets and gains take to pass from one policy's to another's."""
     get_up_s: Positive = 6.0
     """After this long a robot that has not got up is damped."""
+    sit_slope_rad: Positive = 0.2
+    """On a steeper slope the robot halts, and does not sit."""
+    sit_unevenness_m: Positive = 0.025
+    """Likewise if its feet are so far from one plane, RMS."""
     auto_get_up: bool = False
     """Whether a robot that falls while walking gets up without being asked."""
 
@@ -141,6 +154,8 @@ class Safety(Section):
     """The windings' thermal time constant."""
 
     max_tilt_rad: Positive = 1.0
+    catch_factor: Positive = 1.0
+    """Widens the lean and the risk of a fall at which the backup takes over."""
     collapse_share: Positive = 0.85
     """A walking robot has fallen once it is this far from the pose `stand` towards `rest`."""
     lifted_s: Positive | None = 0.5

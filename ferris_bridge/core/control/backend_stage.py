@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
+
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.control.guard import GuardMonitor
 from ferris_bridge.core.control.handshake import StageReport
 from ferris_bridge.core.control.watchdog import WatchdogStage
 from ferris_bridge.core.faults import Code, Fault
-from ferris_bridge.core.pd import limited_again
+from ferris_bridge.core.pd import SampleCheck, limited_again
 from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.signals import JointCommand
 
@@ -29,6 +31,8 @@ class BackendStage(WatchdogStage):
         self._unanswered: OrderedDict[int, float] = OrderedDict()
         """When each recent state was published, by its stamp, the oldest first."""
         self._ignored_at = -math.inf
+        self._answered = 0, -math.inf
+        """The stamp of the last state that was answered, and when it was published."""
 
     def on_state(self, now: float, stamp_ns: int) -> None:
         """A joint state is being published."""
@@ -47,7 +51,8 @@ class BackendStage(WatchdogStage):
         velocity: Array | None,
     ) -> None:
         """A command with none of the three asks for damping. The arrays may be reused later."""
-        if (published_at := self._take_state(now, stamp_ns)) is None:
+        deadline = self._answer(now, stamp_ns, torque)
+        if deadline is None:
             self._ignored_at = self._foreign_state_at = now
             return
         self.heard_at, self._command = now, None
@@ -59,15 +64,15 @@ class BackendStage(WatchdogStage):
             self.trip(now, Fault(Code.MESSAGE_NOT_FINITE, topic=self.source))
         elif self._driving:
             self._command = JointCommand(torque.copy(), position.copy(), velocity.copy())
-            self._command_deadline = published_at + self._timeout_s
+            self._command_deadline = deadline
 
     def permits(self, now: float) -> bool:
         permitted = super().permits(now)
-        if permitted and now > self._command_deadline:
+        if self._driving and self._is_over(now, self._command_deadline):
             stale = self._ignored_at > now - self._timeout_s / 2
             code = Code.STALE_COMMANDS if stale else Code.TIMED_OUT
             self.trip(now, Fault(code, limit=self._timeout_s, topic=self.source))
-        return permitted and self.fault is None
+        return permitted and now <= self._command_deadline
 
     def output(self, now: float) -> tuple[JointCommand, Gains] | None:
         """What the drives are to obey. None means damping."""
@@ -75,14 +80,23 @@ class BackendStage(WatchdogStage):
             return self._command, self.gains
         return None
 
-    def _take_state(self, now: float, stamp_ns: int) -> float | None:
-        """When it was published, if lately. Neither it nor an older one can be answered again."""
+    def _answer(self, now: float, stamp_ns: int, torque: Array | None) -> float | None:
+        """Until when a command for this state holds. None unless that was published lately.
+
+        No older state can be answered afterwards. A command without torque can answer the last
+        again, while a gap in the states is ridden through.
+        """
         published_at = self._unanswered.get(stamp_ns, -math.inf)
-        if now - published_at > self._timeout_s:
-            return None
-        while self._unanswered.popitem(last=False)[0] != stamp_ns:
-            pass
-        return published_at
+        if now - published_at <= self._timeout_s:
+            while self._unanswered.popitem(last=False)[0] != stamp_ns:
+                pass
+            self._answered = stamp_ns, published_at
+            return published_at + self._timeout_s
+        latest_at = self._answered[1] + self.robot.safety.ride_through_s
+        again = torque is None or not torque.any()
+        if again and stamp_ns == self._answered[0] and now <= latest_at + self._timeout_s:
+            return min(now, latest_at) + self._timeout_s
+        return None
 
     def _set_driving(self, now: float, driving: bool) -> None:
         if driving != self._driving:  # from the permit on, commands must come
@@ -119,6 +133,7 @@ class DriverStage(BackendStage):
     ) -> None:
         super().__init__(robot, name, report)
         self._driver, self._guard = driver, guard
+        self._samples = SampleCheck(robot)
         self.problem: Fault | None = None
         """Of the link or of the guard."""
         self._was_ready = False
@@ -142,15 +157,14 @@ class DriverStage(BackendStage):
         driver, output = self._driver, self.output(now)
         if blocker := self.link_blocker():
             self._blocked_at, output = now, None
-            if self.permits(now):
+            if self._driving:
                 self.trip(now, blocker)
         else:
             self._was_ready, self._blocked_at = True, min(self._blocked_at, now)
         if output:
-            self._driven_at, joints = now, driver.joints
-            command = limited_again(*output, joints[0], joints[1], self.robot.limits.torque)
-            driver.send(command, output[1])
-        elif driver.holds_link:
+            self._driven_at = now
+            driver.send(self._limited(*output), output[1])
+        elif driver.holds_link and not self.waits(now):
             driver.damp()
 
     def ready(self, now: float) -> bool:
@@ -159,6 +173,14 @@ class DriverStage(BackendStage):
     def robot_is_down(self, now: float) -> bool:
         """Whether the guard may leave with the driver, and need not go on damping."""
         return (self.mode == "passive" and not self._driving) or now - self._driven_at > _SETTLED_S
+
+    def _limited(self, command: JointCommand, gains: Gains) -> JointCommand:
+        """At the newest reading, but for a joint that has none which can be true."""
+        position, velocity, _ = self._driver.joints
+        if np.count_nonzero(good := self._samples.good(position, velocity)) < len(good):
+            position = np.where(good, position, command.position)
+            velocity = np.where(good, velocity, command.velocity)
+        return limited_again(command, gains, position, velocity, self.robot.limits.torque)
 
     def _check_link(self, now: float) -> None:
         driver, before = self._driver, self.problem

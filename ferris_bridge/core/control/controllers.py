@@ -5,9 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP
+from ferris_bridge.core.forecast import LONGEST_DELAY_S
 from ferris_bridge.core.policy.contract import Contract
 from ferris_bridge.core.policy.io import PolicyIO
 from ferris_bridge.core.robot import Gains, Robot
+from ferris_bridge.core.signals import SHIELD_PERIOD_S
+
+_BOLD_FACTOR = 1.5
+_ABRUPT_FACTOR = 3.0
 
 
 @dataclass(frozen=True)
@@ -16,12 +21,27 @@ class Controller:
     robot: Robot
     """Its `safety` is the envelope: the limits that hold while this policy has the legs."""
     gains: Gains
-    period_s: float
+    period_s: float = SHIELD_PERIOD_S
     tolerated_delay_ms: float | None = None
     sees: bool = False
     motion_s: float = math.inf
     """How long its clip lasts, if it tracks one."""
     overshoot_rad: float = 0.0
+    uncompensated_delay_ms: float | None = None
+    has_channels: bool = False
+
+    @property
+    def catch_factors(self) -> tuple[float, float]:
+        """What widens the limits on its balance, and those on its targets' leaps.
+
+        A clip or a staircase rightly tips the trunk. Either, or a channel's new value, rightly
+        makes the targets leap, for a reason that the shield does not see.
+        """
+        own = self.robot.safety.catch_factor
+        bold = self.sees or math.isfinite(self.motion_s)
+        for_balance = _BOLD_FACTOR if bold else 1.0
+        for_leaps = _ABRUPT_FACTOR if bold or self.has_channels else 1.0
+        return own * for_balance, own * for_leaps
 
     @staticmethod
     def of(name: str, robot: Robot, contract: Contract) -> "Controller":
@@ -29,8 +49,10 @@ class Controller:
         limits = with_envelope(robot, name)
         delay_ms = contract.tolerated_delay_ms
         motion_s = io.playback.frames * io.period_s if io.playback else math.inf
-        more = contract.sees, motion_s, contract.overshoot_rad
-        return Controller(name, limits, io.gains, io.period_s, delay_ms, *more)
+        more = contract.sees, motion_s, contract.overshoot_rad, contract.uncompensated_delay_ms
+        return Controller(
+            name, limits, io.gains, io.period_s, delay_ms, *more, bool(contract.channels)
+        )
 
 
 def with_delay_limits(contracts: Mapping[str, Contract], robot: Robot) -> dict[str, Contract]:
@@ -39,15 +61,19 @@ def with_delay_limits(contracts: Mapping[str, Contract], robot: Robot) -> dict[s
     `ferris eval` and training go without, since they are how a policy's tolerance is found. A
     get-up policy has no walk in which to find it, and takes the default policy's.
     """
+    unmeasured_ms = robot.safety.unmeasured_delay_ms
     limited: dict[str, Contract] = {}
     for name, contract in contracts.items():
-        candidates = (
-            contract.tolerated_delay_ms,
-            contracts[DEFAULT].tolerated_delay_ms if name == GET_UP else None,
-            robot.safety.unmeasured_delay_ms,
+        candidates = (contract, contracts[DEFAULT]) if name == GET_UP else (contract,)
+        limits_ms = max(LONGEST_DELAY_S * 1e3, unmeasured_ms), unmeasured_ms
+        measured = [each for each in candidates if each.tolerated_delay_ms is not None]
+        tolerated_ms, uncompensated_ms = (
+            (measured[0].tolerated_delay_ms, measured[0].uncompensated_delay_ms)
+            if measured
+            else limits_ms
         )
-        limit_ms = next(each for each in candidates if each is not None)
-        limited[name] = contract.model_copy(update={"tolerated_delay_ms": limit_ms})
+        update = {"tolerated_delay_ms": tolerated_ms, "uncompensated_delay_ms": uncompensated_ms}
+        limited[name] = contract.model_copy(update=update)
     return limited
 
 

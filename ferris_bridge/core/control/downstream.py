@@ -67,6 +67,10 @@ class Downstream:
         stage.report, stage.echo = report, report.sent_at
         return report.fault if report.resets == self.resets else None
 
+    def is_newest(self, report: StageReport) -> bool:
+        """Whether `on_report` has just believed it."""
+        return any(stage.report is report for stage in self._stages.values())
+
     def answers(self, now: float, source: str) -> bool:
         """Whether that stage answers the permits in time."""
         stage = self._stages[source]
@@ -91,10 +95,11 @@ class Downstream:
     def meets_foreign_states(self) -> bool:
         return any(stage.report and stage.report.foreign_states for stage in self._stages.values())
 
-    def alarms(self, now: float, powered: bool) -> Iterator[Alarm]:
+    def alarms(self, now: float, powered: bool, grace_s: float = 0.0) -> Iterator[Alarm]:
         """A rise that began before each stage was ready would reach the joints as one jump.
 
-        Once the robot is powered, the last stage watches the one before it.
+        Once the robot is powered, the last stage watches the one before it. It may be `grace_s`
+        late.
         """
         for source, stage in self._stages.items():
             fault = None
@@ -102,7 +107,7 @@ class Downstream:
                 fault = Fault(Code.STAGE_NOT_READY, topic=source, detail=stage.name)
                 if stage.report and self.answers(now, source):
                     fault = stage.report.blocker
-            elif stage is self._last and not self.answers(now, source):
+            elif stage is self._last and not self.answers(now - grace_s, source):
                 fault = Fault(Code.STAGE_SILENT, limit=self._timeout_s, detail=stage.name)
             if fault:
                 yield Alarm(Response.DAMP, fault)

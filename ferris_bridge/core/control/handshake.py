@@ -85,18 +85,20 @@ class StageReport(NamedTuple):
     """Latched."""
     blocker: Fault | None = None
     """Why the stage could not drive the robot now."""
+    rode_through: Fault | None = None
+    """A bad reading that it has met since its last report."""
 
     def encode(self) -> str:
-        return json.dumps([*self[:-2], *(fault and fault.as_json() for fault in self[-2:])])
+        return json.dumps([*self[:-3], *(fault and fault.as_json() for fault in self[-3:])])
 
     @staticmethod
     def decode(text: str) -> "StageReport | None":
         try:
-            source, sent_at, session, echo, resets, foreign, fault, blocker = json.loads(text)
+            source, sent_at, session, echo, resets, foreign, fault, blocker, rode = json.loads(text)
             numbers = float(sent_at), int(session), float(echo), int(resets), bool(foreign)
         except (ArithmeticError, RecursionError, TypeError, ValueError):
             return None
-        return StageReport(str(source), *numbers, Fault.from_json(fault), Fault.from_json(blocker))
+        return StageReport(str(source), *numbers, *map(Fault.from_json, (fault, blocker, rode)))
 
 
 def robot_digest(robot: Robot) -> str:

@@ -13,7 +13,8 @@ _SHORTEST_TUCK_S = 0.4
 # Slower or higher, the trunk's momentum tips the robot over. Deeper, the trunk hits the ground.
 _CROUCH_S, _CROUCH_SHARE = 0.06, 0.4
 _STIFFEN_S = 0.2  # from damping to the get-up policy's gains
-_LONGEST_WAIT_FOR_HOIST_S = 86_400.0  # longer than any battery lasts
+LONGEST_EXIT_S = 86_400.0
+"""How long a starter waits before it ends its nodes, and drops the robot: no battery lasts so."""
 
 
 class Mode(IntEnum):
@@ -87,6 +88,7 @@ TRANSITIONS = (
     (Mode.STAND, Phase.RETURN, _WHEN_OVER, Phase.HOLD),
 
     (Mode.WALK,  Phase.HOLD,   _AT_ONCE,   Phase.POLICY),
+    (Mode.WALK,  Phase.HALT,   _AT_ONCE,   Phase.POLICY),
 
     (Mode.SIT,   Phase.POLICY, _AT_ONCE,   Phase.HALT),
     (Mode.SIT,   Phase.HALT,   _WHEN_OVER, Phase.RETURN),
@@ -131,7 +133,7 @@ def _minimum_jerk(progress: Array) -> Array:
 
 
 class ModeMachine:
-    """Leads a batch of robots to their `mode`. Targets and gains never jump, except to damping."""
+    """Leads a batch of robots to their `mode`. Only damping and a catch come as a jump."""
 
     def __init__(self, robot: Robot, policy_gains: Gains, count: int) -> None:
         self.mode = np.full(count, Mode.PASSIVE, dtype=int)
@@ -195,6 +197,29 @@ class ModeMachine:
     def balances(self) -> Mask:
         """The robots that their policy keeps up, whatever their mode."""
         return self.uses_policy() & self._hoisted
+
+    def is_halting(self) -> Mask:
+        return self.phase == _HALT
+
+    def prolong(self, which: Mask, until: float) -> None:
+        """Their phase is not over before then."""
+        self._ends[which] = np.maximum(self._ends[which], until)
+
+    def catch(self, which: Mask) -> None:
+        """The next targets and gains are the backup's, at once and in full."""
+        self._began[which] = self._switched_at[which] = -np.inf
+        if not self._hoisted:
+            self.phase[which] = Phase.HALT
+            self._ends[which] = -np.inf  # the backup prolongs it
+
+    def still(self, now: float, which: Mask, position: Array) -> None:
+        """Takes the legs of robots that hang from their policy, and slowly to the standing pose."""
+        self.setpoint[which, 0] = position[which]
+        self.mode[which & (self.mode == _WALK)] = Mode.STAND
+        self._begin(now, which, Phase.RISE)
+
+    def balance_again(self, now: float, which: Mask) -> None:
+        self._begin(now, which, Phase.POLICY)
 
     def is_damped(self) -> Mask:
         return self.phase == _DAMP
@@ -260,17 +285,15 @@ class ModeMachine:
 
 
 def sit_down_time_s(robot: Robot) -> float:
-    """The longest that a control node puts off leaving after Ctrl-C, but for a hoist."""
+    """The longest that sitting down takes, after a catch too, unless it waits for an operator."""
     safety = robot.safety
     return safety.stop_s + safety.blend_s + safety.sit_s + 2.0
 
 
-def longest_exit_s(robot: Robot) -> float:
-    """How long a starter waits for its nodes before it ends them, which would drop the robot."""
-    return _LONGEST_WAIT_FOR_HOIST_S if robot.hoist else sit_down_time_s(robot)
-
-
 def may_exit(robot: Robot, mode: str, since_asked_s: float, shield_runs: bool = False) -> bool:
-    """Once the robot has sat down, or has had the time to. A hoist may take any time to come."""
-    overdue = since_asked_s > sit_down_time_s(robot) and not (robot.hoist and shield_runs)
+    """Once the robot has sat down, or has had the time to and no shield keeps it up.
+
+    It may wait any time for a hoist, or to be driven off the stairs.
+    """
+    overdue = since_asked_s > sit_down_time_s(robot) and not shield_runs
     return mode not in POWERED_MODES or overdue

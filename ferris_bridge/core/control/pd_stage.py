@@ -9,8 +9,11 @@ from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.control.handshake import StageReport
 from ferris_bridge.core.control.watchdog import WatchdogStage
 from ferris_bridge.core.faults import Code, Fault
-from ferris_bridge.core.pd import pd_torque
+from ferris_bridge.core.pd import SampleCheck, at_target, pd_torque
 from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.signals import JointCommand
+
+_GAP_S = 0.03
 
 
 class PdStage(WatchdogStage):
@@ -19,6 +22,8 @@ class PdStage(WatchdogStage):
     def __init__(self, robot: Robot, name: str, report: Callable[[StageReport], None]) -> None:
         super().__init__(robot, name, "joint_targets", report)
         self._targets, self._limit = np.zeros(len(robot.joints)), robot.limits.torque
+        self._samples = SampleCheck(robot)
+        self._state_at = math.inf
 
     def on_targets(self, now: float, targets: Array | None) -> bool:
         """Of a message that `on_permit` believes. None asks for damping.
@@ -35,15 +40,24 @@ class PdStage(WatchdogStage):
         self._targets[:] = targets
         return True
 
-    def torque(self, now: float, position: Array, velocity: Array) -> Array | None:
-        """The answer to a joint state; None asks for damping."""
-        if not self.permits(now):
+    def command(self, now: float, position: Array, velocity: Array) -> JointCommand | None:
+        """The answer to a joint state; None asks for damping, unless the stage `waits`.
+
+        It has the same arrays as the state, unless a reading in them cannot be true.
+        """
+        self._state_at = now
+        if not (self.permits(now) and (gains := self.gains)):
             return None
-        if not math.isfinite(position.dot(velocity)):
-            joint = self.robot.joints[np.isfinite(position * velocity).argmin()]
-            self.trip(now, Fault(Code.JOINT_NOT_FINITE, joint))
-        elif gains := self.gains:
-            return pd_torque(self._targets, position, velocity, gains.kp, gains.kd, self._limit)
+        if np.count_nonzero(good := self._samples.good(position, velocity)) < len(good):
+            self._rode_through = self._samples.fault(position, velocity)
+            position, velocity = at_target(self._targets, position, velocity, good)
+        torque = pd_torque(self._targets, position, velocity, gains.kp, gains.kd, self._limit)
+        return JointCommand(torque, position, velocity)
+
+    def blind_command(self, now: float) -> JointCommand | None:
+        """For new targets in a gap of the joint states. It goes with the last state's stamp."""
+        if now - self._state_at > _GAP_S and self.permits(now):
+            return JointCommand(0 * self._targets, self._targets, 0 * self._targets)
         return None
 
     def on_unusable_state(self, now: float) -> None:

@@ -10,17 +10,21 @@ from ferris_bridge.core.config.policies import DEFAULT, GET_UP
 from ferris_bridge.core.control.modes import DRIVEN_MODES, Mode
 from ferris_bridge.core.control.operators import Operators
 from ferris_bridge.core.control.selection import Selection
+from ferris_bridge.core.control.shield_loop import SensorSample
+from ferris_bridge.core.forecast import Forecast, LatestForecast
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.policy.runner import PolicyRunner
 from ferris_bridge.core.policy.tuning import AS_TRAINED, scales_refusal
 from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.shield.readings import PolicyReadings
+from ferris_bridge.core.shield.trips import sanitize
 from ferris_bridge.core.signals import Sensors
 
 
 class PolicyStage:
     """Steps one robot's selected policy at the rate of its contract.
 
-    Call `step` at `due`, and `look_ahead` once its targets are out.
+    Call `read` and `step` at `due`, and `look_ahead` once its targets are out.
     """
 
     def __init__(self, robot: Robot, policies: Mapping[str, Policy], now: float) -> None:
@@ -32,7 +36,11 @@ class PolicyStage:
         self.operators = Operators(robot.safety, self.policy.contract.commands)
         self.due = now + self.policy.io.period_s
         self.mode, self._speed_scale = Mode.PASSIVE, 1.0
-        self._balancing = False
+        self.forecasts = LatestForecast()
+        self.forecast: Forecast | None = None
+        """The one that the last readings were taken with."""
+        self._readings = PolicyReadings(robot, 1)
+        self._targets = robot.stand_pose[None]
         self.steps = self.missed_steps = 0
 
     @property
@@ -41,13 +49,12 @@ class PolicyStage:
 
     def on_mode(self, label: str) -> None:
         self.mode = Mode.from_label(label)
-        halted = self._balancing and self.mode in (Mode.STAND, Mode.SIT)
-        self._balancing = bool(self._robot.hoist) and (halted or self.mode is Mode.WALK)
 
     @property
     def driving_mode(self) -> Mode:
-        """A robot that is halted on two feet goes on as in `walk`, at a command of zero."""
-        return Mode.WALK if self._balancing else self.mode
+        """A policy that keeps the legs of a halted robot goes on as in `walk`."""
+        halted = self._selection.has_legs and self.mode in (Mode.STAND, Mode.SIT)
+        return Mode.WALK if halted else self.mode
 
     def on_speed_scale(self, scale: float) -> None:
         """One that makes no sense stops the robot."""
@@ -73,12 +80,21 @@ class PolicyStage:
     def command(self, now: float, name: str | None = None) -> Array:
         """Clipped first, or one far beyond the policy's range would not be slowed."""
         io = self.policies[name or self.name].io
-        scale = self._speed_scale * (self.mode is self.driving_mode)
+        scale = self._speed_scale * (self.mode is self.driving_mode or self._selection.driveable)
         return io.clip_command(self.operators.arbiter.command(now, self._selection.paused)) * scale
 
     def is_fresh(self, age_s: float) -> bool:
         """Whether readings of this age may be acted on."""
-        return age_s <= self._robot.safety.timeout_s
+        return age_s <= self._robot.safety.timeout_s + self._robot.safety.ride_through_s
+
+    def read(self, now: float, sample: SensorSample) -> Sensors:
+        """The readings to step with, in which any bad one has a stand-in."""
+        self.forecast = self.forecasts.at(now)
+        ages_s = sample.joints_age_s, sample.imu_age_s
+        driven = np.array([self.driving_mode in DRIVEN_MODES])
+        return self._readings.update(
+            now, sample.sensors, ages_s, self._targets, self.forecast, driven
+        )
 
     def step(self, now: float, sensors: Sensors, age_s: float) -> Array | None:
         """The targets; None if the readings, of which the oldest has `age_s`, are stale."""
@@ -97,7 +113,9 @@ class PolicyStage:
             self.operators.set_ranges(self.policy.contract.commands)
         self.steps += 1
         self.scales = self._selection.scales_of(name)
-        return self._step(name, now, sensors)
+        targets = self._step(name, now, sensors)
+        self._targets = sanitize(targets[None])
+        return targets
 
     def look_ahead(self, now: float, sensors: Sensors) -> tuple[str, Array] | None:
         """Keeps the other policies ready. Returns any preview: a name, and its first targets."""
@@ -120,4 +138,4 @@ class PolicyStage:
             np.array([self.driving_mode in DRIVEN_MODES]),
             self.command(now, name)[None],
         )
-        return self._runners[name].step(now, driven, sensors, command)[0]
+        return self._runners[name].step(now, driven, sensors, command, forecast=self.forecast)[0]

@@ -17,6 +17,10 @@ class Selection(NamedTuple):
     """The operator's, for each policy that is not as it was trained."""
     paused: tuple[str, ...] = ()
     """The sources of velocity commands that may not drive."""
+    has_legs: bool = False
+    """Whether the policy's targets are in use. It then runs on in `stand` and `sit` too."""
+    driveable: bool = False
+    """Whether it follows the command even so, since the robot cannot sit where it is."""
 
     def scales_of(self, name: str) -> Scales:
         return self.scales.get(name, AS_TRAINED)
@@ -30,6 +34,8 @@ class Selection(NamedTuple):
             data = json.loads(text)
             scales = {name: Scales(*map(float, row)) for name, row in data["scales"].items()}
             preview = data["preview"] and str(data["preview"])
-            return Selection(str(data["policy"]), preview, scales, tuple(map(str, data["paused"])))
+            paused = tuple(map(str, data["paused"]))
+            flags = data["has_legs"] is True, data["driveable"] is True
+            return Selection(str(data["policy"]), preview, scales, paused, *flags)
         except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
             return None

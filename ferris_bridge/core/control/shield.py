@@ -1,21 +1,25 @@
 """The shield: the only way from a policy to the joints. Output is denied until permitted."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from ferris_bridge.core.arrays import Array, Indices, Mask
-from ferris_bridge.core.config.policies import DEFAULT, GET_UP
+from ferris_bridge.core.config.policies import BACKUP, DEFAULT, GET_UP
+from ferris_bridge.core.control.catching import Catcher
 from ferris_bridge.core.control.controllers import Controller
 from ferris_bridge.core.control.fallback import Fallback
 from ferris_bridge.core.control.gain_limits import GainLimits
+from ferris_bridge.core.control.halting import Halt
 from ferris_bridge.core.control.handshake import ROUND_TRIP_TIMEOUTS
 from ferris_bridge.core.control.modes import REQUESTS, Mode, ModeMachine, Phase
 from ferris_bridge.core.control.recovery import Recovery
 from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.forecast import Forecast, LatestForecast
+from ferris_bridge.core.legs import Legs
+from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.contract import Contract
 from ferris_bridge.core.robot import Gains, Robot, joints_matching
 from ferris_bridge.core.shield.checks.delay import DelayCheck
@@ -23,27 +27,25 @@ from ferris_bridge.core.shield.checks.following import FollowingCheck
 from ferris_bridge.core.shield.checks.heat import HeatCheck
 from ferris_bridge.core.shield.checks.lifted import LiftedCheck
 from ferris_bridge.core.shield.checks.policy import PolicyCheck
-from ferris_bridge.core.shield.checks.sensors import (
-    FrozenImuCheck,
-    FrozenJointCheck,
-    SensorPrecheck,
-    sensor_trips,
-)
 from ferris_bridge.core.shield.checks.sight import SightCheck
+from ferris_bridge.core.shield.checks.support import SupportCheck
 from ferris_bridge.core.shield.projection import Projection
+from ferris_bridge.core.shield.sensor_watch import SensorWatch, limit_trips
 from ferris_bridge.core.shield.trips import (
     Alarm,
+    Check,
     InputAges,
     Response,
     Snapshot,
     Trip,
-    sanitize_sensors,
 )
 from ferris_bridge.core.signals import SHIELD_PERIOD_S, Sensors
 
 _S = TypeVar("_S", bound="Shield")
 _ESTOP = Fault(Code.ESTOP)
 _GETTING_UP = Mode.GET_UP.value
+_WALK = Mode.WALK.value
+_RISING = Phase.GET_UP.value
 _SLOW_HOLD_S = 2.0  # so that a reading at its threshold does not make the robot surge
 
 
@@ -61,45 +63,32 @@ class Shield:
     """Modes, limits and trips for a batch of robots.
 
     A request returns None if it is granted, and otherwise the reason why not.
-    All arguments but `robot`, `count` and `others` describe the default policy, which comes first
-    in `controllers`.
+    The default policy is the first of `controllers`. `backup` is the policy that catches a robot.
+    With `legs` the shield feels the ground.
     """
 
     def __init__(
         self,
         robot: Robot,
-        policy_gains: Gains,
+        controllers: Sequence[Controller],
         count: int = 1,
-        period_s: float = SHIELD_PERIOD_S,
-        tolerated_delay_ms: float | None = None,
-        others: Sequence[Controller] = (),
-        sees: bool = False,
-        motion_s: float = math.inf,
-        overshoot_rad: float = 0.0,
+        backup: PolicySource | None = None,
+        legs: Legs | None = None,
     ) -> None:
         self.robot = robot
-        default = Controller(
-            DEFAULT,
-            robot,
-            policy_gains,
-            period_s,
-            tolerated_delay_ms,
-            sees,
-            motion_s,
-            overshoot_rad,
-        )
-        self.controllers = [default, *others]
+        self.controllers = list(controllers)
+        default = controllers[0]
         self.policy: Indices = np.zeros(count, int)
         """Whose targets each robot is given, as an index of `controllers`."""
         names = [controller.name for controller in self.controllers]
         self.get_up_policy = names.index(GET_UP) if GET_UP in names else len(names)
         self.fallback = Fallback(self.controllers, self.get_up_policy, count)
         self.recovery = Recovery(robot, count)
-        self.modes = ModeMachine(robot, policy_gains, count)
-        self.projection = Projection(robot, min(period_s, SHIELD_PERIOD_S))
+        self.modes = ModeMachine(robot, default.gains, count)
+        self.projection = Projection(robot, min(default.period_s, SHIELD_PERIOD_S))
         self.heat = HeatCheck(robot, count)
         shortest_s = min(controller.period_s for controller in self.controllers)
-        self.delay = DelayCheck(robot, policy_gains, shortest_s, tolerated_delay_ms, count)
+        self.delay = DelayCheck(robot, default.gains, shortest_s, count)
         self.sight = SightCheck(robot.safety, [each.sees for each in self.controllers], count)
         self.faults: list[Fault | None] = [None] * count
         """Each robot's first fault, which stays until `reset`."""
@@ -107,7 +96,21 @@ class Shield:
         """As the driver has told them."""
         self.speed_scale: Array = np.ones(count)
         """What the velocity command is to be multiplied by."""
-        self._prechecks = [SensorPrecheck(controller.robot) for controller in self.controllers]
+        self.command: Array = np.zeros((count, 3))
+        """The operator's. It counts for a robot that has halted where it cannot sit."""
+        stride = self.projection.stride
+        self.catcher = Catcher(backup, robot, controllers, stride, count) if backup else None
+        self.caught: Mask = np.zeros(count, bool)
+        """The backup stands in for the policy, until the fault is cleared."""
+        self.catches: Indices = np.zeros(count, int)
+        self.forecasts = LatestForecast()
+        self.forecast: Forecast | None = None
+        """The one that the last step went by."""
+        self.sensors = SensorWatch(robot, count)
+        self.halt = Halt(robot.safety, count)
+        self._support = SupportCheck(robot, legs, count)
+        self._stilled: Mask = np.zeros(count, bool)
+        self._following = FollowingCheck(robot, count, legs)
         self._collapse_shares = np.array([c.robot.safety.collapse_share for c in self.controllers])
         envelopes = [controller.robot.safety for controller in self.controllers]
         self._reaches = np.array(
@@ -115,20 +118,12 @@ class Shield:
         )
         self._sees = np.array([controller.sees for controller in self.controllers])
         asked = [controller.overshoot_rad for controller in self.controllers]
-        self._overshoots = np.minimum(asked, robot.safety.overshoot_rad) if any(asked) else None
-        self._policy = PolicyCheck(robot, self.projection.stride, count)
-        self._checks: list[
-            FrozenJointCheck
-            | FrozenImuCheck
-            | FollowingCheck
-            | LiftedCheck
-            | HeatCheck
-            | DelayCheck
-        ] = [
-            FrozenJointCheck(robot, count),
-            FrozenImuCheck(robot, count),
-            FollowingCheck(robot, count),
+        self._overshoots = np.minimum(asked, robot.safety.overshoot_rad)
+        self._policy = PolicyCheck(robot, stride, count)
+        self._checks: list[Check] = [
+            self._following,
             LiftedCheck(robot, count),
+            self._support,
             self.heat,
             self.delay,
         ]
@@ -145,14 +140,21 @@ class Shield:
 
     @classmethod
     def with_policies(
-        cls: type[_S], robot: Robot, contracts: Mapping[str, Contract], count: int = 1
+        cls: type[_S],
+        robot: Robot,
+        contracts: Mapping[str, Contract],
+        count: int = 1,
+        backup: PolicySource | None = None,
+        legs: Legs | None = None,
     ) -> _S:
         """The default policy comes first."""
-        first, *others = (Controller.of(name, robot, each) for name, each in contracts.items())
-        return cls(
-            robot, first.gains, count, first.period_s, first.tolerated_delay_ms, others,
-            first.sees, first.motion_s, first.overshoot_rad,
-        )  # fmt: skip
+        controllers = [Controller.of(name, robot, each) for name, each in contracts.items()]
+        return cls(robot, controllers, count, backup, legs)
+
+    @classmethod
+    def with_gains(cls: type[_S], robot: Robot, gains: Gains, count: int = 1) -> _S:
+        """For one policy of which nothing else is known."""
+        return cls(robot, [Controller(DEFAULT, robot, gains)], count)
 
     def mode(self, index: int = 0) -> Mode:
         return Mode(self.modes.mode[index])
@@ -166,7 +168,7 @@ class Shield:
     def in_charge(self, index: int = 0) -> str:
         """A policy's name, or that of one of the shield's own motions."""
         if self.modes.uses_policy()[index]:
-            return self.controllers[self.policy[index]].name
+            return BACKUP if self.caught[index] else self.controllers[self.policy[index]].name
         if self.modes.is_damped()[index]:
             return "damping"
         return "sit" if self.mode(index) is Mode.SIT else "stand"
@@ -186,7 +188,8 @@ class Shield:
         self.fallback.on_change(policy, which)
         self.policy[which] = policy
         self.modes.switch(now, which)
-        self.delay.unsettle(which)
+        if self.catcher:
+            self.catcher.habit.unsettle(which)
         self._follow_policies()
         # A batch steps whenever any of its policies does.
         period_s = self.delay.period_s = min(self.controllers[i].period_s for i in set(self.policy))
@@ -201,15 +204,26 @@ class Shield:
             ]
             for key in ("kp", "kd")
         )
+        if self.catcher:
+            kp[self.caught] = self.catcher.backup.gains.kp
+            kd[self.caught] = self.catcher.backup.gains.kd
         self.modes.set_policy_gains(Gains(kp, kd))
-        self.delay.set_gains(Gains(kp, kd))
-        limits_ms = [controller.tolerated_delay_ms for controller in self.controllers]
-        self.delay.tolerated_ms = np.array([np.inf if x is None else x for x in limits_ms])[rows[0]]
+        limits_ms = [(c.tolerated_delay_ms, c.uncompensated_delay_ms) for c in self.controllers]
+        self.delay.tolerate(*np.array(limits_ms, float)[self.policy].T)
 
-    def gains_fault(self, gains: Gains) -> Fault | None:
+    def policy_runs(self) -> Mask:
+        """Where the user's policy has the legs, whatever the mode."""
+        return self.modes.uses_policy() & ~self.caught
+
+    def note(self, fault: Fault, index: int = 0) -> None:
+        """A stage has ridden through this. The next step reports and counts it."""
+        if self.mode(index) not in (Mode.PASSIVE, Mode.FAULT):
+            self.sensors.note(index, fault)
+
+    def gains_fault(self, gains: Gains, whose: str = "") -> Fault | None:
         """Why the driver would stop the robot under these gains."""
         refusal = self.gain_limits.refusal(self.robot.joints, gains)
-        return Fault(Code.REPORTED, detail=refusal) if refusal else None
+        return Fault(Code.REPORTED, detail=whose + refusal) if refusal else None
 
     def veto(self, index: int = 0) -> Fault | None:
         """Why the robot may not be adapted now: a fault, heat, or trouble with a drive."""
@@ -300,36 +314,40 @@ class Shield:
     ) -> ShieldOutput:
         """`policy_targets` are the newest to have arrived."""
         self.review()
-        modes, elapsed_s = self.modes, now - self._stepped_at
-        self._stepped_at, dt = now, min(elapsed_s, 2 * SHIELD_PERIOD_S)
-        driven, getting_up = modes.uses_policy(), modes.mode == _GETTING_UP
-        envelopes = np.where(getting_up, self.get_up_policy, self.policy * driven)
-        with np.errstate(invalid="ignore", over="ignore"):
-            self._sensed = list(self._sensor_trips(sensors, ages, envelopes))
-        self._sensed += self.sight.trips(now, self.policy, driven)
-        reach = self._reaches[self.policy] * driven[:, None]
-        overshoot = None
-        if self._overshoots is not None:
-            overshoot = (self._overshoots[self.policy] * driven)[:, None]
+        modes = self.modes
+        elapsed_s = now - self._stepped_at
+        dt = min(elapsed_s, 2 * SHIELD_PERIOD_S)
+        self._stepped_at = now
+        self.forecast = self.forecasts.at(now)
+        sensors = self._sense(now, elapsed_s, dt, sensors, ages)
+        driven = self.policy_runs()
+        reach = self._reaches[self.policy] * modes.uses_policy()[:, None]
+        overshoot = (self._overshoots[self.policy] * driven)[:, None]
         of_policy = self._policy.update(policy_targets, ages.policy, dt, driven, reach, overshoot)
         self.fallback.step(dt, driven)
-        for trip in (*self._trips(), *of_policy):
+        for trip in (*self._trips(), *of_policy, *self._catch_trips(dt, sensors, ages)):
             self._respond(trip)
-        self.speed_scale = np.where(now < self._slow_until, self.robot.safety.slow_share, 1.0)
+        slowed = (now < self._slow_until) | self.halt.held
+        self.speed_scale = np.where(slowed, self.robot.safety.slow_share, 1.0)
+        self.speed_scale *= ~self.sensors.ride_through.pausing
         if self._walk_asked.any():
             self._hand_over()
+        wanted = self._policy.targets
+        if self.catcher and self.caught.any():
+            wanted = self._with_backup(self.catcher, dt, sensors, wanted, reach)
 
-        sensors = sanitize_sensors(sensors)
-        position, velocity, was_damped = sensors.position, sensors.velocity, modes.is_damped()
-        if (getting_up | self.recovery.automatic).any():
+        position, was_damped = sensors.position, modes.is_damped()
+        if ((modes.mode == _GETTING_UP) | self.recovery.automatic).any():
             self._recover(now, dt, sensors)
-        modes.update(now, position, self._policy.targets)
+        if self.robot.hoist:
+            self._still_hanging_legs(now, position)
+        modes.update(now, position, wanted)
         if self._faulted.any():
             modes.mode[self._faulted & (modes.mode == Mode.PASSIVE)] = Mode.FAULT
         wanted, kp, kd = modes.setpoint.copy().transpose(1, 0, 2)
         previous = np.where(was_damped[:, None], position, self._targets)
         targets = self._targets = self.projection(
-            wanted, previous, Gains(kp, kd), position, velocity, self.heat.available,
+            wanted, previous, Gains(kp, kd), position, sensors.velocity, self.heat.available,
             self.delay.total_s, reach, overshoot,
         )  # fmt: skip
         damp = modes.is_damped()
@@ -347,6 +365,8 @@ class Shield:
             self._collapse_shares[self.policy],
             reach,
             self._sees[self.policy],
+            modes.is_halting(),
+            modes.mode == _GETTING_UP,
         )
         return ShieldOutput(targets, kp, kd, damp)
 
@@ -355,21 +375,93 @@ class Shield:
 
         `ShieldLoop` calls it once the targets are sent, to keep it out of the delay.
         """
-        if (step := self._unreviewed) is not None:
-            self._unreviewed = None
-            trips = (trip for check in self._checks for trip in check.review(step))
-            self._reviewed = [trip for trip in trips if trip.which.any()]
+        if (step := self._unreviewed) is None:
+            return
+        self._unreviewed = None
+        now, forecast = self._stepped_at, self.forecast
+        self.sensors.review(step)
+        blind = self.sensors.blind
+        if blind.any():  # stand-ins are no evidence
+            step = replace(
+                step, ages=replace(step.ages, joints=np.where(blind, np.inf, step.ages.joints))
+            )
+        self.delay.follow(forecast)
+        trips = [trip for check in self._checks for trip in check.review(step)]
+        ground = self._support.ground
+        trips += self.halt.update(now, step.dt, self.modes, ground, ~blind, self.command)
+        trips.append(Trip(self._stilled, Response.WARN, lambda i: Fault(Code.HANGS)))
+        self._reviewed = [trip for trip in trips if trip.which.any()]
+        if self.catcher:
+            self.catcher.backup.watch(
+                now, step.sensors, step.targets, step.walking, self.caught, forecast
+            )
 
-    def _sensor_trips(
-        self, sensors: Sensors, ages: InputAges, envelopes: Indices
-    ) -> Iterator[Trip]:
-        """`envelopes` tells for each robot which controller's limits hold."""
+    def _sense(
+        self, now: float, elapsed_s: float, dt: float, sensors: Sensors, ages: InputAges
+    ) -> Sensors:
+        """The readings to act on. What is wrong with them, or in them, goes to `_sensed`."""
+        modes = self.modes
+        driven = modes.uses_policy()
+        getting_up = modes.mode == _GETTING_UP
+        unaided = getting_up | (self.catcher is None)
+        sensors = self.sensors.update(
+            now, elapsed_s, dt, sensors, ages, self._targets, self.forecast, ~modes.is_damped(),
+            unaided,
+        )  # fmt: skip
+        self._sensed = [*self.sensors.trips, *self.sight.trips(now, self.policy, driven)]
+        envelopes = np.where(getting_up, self.get_up_policy, self.policy * driven)
         for number in set(envelopes.tolist()):
-            if not self._prechecks[number].passes(sensors, ages.joints, ages.imu):
-                robot, own = self.controllers[number].robot, envelopes == number
-                for trip in sensor_trips(robot, sensors, ages.joints, ages.imu):
-                    if (which := trip.which & own).any():
-                        yield replace(trip, which=which)
+            self._sensed += limit_trips(
+                self.controllers[number].robot, sensors, envelopes == number
+            )
+        return sensors
+
+    def _catch_trips(self, dt: float, sensors: Sensors, ages: InputAges) -> list[Trip]:
+        if not self.catcher:
+            return []
+        self.catcher.habit.unsettle(self.sensors.mended)
+        obeys = (self.modes.mode == _WALK) | self.halt.driveable
+        command = self.command * (self.speed_scale * obeys)[:, None]
+        return self.catcher.trips(
+            dt, sensors, self.forecast, self.policy, self._policy.targets, ages.policy == 0,
+            command, self._catchable(),
+        )  # fmt: skip
+
+    def _catchable(self) -> Mask:
+        return self.policy_runs() & (self.modes.phase != _RISING)
+
+    def _catch(self, catcher: Catcher, which: Mask) -> None:
+        self.caught = self.caught | which
+        self.catches += which
+        catcher.backup.catch()
+        self._following.forget(which)
+        self._follow_policies()
+        self.modes.catch(which)
+
+    def _with_backup(
+        self, catcher: Catcher, dt: float, sensors: Sensors, wanted: Array, reach: Array
+    ) -> Array:
+        """`wanted`, with the backup's targets for the robots that it has caught."""
+        now, modes, backup = self._stepped_at, self.modes, catcher.backup
+        share = self.speed_scale * self.halt.driveable
+        command = backup.policy.io.clip_command(self.command) * share[:, None]
+        stepping = backup.act(now, sensors, command, self.caught, self.forecast)
+        modes.prolong(stepping & modes.is_halting(), now + self.robot.safety.stop_s)
+        targets, trips = catcher.checked_targets(dt, self.caught & modes.uses_policy(), reach)
+        for trip in trips:
+            self._respond(trip)
+        return np.where(self.caught[:, None], targets, wanted)
+
+    def _still_hanging_legs(self, now: float, position: Array) -> None:
+        """A clip may leave the feet unloaded on purpose."""
+        modes, support = self.modes, self._support
+        dancing = self.fallback.tracks[self.policy] & ~self.caught
+        kicking = support.hangs & modes.uses_policy() & ~dancing
+        modes.still(now, kicking, position)
+        self._stilled = (self._stilled | kicking) & ~modes.uses_policy() & ~modes.is_damped()
+        modes.balance_again(
+            now, self._stilled & support.stands & (self._policy.ready | self.caught)
+        )
 
     def _recover(self, now: float, dt: float, sensors: Sensors) -> None:
         modes, recovery = self.modes, self.recovery
@@ -392,10 +484,12 @@ class Shield:
         controller = self.controllers[self.policy[index]]
         jump = self._policy.handover_fault(index, controller.robot.safety.handover_rad)
         unseen = self.sight.fault(self._stepped_at, self.policy[index], index)
-        return unseen or jump or self.gains_fault(controller.gains)
+        backup = self.catcher.backup if self.catcher else None
+        of_backup = self.gains_fault(backup.gains, "the backup: ") if backup else None
+        return unseen or jump or self.gains_fault(controller.gains) or of_backup
 
     def _hand_over(self) -> None:
-        ready = (self.modes.phase == Phase.HOLD) | self.modes.balances()
+        ready = (self.modes.phase == Phase.HOLD) | self.modes.balances() | self.halt.held
         for index in np.flatnonzero(self._walk_asked & ready).tolist():
             self._walk_asked[index] = False
             if fault := self._handover_fault(index):
@@ -428,20 +522,30 @@ class Shield:
             self.recovery.on_fault(index, fault, response)
         self._faulted |= which
         self._walk_asked &= ~which
-        if response >= Response.DAMP:
-            modes.damp(which, Mode.FAULT)
-        else:
+        if self.catcher and response in (Response.CATCH, Response.CATCH_OR_DAMP):
+            catchable = which & self._catchable()
             modes.mode[which] = Mode.SIT
-            if response is Response.SIT_UNAIDED and self.robot.hoist:
-                within_s = ROUND_TRIP_TIMEOUTS * self.robot.safety.timeout_s
-                lost = self.fallback.abandon(which & modes.balances(), self.policy, within_s)
-                modes.damp(lost, Mode.FAULT)
-            elif response is Response.SIT_UNAIDED:
-                modes.take_from_policy(self._stepped_at, which)
+            if catchable.any():
+                self._catch(self.catcher, catchable)
+            # What a backup has caught is safe from all but that backup's own trips.
+            which = which & ~(self.caught if response is Response.CATCH else catchable)
+        if response >= Response.CATCH_OR_DAMP:
+            modes.damp(which, Mode.FAULT)
+            return
+        modes.mode[which] = Mode.SIT
+        if response > Response.SIT and self.robot.hoist:
+            within_s = ROUND_TRIP_TIMEOUTS * self.robot.safety.timeout_s
+            balancing = which & modes.balances()
+            lost = self.fallback.abandon(balancing & ~self.caught, self.policy, within_s)
+            modes.damp(lost | (balancing & self.caught), Mode.FAULT)
+        elif response > Response.SIT:
+            modes.take_from_policy(self._stepped_at, which)
 
     def _clear(self, index: int) -> None:
         self.faults[index], self._faulted[index] = None, False
         self.recovery.restart(index)
+        self.caught = self.caught & ~self._only(index)
+        self._follow_policies()
 
     def _cause(self, index: int, mildest: Response, lying: bool = False) -> Fault | None:
         """Tilt is no cause for a robot that is `lying`, or that has just been told to get up."""

@@ -8,6 +8,10 @@ import numpy as np
 
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.control.shield import Shield, ShieldOutput
+from ferris_bridge.core.control.stalls import StallWatch
+from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.forecast import StepReport
+from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.shield.trips import InputAges
 from ferris_bridge.core.signals import SHIELD_PERIOD_S, Sensors
 
@@ -47,6 +51,9 @@ class ShieldLoop:
         """When they arrived."""
         self._unanswered: Array | None = None
         self._step_at, self._observe_at = 0.0, math.inf
+        self.stalls = StallWatch(shield.robot.safety)
+        self._stepped_at = -math.inf
+        self._delay_s = shield.delay.total_s
         self.ages: InputAges
         self.allowed: ShieldOutput
         """Of the last step, like `ages`."""
@@ -58,29 +65,64 @@ class ShieldLoop:
     def offer(self, now: float, targets: Array, stamp_s: Array) -> None:
         """`stamp_s` is that of the joint state which the targets answer."""
         self.wanted, self.policy_at = targets, now
-        self._unanswered, self._step_at = stamp_s, -math.inf
+        if not self.shield.caught.all():  # the backup keeps its own time
+            self._unanswered = stamp_s
+            self._step_at = -math.inf
+
+    def policy_age_s(self, now: float) -> float:
+        """Since its targets came. Just after a stall of this process, that stall does not count."""
+        return max(now - self.policy_at - self.stalls.grace_s(now), 0.0)
 
     def step_due(self, now: float) -> bool:
         return now + self._tolerance_s >= self._step_at
 
-    def run(self, now: float, sample: SensorSample) -> None:
+    def wake(self, now: float) -> None:
+        """Notices a stall of this process. `run` does so too."""
+        if (gap_s := self.stalls.wake(now)) > self.shield.robot.safety.timeout_s:
+            for index in range(len(self.wanted)):
+                self.shield.note(Fault(Code.STALLED, value=gap_s), index)
+
+    def run(self, now: float, sample: SensorSample) -> bool:
+        """Returns whether it stepped."""
+        self.wake(now)
         if now + self._tolerance_s >= self._observe_at:
             self._observe_at = math.inf
-            self.shield.delay.observe(sample.stamp_s, sample.sensors)
-        if self.step_due(now):
+            sound = np.logical_not(self.shield.sensors.readings.joints_missing.any(-1))
+            self.shield.delay.observe(sample.stamp_s, sample.sensors, sound)
+        if due := self.step_due(now):
             self.step(now, sample)
+        return due
+
+    def report(self) -> StepReport:
+        """Of the last step, for the forecast."""
+        shield, allowed = self.shield, self.allowed
+        return StepReport(
+            now=self._stepped_at,
+            period_s=min(shield.delay.period_s, SHIELD_PERIOD_S),
+            reading=shield.sensors.reading,
+            missing=shield.sensors.readings.missing,
+            delay_s=self._delay_s,
+            targets=allowed.targets,
+            kp=allowed.kp,
+            kd=allowed.kd,
+            walking=shield.modes.uses_policy(),
+            caught=shield.caught,
+        )
 
     def step(self, now: float, sample: SensorSample) -> None:
         shield, stamp_s = self.shield, self._unanswered
         self._unanswered = None
+        self._stepped_at = now
+        self._delay_s = shield.delay.total_s
         self._step_at = now + SHIELD_PERIOD_S * (1.0 if stamp_s is None else _GRACE_PERIODS)
-        policy_age_s = np.full(len(self.wanted), now - self.policy_at)
+        policy_age_s = np.full(len(self.wanted), self.policy_age_s(now))
         self.ages = InputAges(sample.joints_age_s, sample.imu_age_s, policy_age_s)
         self.allowed = shield.step(now, sample.sensors, self.wanted, self.ages)
         sent_s = self._send(self.allowed)
-        if stamp_s is not None:
+        if stamp_s is not None and not shield.sensors.blind.all():  # or the delay would seem long
             backend_now_s = np.fmax(sample.stamp_s, sample.released_s)
+            gains = Gains(self.allowed.kp, self.allowed.kd)
             self._observe_at = now + shield.delay.sent(
-                sent_s, stamp_s, self.allowed.targets, backend_now_s
+                sent_s, stamp_s, self.allowed.targets, gains, backend_now_s
             )
         shield.review()

@@ -83,10 +83,13 @@ class ShieldStage:
         discovery: Discovery,
         session: int,
         await_recorder: bool,
+        backup: PolicySource | None = None,
     ) -> None:
         safety = robot.safety
         contracts = with_delay_limits({name: s.contract for name, s in sources.items()}, robot)
-        self.shield = Shield.with_policies(robot, contracts)
+        find_legs = sources[DEFAULT].legs
+        legs = find_legs() if find_legs and robot.feet else None
+        self.shield = Shield.with_policies(robot, contracts, 1, backup, legs)
         self.loop = ShieldLoop(self.shield, self._send)
         self.operators, self.health = (
             Operators(safety, contracts[DEFAULT].commands),
@@ -172,6 +175,8 @@ class ShieldStage:
     def on_stage_report(self, now: float, report: StageReport) -> None:
         if fault := self._downstream.on_report(now, report):
             self.shield.estop(fault=fault)
+        elif report.rode_through and self._downstream.is_newest(report):
+            self.shield.note(report.rode_through)
 
     def on_fault_text(self, text: str) -> None:
         """From `stage_faults`, where a user's own backend reports."""
@@ -183,13 +188,15 @@ class ShieldStage:
 
     def run(self, now: float, sample: SensorSample) -> None:
         self._now, shield = now, self.shield
+        self.loop.wake(now)
         if self.loop.step_due(now):
+            shield.command = self.operators.arbiter.command(now, self.operators.paused(now))[None]
             self._check_button(now)
             self._serve_gamepad(now)
             if self.shutting_down:
                 shield.sit()
             if self.refused_targets and self._policy_silent(now) and shield.modes.uses_policy()[0]:
-                shield.trip(Alarm(Response.SIT_UNAIDED, self.refused_targets))
+                shield.trip(Alarm(Response.CATCH, self.refused_targets))
         self.loop.run(now, self._with_imu_lag(now, sample))
         self._note_new_fault(now)
 
@@ -201,7 +208,8 @@ class ShieldStage:
         self.policies.step(now)
         self._announce_policies()
         self._on_change(out.send_tuning_state, self.policies.tuning_state())
-        self._unready = list(downstream.alarms(now, shield.mode().label in POWERED_MODES))
+        powered = shield.mode().label in POWERED_MODES
+        self._unready = list(downstream.alarms(now, powered, self.loop.stalls.grace_s(now)))
         if self.awaits_recorder:
             self._unready.append(Alarm(Response.DAMP, Fault(Code.RECORDER_NOT_READY)))
         shield.report(
@@ -218,7 +226,8 @@ class ShieldStage:
 
     def ready(self, now: float, sensor_age_s: float) -> bool:
         """Whether it hears all its inputs, and the later stages hear it."""
-        return sensor_age_s <= self._timeout_s and not (self._policy_silent(now) or self._unready)
+        fed = self.shield.caught[0] or not self._policy_silent(now)
+        return bool(sensor_age_s <= self._timeout_s and fed and not self._unready)
 
     def unready_because(self) -> Alarm | None:
         """A reason that will not pass by itself."""
@@ -299,7 +308,7 @@ class ShieldStage:
             self._unconfirmed_stops.pop(0)(refusal)
 
     def _policy_silent(self, now: float) -> bool:
-        return now - self.loop.policy_at > self._timeout_s
+        return self.loop.policy_age_s(now) > self._timeout_s
 
     def _second_publishers(self, now: float) -> Iterator[Alarm]:
         publishers, downstream, ages = self._publishers, self._downstream, self.loop.ages
@@ -351,8 +360,12 @@ class ShieldStage:
         self._on_change(
             self._out.send_tuning, (policies.selected, policies.tuning.gate.active.tolist())
         )
-        paused = self.operators.paused(self._now)
-        self._on_change(self._out.send_selection, policies.selection()._replace(paused=paused))
+        selection = policies.selection()._replace(
+            paused=self.operators.paused(self._now),
+            has_legs=bool(self.shield.policy_runs()[0]),
+            driveable=bool(self.shield.halt.driveable[0]),
+        )
+        self._on_change(self._out.send_selection, selection)
 
     def _on_change(self, send: Callable[[Any], None], value: object) -> None:
         """For the latched topics."""

@@ -16,6 +16,7 @@ from ferris_bridge.core.control.handshake import (
     StageReport,
     robot_digest,
 )
+from ferris_bridge.core.control.stalls import StallWatch
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Gains, Robot
 
@@ -45,11 +46,22 @@ class WatchdogStage:
         self._packed_gains = b""
         self._permit_at = self._reported_at = self._foreign_state_at = -math.inf
         self._driving, self._deadline = False, math.inf
+        self._stalls = StallWatch(robot.safety)
+        self._rode_through: Fault | None = None
 
     def permits(self, now: float) -> bool:
-        if now > self._deadline:
+        """Call it on every tick, so that the stage knows when it has stalled."""
+        self._stalls.wake(now)
+        if self._is_over(now, self._deadline):
             self.trip(now, Fault(Code.TIMED_OUT, limit=self._timeout_s, topic="joint_targets"))
-        return self._driving and not self.fault
+        return self._driving and not self.fault and now <= self._deadline
+
+    def waits(self, now: float) -> bool:
+        """Whether to send nothing, and leave the drives their last command.
+
+        After a stall its input is out of date, and may hide a stop. It awaits new input briefly.
+        """
+        return not self.permits(now) and self._driving and not self.fault
 
     def trip(self, now: float, fault: Fault) -> None:
         if self.fault is None:
@@ -107,6 +119,9 @@ class WatchdogStage:
         if self._driving and self.mode not in ("passive", "fault"):
             self.trip(now, Fault(Code.STAGE_STOPPED))
 
+    def _is_over(self, now: float, deadline: float) -> bool:
+        return now > deadline + self._stalls.grace_s(now)
+
     def _set_gains(self, now: float, values: Array) -> None:
         count = 2 * len(self.robot.joints)
         if len(values) == count and np.isfinite(values).all() and values.min() >= 0:
@@ -126,6 +141,6 @@ class WatchdogStage:
         session, echo, resets = self._permit[:3] if self._permit else (0, 0.0, 0)
         fault = self.fault and replace(self.fault, stage=self._name)
         foreign = now - self._foreign_state_at < _FOREIGN_STATES_S
-        self._report(
-            StageReport(self.source, now, session, echo, resets, foreign, fault, self.blocker(now))
-        )
+        faults = fault, self.blocker(now), self._rode_through
+        self._rode_through = None
+        self._report(StageReport(self.source, now, session, echo, resets, foreign, *faults))

@@ -20,6 +20,7 @@ FORMAT = 1
 CONTRACT_FILE = "contract.yaml"
 NETWORK_FILE = "policy.onnx"
 ENCODER_FILE = "encoder.onnx"
+DELAY_KEYS = "tolerated_delay_ms", "uncompensated_delay_ms"
 
 
 class Term(Section):
@@ -201,6 +202,8 @@ class Contract(Section):
     privileged_input: str | None = None
     """Set for a teacher, which reads the simulator's truth and so can only be scored."""
     tolerated_delay_ms: NonNegative | None = None
+    uncompensated_delay_ms: NonNegative | None = None
+    """What it tolerates while the delay is not compensated, if that is less."""
     overshoot_rad: NonNegative = 0.0
     """How far beyond a joint's range it aims, to get torque from a low stiffness."""
     latent: Latent | None = None

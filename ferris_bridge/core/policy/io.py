@@ -97,7 +97,7 @@ class Observation:
         """For each element of the input: its term, its age in steps, and its index in the term."""
         self.size = len(self.gather)
         self.depth = depth = 1 + max(age for _, age in blocks)
-        self._frames = np.zeros((len(example.command), depth, self.frame_width), np.float32)
+        self.frames = np.zeros((len(example.command), depth, self.frame_width), np.float32)
 
     def frame(self, inputs: TermInputs) -> Array:
         """The terms of one step, scaled and clipped. Training traces this."""
@@ -108,7 +108,7 @@ class Observation:
     def update(self, inputs: TermInputs, first: Mask) -> Array:
         """Adds a frame and returns the input. History starts anew for the robots in `first`."""
         frame = self.frame(inputs)
-        frames = self._frames
+        frames = self.frames
         frames[:, 1:] = frames[:, :-1]
         if first.any():
             frames[first] = frame[first, None] if self._copies else 0.0
@@ -253,6 +253,19 @@ class PolicyIO:
         whole[:] = self._hold
         whole[:, self.order] = targets
         return whole
+
+    def action_for(self, targets: Array) -> Array:
+        """The action that would have given these targets, as nearly as one can."""
+        offset = targets[:, self.order] - self._offset
+        return self.clip(np.divide(offset, self.scale, out=0 * offset, where=self.scale != 0))
+
+    def copy_memory(self, other: "PolicyIO", rows: Indices) -> None:
+        """Takes on the history, clocks and last action of these robots of the same policy."""
+        self.steps = other.steps[rows]
+        self._moved_at = other._moved_at[rows]
+        self.last_action = other.last_action[rows]
+        for name, part in self.observations.items():
+            part.frames = other.observations[name].frames[rows]
 
     def clip_command(self, command: Array) -> Array:
         low, high = self._command_range

@@ -12,6 +12,7 @@ from ferris_bridge.core import schema
 from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.estimator import StateEstimator
+from ferris_bridge.core.forecast import Forecast
 from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.policy.contract import ENCODER_FILE, Contract
 from ferris_bridge.core.policy.encoder import Encoder
@@ -118,15 +119,28 @@ class Policy:
         for state in self._state.values():
             state[which] = 0.0
 
-    def step(self, sensors: Sensors, command: Array, privileged: Array | None = None) -> Array:
+    def copy_memory(self, other: "Policy", rows: Indices) -> None:
+        """Takes on the memory of these robots of the same policy, one for each of its own."""
+        self.io.copy_memory(other.io, rows)
+        self._state = {name: state[rows] for name, state in other._state.items()}
+
+    def watch(self, sensors: Sensors, command: Array, forecast: Forecast | None = None) -> None:
+        """A step whose action is not needed. It spares the network, unless that has a memory."""
+        if self._state:
+            self.step(sensors, command, forecast=forecast)
+        else:
+            self._observe(sensors, command, forecast)
+            self.io.steps += 1
+
+    def step(
+        self,
+        sensors: Sensors,
+        command: Array,
+        privileged: Array | None = None,
+        forecast: Forecast | None = None,
+    ) -> Array:
         """Targets in the robot's joint order. `privileged` is for scoring a teacher."""
-        if self.estimator and sensors.linear_velocity is None:
-            velocity = self.estimator.update(sensors, self.io.period_s)
-            sensors = replace(sensors, linear_velocity=velocity)
-        self.sensors = sensors
-        if self.encoder:
-            self.encoder.step(self.io.term_inputs(sensors, command))
-        self.inputs = self.io.observe(sensors, command) | self._state
+        self._observe(sensors, command, forecast)
         if self.contract.privileged_input and privileged is not None:
             self.inputs[self.contract.privileged_input] = privileged
         if self.io.playback and (index := self.io.playback.frame_input):
@@ -134,6 +148,17 @@ class Policy:
         self.outputs = self.network.run(self.inputs | self._latent_shift())
         self._state = {name: self.outputs[fed].copy() for name, fed in self.contract.state.items()}
         return self.io.targets(self.outputs[self.contract.action.output].astype(float))
+
+    def _observe(self, sensors: Sensors, command: Array, forecast: Forecast | None) -> None:
+        if self.estimator and sensors.linear_velocity is None:
+            velocity = self.estimator.update(sensors, self.io.period_s)
+            sensors = replace(sensors, linear_velocity=velocity)
+        self.sensors = sensors
+        if forecast:
+            sensors = forecast.shown(sensors)
+        if self.encoder:
+            self.encoder.step(self.io.term_inputs(sensors, command))
+        self.inputs = self.io.observe(sensors, command) | self._state
 
     def _latent_shift(self) -> dict[str, Array]:
         if self._latent is None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ferris_bridge.core.arrays import Array, Mask
 from ferris_bridge.core.config.safety import Safety
+from ferris_bridge.core.forecast import Forecast
 from ferris_bridge.core.policy.policy import Policy
 from ferris_bridge.core.signals import Sensors
 
@@ -39,6 +40,7 @@ class PolicyRunner:
         sensors: Sensors,
         command: Array,
         privileged: Array | None = None,
+        forecast: Forecast | None = None,
     ) -> Array:
         """`walking` tells which robots are in the mode `walk`."""
         self._walked_at[walking] = now
@@ -49,7 +51,7 @@ class PolicyRunner:
             self._moved_at[idle] = -np.inf
         with np.errstate(invalid="ignore", over="ignore"):  # the shield reports what is not finite
             command = self._with_last_steps(now, command * walking[:, None])
-            return self.policy.step(sensors, command, privileged)
+            return self.policy.step(sensors, command, privileged, forecast)
 
     def _with_last_steps(self, now: float, command: Array) -> Array:
         size = np.sqrt(np.square(command).sum(-1, keepdims=True))

@@ -9,6 +9,9 @@ _POWER_SHARE = 0.2
 _SPEED_BAND = 0.1  # of the speed limit, over which full torque fades to none
 _BRAKING_GAIN = 3.0  # how far a target retreats for each radian that its joint would overrun
 _OVERSHOOT_GAIN = 10.0  # how far beyond a stop a target may lie, for each radian that is left
+_ARRIVAL_RAD_S = 2.0  # a joint that meets its stop faster than this hits it
+_ARRIVING_S = 0.1  # a joint that is this soon at its stop is on its way there
+_GROWTH_SHARE = 0.2  # of the way to the stop; more lets a soft joint gain speed unseen
 _LONGEST_DELAY_S = 0.05  # a constant velocity foretells nothing beyond this
 _BISECTIONS = 24
 
@@ -61,29 +64,31 @@ class Projection:
         available: Array,
         delay_s: Array,
         reach: Array | float = 0.0,
-        overshoot: Array | None = None,
+        overshoot: Array | float = 0.0,
     ) -> Array:
         """All finite and (robots, joints), but `delay_s`, which is (robots,).
 
-        `reach` widens the joints' ranges, for those that may lean on their stops.
-        With `overshoot` a target may lie so far beyond a stop, but less as its joint comes near.
+        A target may lie `reach` beyond a stop that its joint leans on. It may lie `overshoot`
+        beyond one that is far, and less as the joint comes near.
         """
-        lower, upper = self.lower - reach, self.upper + reach
         kp = np.maximum(gains.kp, 1e-6)
         neutral = position + gains.kd * velocity / kp  # the target that implies no torque
         least, most = self.torque_bounds(velocity, available)
         least, most = neutral + least / kp, neutral + most / kp
-        drift = velocity * np.minimum(delay_s, _LONGEST_DELAY_S)[:, None]
+        delay_s = np.minimum(delay_s, _LONGEST_DELAY_S)[:, None]
+        drift = velocity * delay_s
         braking = velocity * (self._period_s / 2 + np.abs(velocity) / (2 * self._braking))
         halt = position + drift + braking
-        retreat = _BRAKING_GAIN * (_clip(halt, lower, upper) - halt)
 
-        low, high, stride = lower, upper, self.stride
-        if overshoot is not None:
-            below, above = np.minimum(halt, position) - lower, upper - np.maximum(halt, position)
-            low = lower - np.clip(_OVERSHOOT_GAIN * below, 0.0, overshoot)
-            high = upper + np.clip(_OVERSHOOT_GAIN * above, 0.0, overshoot)
-            stride = stride + overshoot  # such a target asks for torque, and not for motion
+        low, high = self.lower, self.upper
+        if np.any(reach + overshoot):
+            left = np.maximum([position - low, high - position], 0.0)
+            granted = reach + np.minimum(_OVERSHOOT_GAIN * left, overshoot)
+            earned = self._earned_excess(previous, gains.kd / kp, left, velocity, delay_s)
+            below, above = np.minimum(granted, earned)
+            low, high = low - below, high + above
+        retreat = _BRAKING_GAIN * (_clip(halt, low, high) - halt)
+        stride = self.stride + overshoot  # such a target asks for torque, and not for motion
         for floor, ceiling in (
             (least, most),
             (least + drift, most + drift),
@@ -99,6 +104,21 @@ class Projection:
                 *(values[over] for values in (targets, neutral, slope, low, high))
             )
         return targets
+
+    def _earned_excess(
+        self, previous: Array, lag_s: Array, left: Array, velocity: Array, delay_s: Array
+    ) -> Array:
+        """How far beyond its stop a target may lie, by what its joint has shown of its load.
+
+        The excess grows in steps that would bring a free joint to the stop slowly, and is lost once
+        the joint arrives fast. `lag_s` is kd / kp. Like `left`, the way to the stop, the result has
+        a row for the lower stops and one for the upper.
+        """
+        before = np.maximum([self.lower - previous, previous - self.upper], 0.0)
+        growth = _ARRIVAL_RAD_S * lag_s + _GROWTH_SHARE * left
+        seen_share = self._period_s / (self._period_s + delay_s)
+        fastest = np.maximum(left / (_ARRIVING_S + delay_s), _ARRIVAL_RAD_S)
+        return (before + growth * seen_share) * (np.array([-velocity, velocity]) <= fastest)
 
     def _shed_power(
         self, targets: Array, neutral: Array, slope: Array, low: Array, high: Array

@@ -1,9 +1,10 @@
 """What a check is given, a `Snapshot`, and what it gives back, a `Trip` or an `Alarm`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -47,6 +48,9 @@ class Snapshot:
     """How far a target may lie beyond its joint's range: above zero if that may lean on a stop."""
     climbing: Mask | bool = False
     """The policy sees, so it is meant for stairs."""
+    halting: Mask | bool = False
+    """The policy is to give the legs back soon."""
+    getting_up: Mask | bool = False
 
     @cached_property
     def torque(self) -> Array:
@@ -55,6 +59,13 @@ class Snapshot:
         torque = pd_torque(self.targets, *state, self.kp, self.kd, self.torque_limit)
         return torque * self.powered[:, None]
 
+    @cached_property
+    def effort(self) -> Array:
+        """As the drives report it. Where they report none, or not lately, it is `torque`."""
+        effort = self.sensors.effort
+        reported = effort.any(-1, keepdims=True) & (self.ages.joints <= self.dt)[:, None]
+        return np.where(reported, effort, self.torque)
+
 
 def sanitize(values: Array) -> Array:
     """A copy with zero for what is absurd or not finite, which would spoil a filter for good."""
@@ -62,13 +73,7 @@ def sanitize(values: Array) -> Array:
 
 
 def sanitize_sensors(sensors: Sensors) -> Sensors:
-    position, velocity, effort = sanitize(
-        np.array([sensors.position, sensors.velocity, sensors.effort])
-    )
-    imu = sanitize(
-        np.concatenate([sensors.orientation, sensors.angular_velocity, sensors.acceleration], -1)
-    )
-    return Sensors(position, velocity, effort, imu[:, :4], imu[:, 4:7], imu[:, 7:])
+    return Sensors.from_rows(sanitize(sensors.as_rows()))
 
 
 class Response(IntEnum):
@@ -78,10 +83,14 @@ class Response(IntEnum):
     SLOW = 1
     SIT = 2
     """The policy comes to a halt first."""
-    SIT_UNAIDED = 3
-    """The policy is at fault, so it loses the legs at once."""
-    DAMP = 4
-    ESTOP = 5
+    CATCH = 3
+    """The backup takes the legs from the policy, and halts. Without one, `SIT_UNAIDED`."""
+    SIT_UNAIDED = 4
+    """Whoever has the legs loses them at once."""
+    CATCH_OR_DAMP = 5
+    """As `CATCH`, but it damps if there is no backup, or if that has the legs already."""
+    DAMP = 6
+    ESTOP = 7
     """Damps, latches even while passive, and cannot be reset while its cause lasts."""
 
 
@@ -93,6 +102,12 @@ class Trip:
     response: Response
     fault: Callable[[int], Fault]
     """Gives one robot's; it is called only for those that trip."""
+
+
+class Check(Protocol):
+    """One that takes many steps to trip."""
+
+    def review(self, step: Snapshot) -> Iterator[Trip]: ...
 
 
 @dataclass(frozen=True)

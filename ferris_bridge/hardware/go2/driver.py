@@ -99,6 +99,7 @@ class Go2Driver(Driver):
 
         super().__init__(robot, section, transport, listen_only)
         self.rate_hz, self._clock = RATE_HZ, clock
+        self.silence_s += robot.safety.ride_through_s  # its drives close their own loops
         self._settings = self.dialect.settings.parse(section)
         if connection is None:
             self.check(robot, section)

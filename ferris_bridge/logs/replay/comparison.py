@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,25 @@ from ferris_bridge.core.config.policies import DEFAULT
 from ferris_bridge.core.control.controllers import with_delay_limits
 from ferris_bridge.core.control.modes import DRIVEN_MODES
 from ferris_bridge.core.faults import Code
+from ferris_bridge.core.forecast import Forecast
 from ferris_bridge.core.metrics import was_limited
 from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.runner import PolicyRunner
 from ferris_bridge.core.signals import SHIELD_PERIOD_S
-from ferris_bridge.importers import open_policy
+from ferris_bridge.importers import open_policy, robot_legs
+from ferris_bridge.importers.backup import open_backup
 from ferris_bridge.logs.bag import Bag
 from ferris_bridge.logs.bag_log import BagReader
 from ferris_bridge.logs.log import Log, with_plain_targets
 from ferris_bridge.logs.options import NO_OPTIONS, ReadOptions
 from ferris_bridge.logs.reading import find_robot, open_bag, read_log
+from ferris_bridge.logs.replay.exact import (
+    SHIELD_STEPS,
+    ExactShieldReplay,
+    home_of,
+    recorded_shield_steps,
+    shown_forecasts,
+)
 from ferris_bridge.logs.replay.inputs import (
     CANDIDATES,
     BagShieldSteps,
@@ -34,8 +44,10 @@ from ferris_bridge.logs.replay.inputs import (
 from ferris_bridge.logs.replay.shield import TIMINGS, ReplayShield, ShieldReplay
 from ferris_bridge.logs.settings import Settings
 from ferris_bridge.logs.views import RecordedViews
+from ferris_bridge.migrations import bags
 
 TOLERANCE_RAD = 1e-6
+NO_FORECASTS: Mapping[int, Forecast | None] = MappingProxyType({})
 
 
 def replay_policy(
@@ -44,6 +56,7 @@ def replay_policy(
     robot: Robot,
     advance: Callable[[float], None],
     views: RecordedViews | None = None,
+    forecasts: Mapping[int, Forecast | None] = NO_FORECASTS,
 ) -> tuple[Array, Mask]:
     """The targets, and the steps at which the policy's memory can be what it was.
 
@@ -68,7 +81,8 @@ def replay_policy(
             step = int(steps.number[row]), int(steps.stamp_ns[row])
             known[row] &= views.show(settings.policy, runner.policy, *step)
         driven, command = np.array([steps.mode[row] in DRIVEN_MODES]), steps.command[row, None]
-        targets[row] = runner.step(now, driven, steps.sensors_at(row), command)[0]
+        forecast = forecasts.get(int(steps.number[row]))
+        targets[row] = runner.step(now, driven, steps.sensors_at(row), command, None, forecast)[0]
         advance(1 / len(targets))
     return targets, known
 
@@ -81,16 +95,20 @@ def replay(
     advance: Callable[[float], None] = lambda share: None,
     shield_steps: Iterable[ShieldStep] | None = None,
     views: RecordedViews | None = None,
+    forecasts: Mapping[int, Forecast | None] = NO_FORECASTS,
+    exact: bool = False,
+    earlier: bool = False,
 ) -> dict[str, Any]:
     """Without `policies`, the shield alone runs, on the recorded targets and gains.
 
-    `shield_steps` are the live shield's, with which its targets are compared.
+    `shield_steps` are the live shield's, with which its targets are compared. They are `exact`
+    if they are its own account. An `earlier` release recorded them.
     """
     of_policy, wanted = None, given.wanted
-    rows = 1 if shield_steps is None else CANDIDATES * len(TIMINGS)
+    rows = 1 if shield_steps is None or exact else CANDIDATES * len(TIMINGS)
     if policies:
         wanted, known = replay_policy(
-            given, policies, robot, lambda share: advance(share / 2), views
+            given, policies, robot, lambda share: advance(share / 2), views, forecasts
         )
         compared = known & np.isfinite(given.wanted).all(-1)
         of_policy = _differences(
@@ -104,12 +122,18 @@ def replay(
         # Only then, since earlier releases set no limit for a contract that names none.
         if any(fault.code is Code.DELAY for fault in log.fault_data):
             contracts = with_delay_limits(contracts, robot)
-        shield = ReplayShield.with_policies(robot, contracts, rows)
+        backup = open_backup(robot) if exact else None
+        legs = robot_legs(robot) if exact and robot.feet else None
+        shield = ReplayShield.with_policies(robot, contracts, rows, backup, legs)
     else:
         log.need("target")
         gains = _usual_gains(log)
-        shield = ReplayShield(robot, gains, rows)
-    run = ShieldReplay(shield, given, wanted, log, policies).run(
+        shield = ReplayShield.with_gains(robot, gains, rows)
+    if earlier:
+        shield.projection = bags.EarlierProjection(
+            robot, min(shield.delay.period_s, SHIELD_PERIOD_S)
+        )
+    run = (ExactShieldReplay if exact else ShieldReplay)(shield, given, wanted, log, policies).run(
         shield_steps or steps_of_policy(given), lambda share: advance(share / (1 + bool(policies)))
     )
     targets = None
@@ -192,11 +216,14 @@ def replay_file(
     bag = open_bag(path)
     recording = bag.recording if bag else None
     robot = find_robot(robot_name, path, recording)
+    if earlier := bool(recording and bags.is_before_the_backup(recording.facts)):
+        robot = bags.without_ride_through(robot)
     paths: dict[str, str | Path] = {**(recording.policies if recording else {})}
     paths |= {DEFAULT: policy_path} if policy_path else {}
     sources = {name: open_policy(each, robot) for name, each in paths.items()}
     period_s = 1 / sources[DEFAULT].contract.rate_hz if sources else SHIELD_PERIOD_S
-    given, shield_steps = None, None
+    given, exact, forecasts = None, False, NO_FORECASTS
+    shield_steps: Iterable[ShieldStep] | None = None
     if bag and sources and any(topic.endswith("/policy/steps") for topic in bag.channels):
         reader = BagReader(bag, robot, options, skip=("joint_states", "imu/data", "odom"))
         log = reader.log
@@ -205,8 +232,13 @@ def replay_file(
     if given is None or not _at_rate(given, period_s):
         log = with_plain_targets(read_log(path, robot, **vars(options)))
         given = sampled_steps(log, period_s)
-    elif set(BagShieldSteps.ROLES) <= set(reader.all_roles):
-        shield_steps = BagShieldSteps(Bag(path), reader, robot, given)
+    else:
+        forecasts = shown_forecasts(Bag(path), home_of(reader), len(robot.joints))
+        exact = not policy_path and f"{home_of(reader)}/{SHIELD_STEPS}" in Bag(path).channels
+        if exact:
+            shield_steps = recorded_shield_steps(Bag(path), reader, given)
+        elif set(BagShieldSteps.ROLES) <= set(reader.all_roles):
+            shield_steps = BagShieldSteps(Bag(path), reader, robot, given)
     if policy_path:
         given = replace(given, settings=_for_another_default(given.settings, sources[DEFAULT]))
     if sources and (missing := {each.policy for each in given.settings} - set(sources)):
@@ -218,11 +250,13 @@ def replay_file(
         ran = recording.policies if recording and given.exact else {}
         contracts = {name: open_policy(each, robot).contract for name, each in ran.items()}
         shown = {name: list(PolicyIO(each, robot).views) for name, each in contracts.items()}
-        home = reader.roles["policy/steps"].removesuffix("/policy/steps") if ran else ""
+        home = home_of(reader) if ran else ""
         views = RecordedViews(Bag(path) if ran else None, home, shown)
         for name in {DEFAULT, *(each.policy for each in given.settings)}:
             views.take_over(name, policies[name])
-    return replay(given, log, robot, policies, advance, shield_steps, views)
+    return replay(
+        given, log, robot, policies, advance, shield_steps, views, forecasts, exact, earlier
+    )
 
 
 def _at_rate(given: ReplayInput, period_s: float) -> bool:

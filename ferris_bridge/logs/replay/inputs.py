@@ -20,6 +20,7 @@ from ferris_bridge.logs.log import Log, Signal
 from ferris_bridge.logs.settings import Settings, for_each_step
 from ferris_bridge.logs.steps import Steps
 from ferris_bridge.runtime import wire
+from ferris_bridge.runtime.step_messages import RecordedStep
 
 _MODES = {mode.label: mode for mode in Mode}
 _READINGS = "position", "velocity", "effort", "orientation", "angular_velocity", "acceleration"
@@ -131,6 +132,8 @@ class ShieldStep:
     """Whether `targets` is known."""
     targets: Array | None = None
     """What the shield sent; None is damping."""
+    own: RecordedStep | None = None
+    """The shield's own account of the step, if the bag has it."""
 
 
 def steps_of_policy(given: ReplayInput) -> Iterator[ShieldStep]:

@@ -1,8 +1,9 @@
 """The shield on a recording, and whether it sends the same targets and finds the same faults.
 
-A bag shows neither which reading the live shield took nor the exact time of its step. So a batch
-of shields runs, one for each reading and timing that is possible, and the recorded target must lie
-among theirs. Where the shield passes the policy's target on, they all agree, and it must be equal.
+A bag without `shield/steps` shows neither which reading the live shield took nor the exact time of
+its step. So a batch of shields runs, one for each reading and timing that is possible, and the
+recorded target must lie among theirs. Where the shield passes the policy's target on, they all
+agree, and it must be equal.
 """
 
 import math
@@ -36,6 +37,8 @@ REPLAYABLE = (
     Code.SENSOR_FROZEN, Code.ENCODER_FROZEN, Code.JOINT_STUCK, Code.JOINT_BLOCKED, Code.HARD_STOP,
     Code.COLLAPSED, Code.MOTOR_OVERLOADED, Code.TARGET_NOT_FINITE, Code.TARGET_RUNAWAY,
     Code.THRASHING, Code.DELAY, Code.LIFTED, Code.STILL_TILTED, Code.STILL_DOWN,
+    Code.FALL_FORECAST, Code.LOSING_BALANCE, Code.TARGETS_FROZEN, Code.TARGETS_LEAP,
+    Code.DRIVE_MISLED, Code.NO_SUPPORT,
 )  # fmt: skip
 """The faults that follow from what a bag holds. A stop or a drive's report does not."""
 
@@ -233,14 +236,19 @@ class ShieldReplay:
             if all(abs(at - now) > _SAME_FAULT_S for at, _ in self._log.faults):
                 run.new_faults.append((now, certain))
 
-    def _compare(self, step: ShieldStep) -> None:
-        shield, run, now, allowed = self._shield, self._run, step.time_s, self._loop.allowed
+    def _note_changes(self, now: float) -> float:
+        """Returns when the policy had been blended in, or will have been."""
+        shield, safety = self._shield, self._shield.robot.safety
         walking = shield.mode() == Mode.WALK
         self._walking_since = min(self._walking_since, now) if walking else math.inf
-        safety = shield.robot.safety
         blended_at = max(self._walking_since + safety.blend_s, self._switched_at + safety.switch_s)
         if now > blended_at:
-            run.changes.append(np.abs(allowed.targets - self._loop.wanted)[0])
+            self._run.changes.append(np.abs(self._loop.allowed.targets - self._loop.wanted)[0])
+        return blended_at
+
+    def _compare(self, step: ShieldStep) -> None:
+        shield, run, now, allowed = self._shield, self._run, step.time_s, self._loop.allowed
+        blended_at = self._note_changes(now)
         blended = now > blended_at + 4 * _JITTER_S
         steady = blended or np.isin(shield.modes.phase, (Phase.DAMP, Phase.HOLD)).all()
         before, self._before = self._before, allowed

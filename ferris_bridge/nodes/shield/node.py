@@ -1,10 +1,12 @@
 """The shield's node: its loop, and the topics that it publishes."""
 
 import json
+import os
 import secrets
 from array import array
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension, String
 
@@ -15,16 +17,19 @@ from ferris_bridge.core.control.selection import Selection
 from ferris_bridge.core.control.shield_stage import ShieldStage
 from ferris_bridge.core.policy.tuning import Scales
 from ferris_bridge.core.signals import SHIELD_PERIOD_S
+from ferris_bridge.importers.backup import no_backup_note, open_backup
 from ferris_bridge.nodes.shield.fault_dump import FaultDump
 from ferris_bridge.nodes.shield.inputs import RosDiscovery, ShieldInputs
 from ferris_bridge.nodes.shield.parameters import ScaleParameters
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.node_base import NodeBase, Rate, Status
 from ferris_bridge.ros.policy_parameters import PolicyParameters
-from ferris_bridge.ros.subscribers import SensorSubscriber
+from ferris_bridge.ros.subscribers import ForecastSubscriber, SensorSubscriber
 from ferris_bridge.runtime import wire
-from ferris_bridge.runtime.process import Signals
+from ferris_bridge.runtime.process import PARENT_VARIABLE, Signals
+from ferris_bridge.runtime.step_messages import pack_shield_step
 
+_CAUGHT = "the backup policy took over; "
 _TIMING_ROWS = 10
 _NEW_DELAY_S = 0.005
 _RECORDED = "position", "velocity", "effort", "orientation", "angular_velocity", "acceleration"
@@ -61,7 +66,14 @@ class ShieldNode(NodeBase):
         self._modes_to_log, self._was_ready = list[str](), False
         self._rate, self._selected = Rate(self.clock.now()), DEFAULT
         session, recorded = secrets.randbits(64), self.parameter("await_recorder")
-        self._stage = ShieldStage(robot, sources, self, RosDiscovery(transport), session, recorded)
+        discovery, backup = RosDiscovery(transport), open_backup(robot)
+        self._stage = ShieldStage(robot, sources, self, discovery, session, recorded, backup)
+        self._no_backup = None if backup else no_backup_note(robot)
+        self._publish_step = transport.publisher(topics.SHIELD_STEPS)
+        self._forecasts = ForecastSubscriber(
+            transport, robot, self.clock, self._stage.shield.forecasts
+        )
+        self._ride_throughs = 0
         self._inputs = ShieldInputs(transport, self.clock, self._stage, self.parameter("adapt"))
         self.parameters.declare_safety(robot)
         self._parameters = ScaleParameters(self, self._stage.policies)
@@ -80,8 +92,11 @@ class ShieldNode(NodeBase):
         stage.shutting_down = self.signals.winding_down
         if stepping := stage.loop.step_due(now):
             self._inputs.read_stops(now)
+            self._forecasts.poll(now)
         stage.run(now, sensors.sample(now))
         if stepping:
+            row = pack_shield_step(stage.loop, self._rate.count, answered_ns * 1e-9)
+            self._publish_step(Float64MultiArray(data=array("d", row.tobytes())))
             self._record_step(now)
             self._read_preview(now)
             self._inputs.read_reports(now)
@@ -122,6 +137,7 @@ class ShieldNode(NodeBase):
 
     def _record_step(self, now: float) -> None:
         shield, loop, sensors = self._stage.shield, self._stage.loop, self._sensors.sensors
+        forecast = shield.forecast
         self._dump.box.add(
             now,
             {
@@ -133,6 +149,11 @@ class ShieldNode(NodeBase):
                 **{f"{name}_age_s": values[0] for name, values in vars(loop.ages).items()},
                 "heat": shield.heat.level[0],
                 "delay_s": shield.delay.total_s[0],
+                "caught": shield.caught[0],
+                "forecast_risk": forecast.risk[0] if forecast else np.nan,
+                "forecast_reading": forecast.expected[0]
+                if forecast
+                else shield.sensors.reading[0] * np.nan,
             },
         )
         self._dump.policy = self._origins[shield.policy[0]]
@@ -147,6 +168,9 @@ class ShieldNode(NodeBase):
         delay_s = float(self._stage.shield.delay.total_s[0])
         if abs(delay_s - self._reported_delay_s) > _NEW_DELAY_S:
             self._reported_delay_s = delay_s
+            self.report_soon()
+        if self._ride_throughs != (total := int(self._stage.shield.sensors.ride_through.total[0])):
+            self._ride_throughs = total
             self.report_soon()
         if len(self._timing) >= 4 * _TIMING_ROWS:
             self._publish_timing(Float64MultiArray(data=self._timing))
@@ -209,6 +233,8 @@ class ShieldNode(NodeBase):
             self.node.get_logger().info(f"mode: {mode}")
         if ready and not self._was_ready:
             self._was_ready = True
+            if self._no_backup and PARENT_VARIABLE not in os.environ:
+                self.warn(self._no_backup)
             self.node.get_logger().info("ready for the services stand and walk")
 
     def status(self, now: float) -> Status:
@@ -220,7 +246,7 @@ class ShieldNode(NodeBase):
         return Status(
             message=shield.mode().label,
             fault=shield.faults[0],
-            fault_note=f"; {self._dump.note}",
+            fault_note=f"; {_CAUGHT * bool(shield.caught[0])}{self._dump.note}",
             warning=self._sensors.problem or (str(alarm) if alarm else None),
             ready=ready,
             values={
@@ -235,6 +261,13 @@ class ShieldNode(NodeBase):
                 "speed_scale": float(shield.speed_scale[0]),
                 "slowed_by": slowed_by and slowed_by.as_json(),
                 "awaits_hoist": shield.awaits_hoist(),
+                "halted": bool(shield.halt.held[0]),
+                "backup": shield.catcher is not None,
+                "caught": bool(shield.caught[0]),
+                "catches": int(shield.catches[0]),
+                "ride_throughs": self._ride_throughs,
+                "forecast": shield.forecast is not None,
+                "delay_compensated": bool(shield.delay.compensated[0]),
                 "heat": round(float(shield.heat.level.max()), 3),
                 "total_delay_ms": round(float(shield.delay.total_s[0]) * 1e3, 1),
             },

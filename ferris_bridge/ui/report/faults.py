@@ -34,7 +34,9 @@ def find_incidents(recording: ReportInput) -> list[Incident]:
     for (at, reason), fault in zip(log.faults, log.fault_data, strict=True):
         fell = fault.code in _FALLS
         title = f"It fell at {at:.1f} s" if fell else f"A fault at {at:.1f} s"
-        incidents.append(Incident(at, title, f"The reason: {reason}.", fault, fell))
+        caught = any(abs(at - catch) < _SAME_FALL_S for catch in log.catches)
+        text = f"The reason: {reason}.{' The backup policy took over.' * caught}"
+        incidents.append(Incident(at, title, text, fault, fell))
     for at, _ in recording.falls():
         before = log.mode_at(np.array([at - 2 * _SAME_FALL_S]))[0]
         was_driven = not log.modes or before in POWERED_MODES

@@ -1,22 +1,26 @@
 """Checks that the joints follow their targets, and that the legs carry the robot.
 
 A large error says nothing, since that is how a policy asks for torque. A joint that stays put
-while its target swings does, and so does one that is pushed one way at full torque for long.
+while its target swings does, unless the ground holds its leg. So does one that is pushed one way
+at full torque for long.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.arrays import Array, Mask
 from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.shield.checks.support import footing_of
 from ferris_bridge.core.shield.trips import Response, Snapshot, Trip, joint_trip
 
 _STILL_RAD = 0.02
 _SMOOTH_S = 0.05  # a planted leg rightly ignores a brief pulse
 _SWING_SHARE = 0.15  # of the torque limit, RMS; several times a gearbox's friction
 _FOLLOWED_SHARE = 0.02  # a policy that holds a loaded hip steady still lets it move by more
+_PLANTED_SHARE = 0.4  # of what a leg bears in standing
 _STRAIN_SHARE = 0.9
 _ANSWER_S = 0.1  # a joint at rest needs time to answer a step
 _COLLAPSE_S = 0.5
@@ -36,14 +40,31 @@ def fold_direction(robot: Robot) -> Array:
 class FollowingCheck:
     """Trips for a stuck or blocked joint, a joint at its stop, and collapsed legs."""
 
-    def __init__(self, robot: Robot, count: int) -> None:
+    def __init__(self, robot: Robot, count: int, legs: Legs | None = None) -> None:
         self._robot = robot
+        self._legs = legs
         shape = count, len(robot.joints)
         self._anchor, self._still_s, self._stuck_s, self._strain = np.zeros((4, *shape))
         self._mean, self._variance = np.zeros((2, 2, *shape))
         self._smooth = np.tile(robot.stand_pose, (count, 1))
         self._fold = fold_direction(robot)
         self._down_s, self._at_stop_s = np.zeros(count), np.zeros(shape)
+
+    def forget(self, which: Mask) -> None:
+        """The backup has taken over, and is judged by what it does itself."""
+        self._still_s[which] = self._at_stop_s[which] = 0.0
+
+    def _excused(self, step: Snapshot, doubted: Mask) -> Mask:
+        """The joints that the ground holds, or that are hardly pushed: a changing load looks so.
+
+        It is worked out only if any is `doubted`, and takes the robot's legs.
+        """
+        if not (self._legs and doubted.any()):
+            return np.zeros_like(doubted)
+        excused = np.abs(step.torque) < _SWING_SHARE * self._robot.limits.torque
+        load = footing_of(self._legs, step).load
+        excused[:, self._legs.joints] |= (load * load.shape[-1] > _PLANTED_SHARE)[..., None]
+        return excused
 
     def review(self, step: Snapshot) -> Iterator[Trip]:
         robot, safety, position = self._robot, self._robot.safety, step.sensors.position
@@ -67,10 +88,11 @@ class FollowingCheck:
         to_stop = np.minimum(position - robot.limits.lower, robot.limits.upper - position)
         leaning = np.greater(step.reach, 0)
         held = (lying | leaning) & (to_stop < _LYING_NEAR_STOP_RAD)
-        self._stuck_s = (self._stuck_s + dt) * (stuck & ~held)
+        stuck &= ~held
+        self._stuck_s = (self._stuck_s + dt * ~self._excused(step, stuck)) * stuck
         yield joint_trip(
             (self._stuck_s > _ANSWER_S) & (still_s >= window_s),
-            Response.DAMP,
+            Response.CATCH_OR_DAMP,
             lambda i, j: Fault(
                 Code.JOINT_STUCK, names[j], motion[i, j], _FOLLOWED_SHARE, extra=(swing[i, j],)
             ),
@@ -94,7 +116,7 @@ class FollowingCheck:
         at_stop_s = self._at_stop_s = at_stop_s * walking
         yield joint_trip(
             at_stop_s > most_s,
-            Response.DAMP,
+            Response.CATCH_OR_DAMP,
             lambda i, j: Fault(Code.HARD_STOP, names[j], at_stop_s[i, j], most_s[i, 0]),
         )
 

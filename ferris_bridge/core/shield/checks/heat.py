@@ -24,9 +24,8 @@ class HeatCheck:
         """The torque limit, which falls to the continuous torque as a motor warms."""
 
     def review(self, step: Snapshot) -> Iterator[Trip]:
-        robot, effort, peak = self._robot, step.sensors.effort, self._robot.limits.torque
-        reported = effort.any(-1, keepdims=True) & (step.ages.joints <= step.dt)[:, None]
-        torque = np.minimum(np.abs(np.where(reported, effort, step.torque)), 2 * peak)
+        robot, peak = self._robot, self._robot.limits.torque
+        torque = np.minimum(np.abs(step.effort), 2 * peak)
         weight = min(step.dt / robot.safety.heat_time_s, 1.0)
         level = self.level = self.level + weight * ((torque / self._continuous) ** 2 - self.level)
         derating = np.clip((level - _WARM) / (1.0 - _WARM), 0.0, 1.0)

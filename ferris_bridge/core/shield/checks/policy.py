@@ -15,9 +15,12 @@ _THRASH_S = 0.1
 class PolicyCheck:
     """Keeps the policy's newest usable targets, and trips on others."""
 
-    def __init__(self, robot: Robot, stride: Array, count: int) -> None:
+    def __init__(
+        self, robot: Robot, stride: Array, count: int, response: Response = Response.CATCH
+    ) -> None:
         """`stride` is how far a target may move in one step."""
         self._robot = robot
+        self._response = response
         self.set_stride(stride)
         self.targets: Array = np.tile(robot.stand_pose, (count, 1))
         """The newest usable ones, within the joints' ranges and reach."""
@@ -39,7 +42,7 @@ class PolicyCheck:
         dt: float,
         in_charge: Mask,
         reach: Array | float = 0.0,
-        overshoot: Array | None = None,
+        overshoot: Array | float = 0.0,
     ) -> list[Trip]:
         """The trips are only of robots whose policy is `in_charge`.
 
@@ -50,9 +53,8 @@ class PolicyCheck:
         self.ready = finite.all(-1) & ~late
         raw = self._raw = np.where(self.ready[:, None], targets, self._raw)
 
+        reach = reach + overshoot
         beyond = np.maximum(limits.lower - raw, raw - limits.upper) - reach
-        if overshoot is not None:
-            beyond, reach = beyond - overshoot, reach + overshoot
         outside = (beyond > safety.runaway_rad) & in_charge[:, None]
         self._outside_s = (self._outside_s + dt) * outside
         usable = np.minimum(np.maximum(raw, limits.lower - reach), limits.upper + reach)
@@ -62,21 +64,21 @@ class PolicyCheck:
         self.targets = usable
         if self.ready.all() and not outside.any() and thrash.max() <= _THRASH_SHARE:
             return []
-        sit = Response.SIT_UNAIDED
+        response = self._response
         return [
             Trip(
                 late & in_charge,
-                sit,
+                response,
                 lambda i: silence("policy/targets", age_s[i], safety.timeout_s),
             ),
             joint_trip(
                 ~finite & in_charge[:, None],
-                sit,
+                response,
                 lambda i, j: Fault(Code.TARGET_NOT_FINITE, robot.joints[j]),
             ),
             joint_trip(
                 self._outside_s >= _RUNAWAY_S,
-                sit,
+                response,
                 lambda i, j: Fault(
                     Code.TARGET_RUNAWAY, robot.joints[j], raw[i, j], safety.runaway_rad,
                     extra=(limits.lower[j], limits.upper[j]),
@@ -84,7 +86,7 @@ class PolicyCheck:
             ),
             Trip(
                 thrash > _THRASH_SHARE,
-                sit,
+                response,
                 lambda i: Fault(Code.THRASHING, value=thrash[i], limit=_THRASH_SHARE),
             ),
         ]  # fmt: skip

@@ -9,7 +9,7 @@ GUARDED_TOPICS = {
     "joint_commands": Response.DAMP,
     "joint_targets": Response.DAMP,
     "joint_gains": Response.DAMP,
-    "policy/targets": Response.SIT_UNAIDED,
+    "policy/targets": Response.CATCH,
     "joint_states": Response.WARN,
     "imu/data": Response.WARN,
     "mode": Response.WARN,

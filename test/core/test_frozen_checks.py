@@ -1,66 +1,30 @@
-"""The checks of the sensors by themselves."""
+"""The checks for frozen sensors by themselves."""
 
 import numpy as np
 import pytest
-from snapshots import DT, KP, Feed, alarms, one, snapshot, with_safety
+from snapshots import DT, KP, Feed, one, snapshot
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.faults import Code, Fault
-from ferris_bridge.core.shield.checks.sensors import (
-    FrozenImuCheck,
-    FrozenJointCheck,
-    SensorPrecheck,
-    sensor_trips,
-)
+from ferris_bridge.core.shield.checks import frozen
 from ferris_bridge.core.shield.trips import Response, sanitize_sensors
 
 SIGNS = pytest.mark.parametrize("sign", [1, -1])
 FROZEN_S = 8 * DT
 
 
+class FrozenJointCheck(frozen.FrozenJointCheck):
+    def review(self, step):
+        return super().review(step, step.sensors)
+
+
+class FrozenImuCheck(frozen.FrozenImuCheck):
+    def review(self, step):
+        return super().review(step, step.sensors)
+
+
 def turned(*vector):
     return rotations.from_rotation_vector(np.array(vector, float))
-
-
-def judge(robot, key, value):
-    """What the precheck says, and the codes of the trips."""
-    if key == "position":
-        value = one(3, value, robot.stand_pose)
-    step = snapshot(robot, **{key: value})
-    readings = step.sensors, step.ages.joints, step.ages.imu
-    with np.errstate(invalid="ignore"):
-        found = alarms(sensor_trips(robot, *readings))
-    assert all(response is Response.DAMP for response, _ in found)
-    return SensorPrecheck(robot).passes(*readings), [fault.code for _, fault in found]
-
-
-@pytest.mark.parametrize(
-    ("key", "inside", "outside", "code"),
-    [
-        ("joints_age_s", 0.1, 0.101, Code.SILENT),
-        ("imu_age_s", 0.1, 0.101, Code.SILENT),
-        ("position", 1.29, 1.31, Code.OVERTRAVEL),
-        ("position", -1.29, -1.31, Code.OVERTRAVEL),
-        ("position", 0.0, np.nan, Code.JOINT_NOT_FINITE),
-        ("velocity", one(2, 31.1), one(2, 31.3), Code.OVERSPEED),
-        ("velocity", one(2, -31.1), one(2, -31.3), Code.OVERSPEED),
-        ("velocity", one(2, 0.0), one(2, np.nan), Code.JOINT_NOT_FINITE),
-        ("angular_velocity", [9999, 0, 0], [10001, 0, 0], Code.IMU_OUT_OF_RANGE),
-        ("acceleration", [0, 0, -9999], [0, 0, -10001], Code.IMU_OUT_OF_RANGE),
-        ("acceleration", [0, 0, 0], [0, np.nan, 0], Code.IMU_NOT_FINITE),
-        ("orientation", [0.951, 0, 0, 0], [0.949, 0, 0, 0], Code.QUATERNION_LENGTH),
-        ("orientation", [0, 0, 0, 1.049], [0, 0, 0, 1.051], Code.QUATERNION_LENGTH),
-        ("orientation", turned(0.999, 0, 0), turned(1.001, 0, 0), Code.TILT),
-        ("orientation", turned(0, -0.999, 0), turned(0, -1.001, 0), Code.TILT),
-    ],
-)
-def test_the_precheck_passes_just_what_no_check_trips_on(ferris, key, inside, outside, code):
-    assert judge(ferris, key, inside) == (True, [])
-    assert judge(ferris, key, outside) == (False, [code])
-
-
-def test_a_tilt_limit_beyond_a_half_turn_lets_any_tilt_pass(ferris):
-    assert judge(with_safety(ferris, max_tilt_rad=6), "orientation", turned(3, 0, 0)) == (True, [])
 
 
 def test_absurd_readings_become_zero_and_the_others_stay_in_their_places(ferris):
@@ -115,14 +79,6 @@ def test_a_gyro_counts_only_the_steps_since_it_last_changed(ferris):
     feed = Feed(FrozenImuCheck, ferris, frozen_s=FROZEN_S)
     assert feed.run(7, angular_velocity=[0, 0, 0.01], velocity=one(4, 2.0)) is feed.run(20) is None
     assert feed.run(20, velocity=one(4, 2.0)) == 8
-
-
-@pytest.mark.parametrize("angle", [0.0, np.pi])
-def test_a_quaternion_that_is_a_little_long_has_a_finite_jump(ferris, angle):
-    feed = Feed(FrozenImuCheck, ferris)
-    feed.run(1, orientation=1.04 * turned(np.pi, 0, 0))
-    with np.errstate(invalid="raise"):
-        assert bool(feed.run(1, orientation=1.04 * turned(angle, 0, 0))) == (angle == 0)
 
 
 def test_noise_that_has_died_down_is_forgotten(ferris):
@@ -194,14 +150,36 @@ def test_an_orientation_may_not_stay_while_the_gyro_turns(ferris, rate, steps):
         assert feed.fault.value == (steps - 1) * DT
 
 
-@pytest.mark.parametrize(("before", "after"), [(3.0, 1.0), (1.0, 3.0)])
-@pytest.mark.parametrize("jump", [0.95, 0.97, 2.0])
-def test_a_tilt_may_jump_by_twice_what_the_gyro_explains_and_a_margin(ferris, before, after, jump):
-    feed, most = Feed(FrozenImuCheck, ferris), 0.35 + (2 * 3.0 + 0.1) * (0.07 + 0.03)
-    first = {"orientation": turned(0, 0.5, 0), "angular_velocity": [0, before, 0]}
-    assert feed.run(1, imu_age_s=0.03, **first) is None
-    feed.run(
-        1, orientation=turned(0, 0.5 - jump, 0), angular_velocity=[0, after, 0], elapsed_s=0.07
+def test_what_has_just_stopped_changing_is_doubted_before_it_trips(ferris):
+    joints, imu = (
+        Feed(kind, ferris, frozen_s=FROZEN_S) for kind in (FrozenJointCheck, FrozenImuCheck)
     )
-    fault = Fault(Code.QUATERNION_JUMP, value=pytest.approx(jump), limit=pytest.approx(most))
-    assert feed.alarms == [(Response.DAMP, fault)] * (jump > most)
+    state = {"position": noisy(12, ferris.stand_pose), "velocity": noisy(12)}
+
+    def doubts():
+        masks = joints.check.suspect.all(-1), imu.check.gyro_suspect, imu.check.orientation_suspect
+        return [mask[1] for mask in masks]
+
+    assert doubts() == [False] * 3
+    joints.run(12, **state), imu.run(12, angular_velocity=noisy(3))
+    assert doubts() == [False] * 3
+    assert joints.run(1) is imu.run(1) is None
+    assert doubts() == [True] * 3
+    imu.run(1, orientation=turned(0, 0, 0.1))
+    assert doubts() == [True, True, False]
+
+
+def test_a_frozen_orientation_is_doubted_and_its_gyro_is_not(ferris):
+    feed = Feed(FrozenImuCheck, ferris, frozen_s=FROZEN_S)
+    assert feed.run(20, angular_velocity=noisy(3, 1.0))
+    assert (feed.check.orientation_suspect[1], feed.check.gyro_suspect[1]) == (True, False)
+
+
+@pytest.mark.parametrize("release", [{"powered": False}, {"position": noisy(12, 0.78)}])
+def test_an_encoder_stays_frozen_until_it_moves_or_the_robot_is_damped(ferris, release):
+    feed = Feed(FrozenJointCheck, ferris, frozen_s=FROZEN_S)
+    assert feed.run(1) is None
+    assert feed.run(30, targets=ferris.stand_pose + one(4, 6 / KP)) == 9
+    assert feed.run(1) == feed.run(1) == 1
+    assert feed.check.suspect[1].tolist() == one(4, True, False).tolist()
+    assert feed.run(3, **release) is None

@@ -1,0 +1,1 @@
+"""The forecast: the smooth engine, started from a robot's sensors. It only advises the shield."""

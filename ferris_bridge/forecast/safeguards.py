@@ -1,0 +1,56 @@
+"""A robot's backup and forecast, from its robot file."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ferris_bridge.core import InputError, Values, load_world, schema
+from ferris_bridge.core.forecast import Forecaster
+from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.diffsim.mechanism import Mechanism
+from ferris_bridge.importers.backup import open_backup
+from ferris_bridge.sim.loop import Safeguards
+from ferris_bridge.sim.model import RobotModel
+
+_DRAWS = 256  # whose median stands for a range
+
+
+def open_safeguards(
+    model: RobotModel, delay_compensation: bool = True, foresee_falls: bool = True
+) -> Safeguards:
+    """For the closed loop without ROS. Unless it is to `foresee_falls`, thresholds catch."""
+    backup = open_backup(model.robot)
+    rescuer = backup if foresee_falls else None
+    return Safeguards(backup, forecaster_for(model, rescuer, delay_compensation))
+
+
+def forecaster_for(
+    model: RobotModel, backup: PolicySource | None, delay_compensation: bool
+) -> Callable[[int], Forecaster] | None:
+    """It is called with the number of robots. None if it would have nothing to say, or cannot."""
+    from ferris_bridge.forecast.forecaster import EngineForecaster  # LLVM is slow to import
+
+    if why_no_forecast(model) or not (backup or delay_compensation):
+        return None
+    return partial(EngineForecaster, model, known_world(model), backup, delay_compensation)
+
+
+def why_no_forecast(model: RobotModel) -> str | None:
+    if not model.feet:
+        return f"{model.robot.path}: feet: missing"
+    try:
+        Mechanism(model)
+    except InputError as error:
+        return str(error).partition(";")[0]
+    return None
+
+
+def known_world(model: RobotModel) -> Values:
+    """The robot file's `identified_world`, or else the model's own values, in one row."""
+    if (path := model.robot.identified_world) is None:
+        return model.nominal
+    with schema.in_file(model.robot.path), schema.under("identified_world"):
+        world = load_world(path, model.parts)
+    drawn = world.draw(model.nominal, np.random.default_rng(0), _DRAWS)
+    return {key: np.median(values, 0, keepdims=True) for key, values in drawn.items()}

@@ -1,0 +1,36 @@
+"""Opens a robot's backup: the policy that takes the legs from one that fails."""
+
+from ferris_bridge.core import InputError, Robot, schema
+from ferris_bridge.core.policy import Policy, PolicySource
+from ferris_bridge.importers import open_policy
+
+NO_BACKUP = (
+    "{name} has no backup policy, so a policy that fails can drop it; train one with "
+    "`ferris train --robot {path}`, and name its folder in the robot file's `backup`"
+)
+
+
+def open_backup(robot: Robot) -> PolicySource | None:
+    """The one that the robot file names, or else the robot's own policy if that can serve."""
+    if robot.backup:
+        with schema.in_file(robot.path), schema.under("backup"):
+            return _checked(open_policy(robot.backup, robot), robot)
+    if robot.backup is False or robot.policy_path is None:
+        return None
+    try:
+        return _checked(open_policy(None, robot), robot)
+    except InputError:  # whoever runs that policy is told what is wrong with it
+        return None
+
+
+def no_backup_note(robot: Robot) -> str:
+    return NO_BACKUP.format(name=robot.name, path=robot.path)
+
+
+def _checked(source: PolicySource, robot: Robot) -> PolicySource:
+    contract = source.contract
+    if contract.sees or contract.encoder or contract.motion:
+        needs = "follows a clip" if contract.motion else "needs a camera"
+        raise InputError(f"{source.origin} {needs}; a backup must walk by joints and IMU alone")
+    Policy(source, robot)
+    return source

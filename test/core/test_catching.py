@@ -1,0 +1,424 @@
+"""The backup takes the legs from a policy that is silent, wild or about to cause a fall."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from snapshots import DT, alarms, forecast_of, one, snapshot, with_safety
+from test_shield_stage import STEP_S, Rig
+from tiny_policies import at_rest, write_policy
+from toy_robot import Toy
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.control.backup import Backup
+from ferris_bridge.core.control.controllers import Controller
+from ferris_bridge.core.control.gain_limits import GainLimits
+from ferris_bridge.core.control.modes import Mode, Phase
+from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.robot import Hoist
+from ferris_bridge.core.shield.checks.balance import BalanceCheck, HabitCheck
+from ferris_bridge.core.shield.trips import Alarm, Response
+from ferris_bridge.importers import open_policy
+
+YES, NO = np.ones(1, bool), np.zeros(1, bool)
+WILD = Fault(Code.REPORTED, detail="wild")
+PER_COMMAND = 0.01 * 0.25
+"""How far the backup's targets lie from standing, for each unit of its command."""
+CREEP = 0.15
+
+
+@pytest.fixture(scope="module")
+def source(go2, tmp_path_factory):
+    return open_policy(write_policy(tmp_path_factory.mktemp("backup"), kp=44, kd=0.7), go2)
+
+
+@pytest.fixture
+def toy(go2, source):
+    return Toy(go2, backup=source)
+
+
+def offset(toy, seconds=0.02):
+    """Of the last targets, in units of the backup's command."""
+    return (toy.run(seconds)[-1, 0, 0] - toy.robot.stand_pose[0]) / PER_COMMAND
+
+
+def tilted(angle):
+    return rotations.from_rotation_vector(np.array([angle, 0.0, 0.0]))
+
+
+@pytest.mark.parametrize("response", [Response.CATCH, Response.CATCH_OR_DAMP])
+def test_a_catch_is_at_once_and_the_robot_steps_halts_and_lies_down(toy, response):
+    shield = toy.shield
+    toy.policy = lambda now: toy.robot.stand_pose + 0.05
+    assert (shield.caught[0], shield.catches[0], shield.policy_runs()[0]) == (False, 0, True)
+    toy.run(0.1)
+    shield.trip(Alarm(response, WILD))
+    assert (toy.mode, toy.fault, shield.in_charge()) == (Mode.SIT, "wild", "backup")
+    assert offset(toy) == pytest.approx(CREEP, abs=1e-3)
+    assert (toy.allowed.kp[0, 0], toy.allowed.kd[0, 0]) == (44, 0.7)
+    assert offset(toy, 0.96) == pytest.approx(CREEP, abs=1e-3)
+    assert offset(toy, 0.06) == pytest.approx(0.0, abs=1e-3)
+    toy.run(toy.robot.safety.stop_s - 0.1)
+    assert (shield.in_charge(), shield.policy_runs()[0]) == ("backup", False)
+    toy.run(0.1)
+    assert shield.in_charge() == "sit"
+    toy.run(3.0)
+    assert (toy.mode, shield.catches[0]) == (Mode.FAULT, 1)
+    assert shield.reset() is shield.stand() is shield.walk() is None
+    assert toy.run(3.0)[-1, 1].tolist() == toy.robot.walk_gains.kp.tolist()
+    assert shield.in_charge() == "default"
+
+
+def test_the_policy_that_was_caught_can_do_no_more_harm(toy):
+    toy.policy = lambda now: np.full(12, np.nan)
+    toy.run(0.02)
+    assert (toy.shield.in_charge(), toy.shield.faults[0].code) == ("backup", Code.TARGET_NOT_FINITE)
+    toy.shield.trip(Alarm(Response.CATCH, WILD))
+    assert offset(toy, 0.5) == pytest.approx(CREEP, abs=1e-3)
+    assert toy.shield.catches[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("response", "in_charge"),
+    [
+        (Response.SIT, "backup"),
+        (Response.SIT_UNAIDED, "sit"),
+        (Response.CATCH_OR_DAMP, "damping"),
+        (Response.DAMP, "damping"),
+        (Response.ESTOP, "damping"),
+    ],
+)
+def test_what_takes_the_legs_from_the_backup(toy, response, in_charge):
+    toy.shield.trip(Alarm(Response.CATCH, WILD))
+    toy.shield.trip(Alarm(response, WILD))
+    assert toy.shield.in_charge() == in_charge
+
+
+@pytest.mark.parametrize(
+    ("response", "in_charge"), [(Response.CATCH, "sit"), (Response.CATCH_OR_DAMP, "damping")]
+)
+def test_a_robot_that_no_policy_moves_is_not_caught(go2, source, response, in_charge):
+    toy = Toy(go2, Mode.STAND, backup=source)
+    toy.shield.trip(Alarm(response, WILD))
+    assert (toy.shield.in_charge(), toy.shield.caught[0]) == (in_charge, False)
+
+
+def test_a_robot_that_gets_up_is_not_caught(toy):
+    toy.shield.modes.phase[:] = Phase.GET_UP
+    toy.shield.trip(Alarm(Response.CATCH, WILD))
+    assert not toy.shield.caught[0]
+
+
+def test_a_catch_cuts_a_blend_or_a_switch_short(go2, source):
+    toy = Toy(go2, Mode.STAND, backup=source)
+    toy.shield.walk()
+    toy.run(0.06)
+    toy.shield.change_policy(toy.now, 0, YES)
+    toy.shield.trip(Alarm(Response.CATCH, WILD))
+    assert toy.run(0.02)[0, 1, 0] == 44
+
+
+@pytest.mark.parametrize(("hoist", "in_charge"), [(None, "sit"), (Hoist(), "damping")])
+def test_a_backup_that_fails_loses_the_legs_as_a_policy_without_one_would(
+    go2, source, hoist, in_charge
+):
+    toy = Toy(replace(go2, hoist=hoist), backup=source)
+    toy.shield.catcher.backup.policy.step = lambda *_, **__: np.full((1, 12), np.nan)
+    toy.shield.trip(Alarm(Response.CATCH, WILD))
+    assert np.isfinite(toy.run(0.02)).all()
+    assert toy.shield.in_charge() == in_charge
+
+
+def test_a_biped_stays_on_its_backup_until_it_hangs(go2, source):
+    toy = Toy(replace(go2, hoist=Hoist()), backup=source)
+    toy.ages["policy"] = 1.0
+    toy.run(5.0)
+    assert (toy.mode, toy.shield.in_charge()) == (Mode.SIT, "backup")
+    assert toy.shield.hoisted() is None
+    assert toy.mode is Mode.FAULT
+
+
+@pytest.mark.parametrize(("lost", "in_charge"), [("encoder", "backup"), ("joints", "damping")])
+def test_the_backup_gets_a_robot_down_that_has_lost_a_sensor(toy, lost, in_charge):
+    if lost == "encoder":
+        toy.set("position", 3, np.nan)
+        toy.ages["joints"] = 0.1
+    else:
+        toy.ages["joints"] = 0.101
+    toy.run(0.4)
+    assert toy.shield.in_charge() == in_charge
+
+
+def test_the_backup_is_not_blamed_for_the_policys_time_at_a_stop(toy):
+    toy.spoil = lambda sensors: sensors.position.__setitem__((0, 3), toy.rng.normal(1.06, 1e-3))
+    toy.run(0.34)
+    assert (toy.shield.in_charge(), toy.shield.faults[0].code) == ("backup", Code.HARD_STOP)
+    toy.run(0.2)
+    assert toy.shield.in_charge() == "damping"
+
+
+def test_gains_of_the_backup_that_the_driver_would_refuse_forbid_walking(go2, source):
+    toy = Toy(go2, Mode.STAND, backup=source)
+    toy.shield.gain_limits = GainLimits(kp=[43.0] * 12)
+    assert toy.shield.walk().startswith("the backup: ")
+
+
+@pytest.mark.parametrize(
+    ("factor", "risk", "caught"), [(1, 1, False), (1, 1.1, True), (2, 2, False)]
+)
+def test_a_fresh_forecast_of_a_fall_is_a_catch(go2, source, factor, risk, caught):
+    toy = Toy(with_safety(go2, catch_factor=factor), backup=source)
+    toy.shield.forecasts.offer(toy.now - 0.02, forecast_of(go2, risk=risk))
+    toy.run(0.02)
+    assert (toy.fault, toy.shield.forecast) == (None, None)
+    toy.shield.forecasts.offer(toy.now, forecast_of(go2, risk=risk))
+    toy.run(0.02)
+    assert toy.shield.faults[0] == (Fault(Code.FALL_FORECAST) if caught else None)
+    assert toy.shield.caught[0] == caught
+
+
+@pytest.mark.parametrize(
+    ("traits", "factors"),
+    [
+        ({}, (2.0, 2.0)),
+        ({"sees": True}, (3.0, 6.0)),
+        ({"motion_s": 5.0}, (3.0, 6.0)),
+        ({"has_channels": True}, (2.0, 6.0)),
+    ],
+)
+def test_a_policy_that_rightly_moves_boldly_is_given_more_room(go2, traits, factors):
+    robot = with_safety(go2, catch_factor=2)
+    assert Controller("a", robot, go2.walk_gains, **traits).catch_factors == factors
+
+
+def leap(toy, by_rad):
+    toy.policy = lambda now: toy.robot.stand_pose + by_rad
+    toy.run(0.02)
+    return toy.shield.faults[0] and toy.shield.faults[0].code
+
+
+@pytest.mark.parametrize(
+    "excuse", ["", "switch", "stand-in", "compensation", "command", "command in sit", "slowed"]
+)
+def test_targets_may_leap_only_for_a_reason_that_the_shield_knows(toy, go2, excuse):
+    shield = toy.shield
+    if excuse == "switch":
+        shield.change_policy(toy.now, 0, YES)
+    elif excuse == "stand-in":
+        toy.set("velocity", 0, np.nan)
+    elif excuse == "compensation":
+        shield.forecasts.offer(toy.now, forecast_of(go2, compensates=True))
+    elif excuse == "command in sit":
+        shield.sit()
+    elif excuse == "slowed":
+        shield.trip(Alarm(Response.SLOW, WILD))
+        toy.run(0.02)
+    shield.command[0, 0] = 0.12 * (excuse in ("command", "command in sit", "slowed"))
+    caught = excuse in ("", "command in sit", "slowed")
+    assert leap(toy, 0.2) == (Code.TARGETS_LEAP if caught else None)
+
+
+def test_steady_compensation_excuses_no_leap(toy, go2):
+    for by_rad in [0.0] * 20 + [0.2]:
+        toy.shield.forecasts.offer(toy.now, forecast_of(go2, compensates=True))
+        code = leap(toy, by_rad)
+    assert (code, toy.shield.delay.compensated[0]) == (Code.TARGETS_LEAP, True)
+
+
+@pytest.mark.parametrize(("age_s", "code"), [(0.0, Code.TARGETS_FROZEN), (0.01, None)])
+def test_only_new_targets_can_repeat(toy, age_s, code):
+    toy.shield.command[0, 0] = 0.5
+    toy.trot(0.05)
+    toy.run(0.5)
+    toy.ages["policy"] = age_s
+    assert [leap(toy, 0.0) for _ in range(6)][-1] == code
+
+
+def test_a_lean_is_measured_from_the_usual_posture_and_ahead_by_the_gyro(go2):
+    check, both = BalanceCheck(2), np.ones(2, bool)
+    assert not check.lean_rad.any()
+
+    def judge(factor=1.0, among=both, **state):
+        sensors = snapshot(go2, **state).sensors
+        return alarms(check.update(1e-9, sensors, None, np.full(2, factor), among))
+
+    assert judge(orientation=tilted(0.55)) == []
+    fault = Fault(Code.LOSING_BALANCE, value=pytest.approx(2 * np.sin(0.28)), limit=0.55)
+    assert judge(orientation=tilted(0.56)) == [(Response.CATCH, fault)]
+    assert judge(1.5, orientation=tilted(0.84)) == []
+    assert judge(1.5, orientation=tilted(0.86))[0][1].limit == pytest.approx(0.825)
+    assert judge(orientation=tilted(0.4), angular_velocity=[-4, 0, 0]) == []
+    assert judge(orientation=tilted(0.4), angular_velocity=[4, 0, 0])
+    assert judge(among=~both, orientation=tilted(0.9), angular_velocity=[20, 0, 0]) == []
+    assert judge(orientation=tilted(0.9)) == []  # it began to walk on that slope
+    sensors = snapshot(go2, orientation=tilted(0.9)).sensors
+    assert alarms(check.update(DT, sensors, forecast_of(go2, 2, risk=9), np.ones(2), ~both)) == []
+
+
+class Habit:
+    """The second of two policies."""
+
+    def __init__(self, settle=17):
+        self.check, self.targets = HabitCheck(12, 2), np.zeros(12)
+        for _ in range(settle):
+            self.move(0.0)
+
+    def move(self, by_rad, command=0.0, lean_rad=0.0, factor=1.0, among=True, dt=DT):
+        self.targets = self.targets + by_rad
+        commands = np.array([np.zeros(3), np.zeros(3) + command])
+        trips = self.check.update(
+            dt, np.array([np.zeros(12), self.targets]), np.ones(2, bool), commands,
+            np.array([0.0, lean_rad]), np.full(2, factor), np.array([True, among]),
+        )  # fmt: skip
+        return alarms(trips)
+
+    def limit_rad(self, **state):
+        ((response, fault),) = self.move(one(0, -60.0, 0.0), **state)
+        assert (response, fault.code, fault.value) == (Response.CATCH, Code.TARGETS_LEAP, 5.0)
+        return pytest.approx(fault.limit)
+
+
+def test_the_limit_of_a_leap_grows_with_habit_lean_and_change_of_command():
+    assert Habit().limit_rad() == 0.12
+    assert Habit().limit_rad(lean_rad=0.2, factor=3.0) == 3 * 0.22
+    habit = Habit()
+    assert habit.move(0.119, dt=1e-9) == habit.move(0.0, dt=5.0) == []
+    assert habit.limit_rad() == 0.12 + 1.6 * 0.119 / math.e
+    habit, command = Habit(), np.array([0.3, -0.2, 0.0])
+    habit.move(0.0, command)
+    assert habit.limit_rad(command=command, dt=0.1) == 0.12 + 0.5 / math.e
+    assert Habit().move(0.121)
+    assert Habit().move(1.0, among=False) == []
+
+
+def test_a_policy_has_a_quarter_of_a_second_to_settle_and_its_first_leap_is_no_habit():
+    assert Habit(16).move(1.0) == []
+    for unsettle in (
+        lambda h: h.check.unsettle(np.array([False, True])),
+        lambda h: h.move(0, among=False),
+    ):
+        habit = Habit()
+        unsettle(habit)
+        assert [habit.move(by_rad) for by_rad in [1.0] + [0.0] * 16] == [[]] * 17
+        assert habit.limit_rad() == 0.12
+    habit = Habit()
+    habit.move(0.1), habit.move(0.0, among=False), habit.move(0.0, dt=1e-3), habit.move(0.0, dt=0.3)
+    assert habit.limit_rad() == 0.12
+
+
+@pytest.mark.parametrize(
+    ("noise", "state", "steps"),
+    [
+        (0.01, {"command": np.array([0.0, 0.0, CREEP])}, 5),
+        (0.01, {"command": np.array([0.1, 0.1, 0.0])}, None),
+        (0.01, {"command": 1.0, "among": False}, None),
+        (0.0, {"command": 1.0}, None),
+    ],
+)
+def test_targets_that_were_changing_may_not_repeat_under_a_command(noise, state, steps):
+    habit = Habit()
+    for _ in range(12):
+        habit.move(noise, **state)
+    found = [habit.move(0.0, **state) for _ in range(5)]
+    frozen = Response.CATCH, Fault(Code.TARGETS_FROZEN, value=5 * DT)
+    assert found == [[]] * 4 + [[frozen] * bool(steps)]
+
+
+def test_the_backup_steps_at_its_own_rate_and_at_once_for_a_catch(go2, source):
+    backup, sensors, command = Backup(source, go2, 1), at_rest(go2), np.zeros((1, 3))
+    assert backup.targets.tolist() == [go2.stand_pose.tolist()]
+
+    def steps(now):
+        backup.act(now, sensors, command, YES, None)
+        return backup.policy.io.steps[0]
+
+    assert [steps(now) for now in (1.0, 1.013, 1.015, 1.028)] == [1, 1, 2, 2]
+    backup.catch()
+    assert steps(1.028) == 3
+
+
+def test_the_backup_steps_for_a_second_after_a_catch_or_a_command(go2, source):
+    backup, sensors = Backup(source, go2, 1), at_rest(go2)
+
+    def act(now, vx=0.0, caught=YES):
+        stepping = backup.act(now, sensors, np.array([[vx, 0.0, 0.0]]), caught, None)
+        return stepping[0], pytest.approx(backup.targets[0, 0] / PER_COMMAND, abs=1e-4)
+
+    assert act(1.0, caught=NO) == (False, CREEP)
+    assert [act(now) for now in (2.0, 2.98, 3.0)] == [(True, CREEP), (True, CREEP), (False, 0.0)]
+    assert [act(4.0, 0.5), act(4.98), act(5.0)] == [(True, 0.5), (True, CREEP), (False, 0.0)]
+    backup.watch(6.0, sensors, backup.targets, YES, YES)
+    assert act(7.0) == (False, 0.0)
+    backup.watch(8.0, sensors, backup.targets, YES, NO)
+    assert act(9.0) == (True, CREEP)
+
+
+def test_a_waiting_backup_takes_the_targets_that_were_sent_for_its_own(go2, source):
+    backup, sensors = Backup(source, go2, 1), at_rest(go2)
+    io, sent = backup.policy.io, go2.stand_pose[None] + 0.5
+    for now in 1.0, 1.005, 1.02:
+        backup.watch(now, sensors, sent, YES, NO)
+    assert (io.steps[0], io.last_action[0, 0]) == (2, pytest.approx(2.0))
+    assert backup.policy.inputs["obs"][0] == pytest.approx([0, 0, CREEP])
+    backup.watch(1.04, sensors, sent + 1, YES, YES)
+    assert io.last_action[0, 0] == pytest.approx(2.0)
+    backup.watch(1.06, sensors, sent, NO, NO)
+    assert (io.steps[0], io.last_action[0, 0]) == (0, 0.0)
+    backup.watch(1.061, sensors, sent, YES, NO)
+    assert io.steps[0] == 1
+
+
+def test_the_shield_keeps_its_backup_up_to_date(toy):
+    toy.policy = lambda now: toy.robot.stand_pose + 0.05
+    toy.run(0.1)
+    assert toy.shield.catcher.backup.policy.io.last_action[0] == pytest.approx(np.full(12, 0.2))
+
+
+@pytest.fixture
+def rig(go2, source, tmp_path):
+    robot = replace(with_safety(go2, timeout_s=0.125), hardware={"driver": "go2"})
+    return Rig(robot, open_policy(write_policy(tmp_path), go2), backup=source).step().walking()
+
+
+def test_the_stage_tells_of_a_catch_and_is_ready_without_its_policy(rig):
+    assert rig.sent["selection"][-1].has_legs
+    rig.policy = False
+    assert rig.step(6).code is Code.SILENT
+    assert (rig.sent["controller"][-1], rig.sent["gains"][-1][0]) == ("backup", 44)
+    assert (rig.sent["selection"][-1].has_legs, rig.stage.ready(rig.now, 0.0)) == (False, True)
+    rig.now += 0.001
+    rig.offer()
+    assert not rig.stage.loop.step_due(rig.now)  # the backup keeps its own time
+
+
+def test_refused_targets_are_caught_under_their_own_name(rig):
+    rig.digest = "policy:0123456789abcdef"
+    assert (rig.step(6).code, rig.sent["controller"][-1]) == (Code.OTHER_POLICY, "backup")
+
+
+def test_each_step_is_reported_to_the_forecast(rig):
+    loop = rig.stage.loop
+    rig.shield.delay.assume(np.array([0.03]))
+    rig.stage.operators.arbiter.offer("cmd_vel", rig.now, 0.5, 0.0, 0.0)
+    rig.imu_age_s = 0.05
+    report = rig.step().stage.loop.report()
+    assert (report.now, report.period_s, report.delay_s[0]) == (rig.now, 0.02, 0.03)
+    assert report.reading.tolist() == at_rest(rig.robot).as_rows().tolist()
+    assert (report.missing.sum(), report.walking[0], report.caught[0]) == (10, True, False)
+    assert report.targets is loop.allowed.targets
+    assert rig.shield.command.tolist() == [[0.5, 0, 0]]
+    rig.shield.delay.period_s = 0.01
+    assert loop.report().period_s == 0.01
+
+
+def test_no_delay_is_measured_from_stand_ins(rig):
+    sent, observed = [], []
+    rig.shield.delay.sent = lambda *_: sent.append(rig.now) or STEP_S / 2
+    rig.shield.delay.observe = lambda _, __, sound: observed.append(sound[0])
+    rig.step()
+    rig.joints_age_s = 0.05
+    rig.step()
+    rig.stage.loop._observe_at = rig.now
+    rig.step()
+    assert (len(sent), observed) == (1, [True, True, False])

@@ -1,0 +1,424 @@
+"""What the shield makes of the ground: halting on stairs, hanging, being held, a planted leg."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from snapshots import DT, KP, Feed, alarms, one, snapshot, with_safety
+from test_getting_up import Faller
+from test_shield_stage import Rig
+from tiny_policies import at_rest, write_policy
+from toy_robot import Toy
+
+from ferris_bridge.core import rotations
+from ferris_bridge.core.control.controllers import Controller
+from ferris_bridge.core.control.modes import Mode
+from ferris_bridge.core.control.policy_stage import PolicyStage
+from ferris_bridge.core.control.selection import Selection
+from ferris_bridge.core.control.shield_loop import SensorSample
+from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.ground_plane import GroundPlane
+from ferris_bridge.core.policy import Policy
+from ferris_bridge.core.robot import Hoist
+from ferris_bridge.core.shield.checks.following import FollowingCheck
+from ferris_bridge.core.shield.checks.support import SupportCheck, footing_of
+from ferris_bridge.core.shield.trips import Alarm, Response
+from ferris_bridge.importers import open_policy
+
+CORNERS = np.array([[0.2, 0.15, -0.3], [0.2, -0.15, -0.3], [-0.2, 0.15, -0.3], [-0.2, -0.15, -0.3]])
+
+
+class Legs:
+    """Four feet whose heights and loads a test sets."""
+
+    joints, weight_n = np.arange(12).reshape(4, 3), 100.0
+
+    def __init__(self):
+        self.heights_m, self.load = np.zeros(4), np.full(4, 0.25)
+
+    def solve(self, position, up):
+        self.up = up
+        return np.tile(CORNERS + np.outer(self.heights_m, [0, 0, 1]), (len(position), 1, 1)), 0, 0
+
+    def forces(self, effort, *jacobians):
+        return -self.up * np.reshape(self.load, (-1, 4, 1)) * self.weight_n
+
+
+def sloping(angle):
+    return CORNERS[:, 0] * np.tan(angle)
+
+
+def twisted(by_m):
+    return by_m * np.array([1, -1, -1, 1])
+
+
+@pytest.fixture(scope="module")
+def source(go2, tmp_path_factory):
+    return open_policy(write_policy(tmp_path_factory.mktemp("policy")), go2)
+
+
+def walker(robot, heights_m=0.0, **options):
+    legs = Legs()
+    toy = Toy(robot, legs=legs, **options)
+    legs.heights_m, toy.legs = legs.heights_m + heights_m, legs
+    return toy
+
+
+def test_the_plane_through_the_feet_has_their_slope_and_unevenness():
+    plane, points = GroundPlane(1), CORNERS[None].copy()
+    points[0, :, 2] += sloping(0.3) + twisted(0.02)
+    plane.update(points, np.ones((1, 4)), 0.02)
+    assert (plane.slope_rad[0], plane.unevenness_m[0]) == pytest.approx((0.3, 0.02), rel=0.01)
+    plane.update(0 * points, np.eye(4)[:1], 0.02)  # one foot tells nothing
+    assert plane.slope_rad[0] == pytest.approx(0.3, rel=0.01)
+
+
+def test_the_feet_are_placed_along_the_worlds_axes(go2):
+    turn = rotations.from_rotation_vector(np.array([0.0, 0.3, 0.0]))
+    footing = footing_of(Legs(), snapshot(go2, orientation=turn))
+    assert footing.soles[1] == pytest.approx(rotations.rotate(turn, CORNERS))
+    assert footing.load == pytest.approx(np.full((2, 4), 0.25))
+
+
+@pytest.mark.parametrize(
+    ("heights_m", "stays"),
+    [
+        (sloping(0.19), False),
+        (sloping(0.21), True),
+        (twisted(0.024), False),
+        (twisted(0.026), True),
+    ],
+)
+@pytest.mark.parametrize("request_", ["sit", "stand"])
+def test_the_policy_keeps_the_legs_on_ground_that_would_tip_the_robot(
+    go2, heights_m, stays, request_
+):
+    toy = walker(go2, heights_m)
+    shield, stop_s = toy.shield, go2.safety.stop_s
+    getattr(shield, request_)()
+    toy.run(stop_s - 0.02)
+    assert (shield.halt.held[0], shield.speed_scale[0], toy.warning) == (False, 1.0, None)
+    toy.run(0.08)
+    assert shield.halt.held[0] == stays
+    toy.run(3.0)
+    assert (shield.in_charge() == "default", toy.fault) == (stays, None)
+    assert shield.speed_scale[0] == (go2.safety.slow_share if stays else 1.0)
+    if stays:
+        ground = shield._support.ground
+        extra = pytest.approx(
+            (np.degrees(ground.slope_rad[0]), 100 * ground.unevenness_m[0]), 0.1, 0.1
+        )
+        assert shield.alarm() == Alarm(Response.WARN, Fault(Code.CANNOT_SIT, extra=extra))
+
+
+@pytest.mark.parametrize(("load", "stays"), [(0.06, False), (0.08, True)])
+def test_a_foot_in_the_air_tells_nothing_of_the_ground(go2, load, stays):
+    toy = walker(go2, np.array([0.0, 0.0, 0.0, 0.0]))
+    toy.legs.heights_m[0], toy.legs.load[0] = 0.2, load
+    toy.shield.sit()
+    toy.run(3.0)
+    assert toy.shield.halt.held[0] == stays
+
+
+def held(go2, command=0.0, **options):
+    toy = walker(go2, sloping(0.4), **options)
+    toy.shield.command[0, 0] = command
+    toy.shield.sit()
+    toy.run(2.0)
+    return toy
+
+
+def level(toy):
+    toy.legs.heights_m[:] = 0.0
+    toy.shield.review()
+    toy.shield._support.ground.forget(slice(None))
+
+
+def test_it_lies_down_once_the_ground_has_allowed_it_for_a_while(go2):
+    toy = held(go2)
+    level(toy)
+    toy.run(0.28)
+    assert (toy.shield.in_charge(), toy.shield.halt.held[0]) == ("default", True)
+    toy.run(0.06)
+    assert (toy.shield.in_charge(), toy.shield.halt.held[0]) == ("sit", False)
+    assert not toy.shield.halt.driveable[0]
+
+
+def test_it_may_be_driven_once_the_command_was_let_go_and_until_it_is_clear_of_the_stairs(go2):
+    toy = held(go2, command=0.5)
+    halt = toy.shield.halt
+    for toy.shield.command[0, 0], driveable in (0.5, False), (0.0, True), (0.5, True):
+        toy.run(0.04)
+        assert halt.driveable[0] == driveable
+    level(toy)
+    toy.run(0.98)
+    assert halt.driveable[0]
+    toy.run(0.06)
+    assert not halt.driveable[0]
+    toy.run(go2.safety.stop_s - 0.1)
+    assert toy.shield.in_charge() == "default"
+    toy.run(0.1)
+    assert toy.shield.in_charge() == "sit"
+
+
+def test_a_command_that_was_never_let_go_does_not_keep_it_up(go2):
+    toy = held(go2, command=0.5)
+    level(toy)
+    toy.run(0.4)
+    assert toy.shield.in_charge() == "sit"
+
+
+def test_a_robot_that_stands_on_stairs_walks_on_and_judges_the_next_halt_anew(go2):
+    toy = walker(go2, sloping(0.4))
+    toy.shield.stand()
+    toy.run(2.0)
+    assert toy.shield.walk() is None
+    toy.run(0.06)
+    assert (toy.mode, toy.warning, toy.shield.halt.driveable[0]) == (Mode.WALK, None, False)
+    toy.legs.heights_m[:] = sloping(0.1)
+    toy.shield.sit()
+    toy.run(0.04)
+    assert toy.shield._support.ground.slope_rad[0] == pytest.approx(0.1, abs=0.02)
+    toy.legs.heights_m[:] = sloping(0.6)
+    toy.run(0.2)
+    assert not toy.shield.halt.held[0]
+
+
+def test_a_robot_without_its_joints_readings_does_not_stay_up_on_their_word(go2):
+    toy = held(with_safety(go2, timeout_s=0.5))
+    toy.ages["joints"] = 0.05
+    toy.run(0.4)
+    assert toy.shield.in_charge() == "sit"
+
+
+def test_the_backup_too_halts_on_stairs_and_is_driven_slowly(go2, source):
+    toy = walker(go2, sloping(0.4), backup=source)
+    toy.shield.command[0, 0] = 20.0
+    toy.shield.trip(Alarm(Response.CATCH, Fault(Code.NO_TARGETS)))
+    assert toy.run(4.0)[-1, 0, 0] == pytest.approx(0.0, abs=1e-4)
+    toy.shield.command[0, 0] = 0.0
+    toy.run(0.04)
+    toy.shield.command[0, 0] = 20.0
+    assert toy.run(0.1)[-1, 0, 0] == pytest.approx(0.0025 * 9 * go2.safety.slow_share, abs=1e-4)
+
+
+def test_the_policys_node_is_told_that_it_may_be_driven(go2, source):
+    robot = replace(with_safety(go2, timeout_s=0.125), hardware={"driver": "go2"})
+    legs = Legs()
+    rig = Rig(robot, replace(source, legs=lambda: legs)).step().walking()
+    legs.heights_m[:] = sloping(0.4)
+    rig.ask("sit")
+    assert rig.step(60).sent["selection"][-1] == Selection(has_legs=True, driveable=True)
+    for robot_, legs_ in (replace(robot, feet=()), source.legs), (robot, None):
+        assert Rig(robot_, replace(source, legs=legs_)).shield._support._legs is None
+
+
+@pytest.mark.parametrize(
+    ("mode", "has_legs", "driveable", "driving", "command"),
+    [
+        ("sit", False, False, Mode.SIT, 1.0),
+        ("sit", True, False, Mode.WALK, 0.0),
+        ("stand", True, True, Mode.WALK, 1.0),
+        ("fault", True, False, Mode.FAULT, 1.0),
+        ("walk", True, False, Mode.WALK, 1.0),
+    ],
+)
+def test_a_policy_that_keeps_the_legs_runs_on_and_obeys_only_if_told(
+    go2, source, mode, has_legs, driveable, driving, command
+):
+    stage = PolicyStage(go2, {"default": Policy(source, go2)}, 0.0)
+    stage.on_mode(mode)
+    stage.on_selection(Selection(has_legs=has_legs, driveable=driveable))
+    stage.operators.arbiter.offer("cmd_vel", 0.0, 1.0, 0.0, 0.0)
+    assert (stage.driving_mode, stage.command(0.0)[0]) == (driving, command)
+
+
+def test_the_policys_node_mends_its_readings_by_its_own_targets_and_the_forecast(go2, source):
+    stage = PolicyStage(go2, {"default": Policy(source, go2)}, 0.0)
+    assert stage.forecast is None
+    stage.operators.arbiter.offer("cmd_vel", 0.0, 4.0, 0.0, 0.0)
+    stage.on_mode("walk")
+
+    def read(now, **changes):
+        sample = SensorSample(at_rest(go2, **changes), *np.zeros((3, 1)))
+        return stage.read(now, sample)
+
+    broken = one(0, np.nan, go2.stand_pose)
+    assert read(0.0, position=broken).position[0, 0] == 0.0
+    stage.step(0.02, at_rest(go2), 0.0)
+    assert read(0.1, position=broken).position[0, 0] == pytest.approx(0.01)
+    for mode, w in ("walk", 1.0), ("passive", 0.8):
+        stage.on_mode(mode)
+        assert read(0.12, orientation=[0.8, 0.6, 0, 0]).orientation[0, 0] == w
+    stage.forecasts.offer(0.2, "fresh")
+    stage._readings.update = lambda *arguments: arguments[4]
+    assert read(0.22) == stage.forecast == "fresh"
+
+
+class Support:
+    """The second of two robots; the first stands."""
+
+    def __init__(self, robot):
+        self.robot, self.legs = robot, Legs()
+        self.check = SupportCheck(robot, self.legs, 2)
+
+    def run(self, steps, load, speed=0.0, getting_up=False, **changes):
+        """The first step at which it hangs or trips."""
+        self.legs.load = np.array([[0.25] * 4, [load / 4] * 4])
+        step = snapshot(self.robot, velocity=one(7, -speed), **changes)
+        step = replace(step, getting_up=np.array([False, getting_up]))
+        for number in range(1, steps + 1):
+            self.alarms = alarms(self.check.review(step))
+            if self.alarms or self.check.hangs[1]:
+                return number
+        return None
+
+
+@pytest.fixture(scope="module")
+def biped(go2):
+    return replace(with_safety(go2, lifted_s=0.25), hoist=Hoist())
+
+
+@pytest.mark.parametrize(
+    ("before", "load", "speed", "hangs"),
+    [
+        (0.56, 0.14, 1.6, True),
+        (0.54, 0.14, 1.6, False),
+        (0.56, 0.16, 1.6, False),
+        (0.56, 0.14, 1.4, False),
+    ],
+)
+def test_a_biped_hangs_if_it_has_stood_and_now_kicks_without_load(
+    biped, before, load, speed, hangs
+):
+    support = Support(biped)
+    assert (support.check.hangs[1], support.check.stands[1]) == (False, False)
+    assert support.run(100, before, speed) is None
+    assert support.check.stands[1] == (before > 0.55)
+    assert bool(support.run(200, load, speed)) == hangs
+
+
+def test_hanging_takes_its_time_by_fresh_readings_and_damping_forgets_it(biped):
+    support = Support(biped)
+    support.run(100, 1.0, 3.0)
+    assert support.run(100, 0.0, 3.0, joints_age_s=2 * DT) is None
+    assert support.run(100, 0.0, 3.0, joints_age_s=DT) == 40
+    support.run(1, 0.0, 3.0, powered=False)
+    assert support.run(100, 0.0, 3.0) is None
+    never = Support(replace(with_safety(biped, lifted_s=None)))
+    assert never.run(100, 1.0, 3.0) is never.run(200, 0.0, 3.0) is None
+
+
+def test_getting_up_ends_when_the_legs_find_no_ground(go2):
+    support = Support(go2)
+    assert support.run(70, 0.0, getting_up=True) is support.run(1, 0.0) is None
+    assert support.run(200, 0.0, getting_up=True) == 77
+    assert support.alarms == [(Response.DAMP, Fault(Code.NO_SUPPORT, value=77 * DT, limit=1.2))]
+    assert support.run(200, 0.0) is support.run(200, 0.2, getting_up=True) is None
+
+
+def test_the_shield_damps_a_robot_that_is_held_while_it_gets_up(ferris):
+    toy = Faller(ferris).roll(3.0)
+    toy.shield._support._legs = legs = Legs()
+    legs.load[:] = 0.0
+    assert toy.shield.get_up() is None
+    toy.run(1.5)
+    assert (toy.mode, toy.code) == (Mode.FAULT, Code.NO_SUPPORT)
+
+
+def hang(toy, seconds=1.0):
+    toy.legs.load[:] = 0.0
+    toy.set("velocity", 7, 3.0)
+    return toy.run(seconds)
+
+
+@pytest.mark.parametrize(("request_", "mode"), [("walk", Mode.STAND), ("sit", Mode.SIT)])
+def test_hanging_legs_are_stilled_and_balance_again_on_the_ground(biped, request_, mode):
+    toy = walker(biped)
+    toy.trot(0.2)
+    getattr(toy.shield, request_)()
+    toy.run(1.0)
+    rows = hang(toy, 4.0)
+    assert (toy.mode, toy.fault, toy.shield.policy_runs()[0]) == (mode, None, False)
+    assert toy.shield.alarm() == Alarm(Response.WARN, Fault(Code.HANGS))
+    assert np.abs(np.diff(rows[40:, 0], axis=0)).max() < 0.01
+    assert rows[-1, 0] == pytest.approx(biped.stand_pose)
+    toy.legs.load[:] = 0.25
+    toy.run(0.5)
+    assert (toy.mode, toy.shield.policy_runs()[0], toy.warning) == (mode, True, None)
+
+
+def test_stilled_legs_start_from_where_they_are(biped):
+    toy = walker(biped)
+    toy.policy = lambda now: biped.stand_pose + 0.1
+    toy.stuck[:] = True
+    toy.run(1.0)
+    hang(toy, 0.7)
+    assert toy.allowed.targets[0] == pytest.approx(biped.stand_pose, abs=0.01)
+
+
+@pytest.mark.parametrize("caught", [False, True])
+def test_only_a_policy_that_runs_or_the_backup_gets_the_legs_back(biped, source, caught):
+    toy = walker(biped, backup=source)
+    toy.run(0.5)
+    if caught:
+        toy.shield.trip(Alarm(Response.CATCH, Fault(Code.NO_TARGETS)))
+    hang(toy)
+    toy.ages["policy"], toy.legs.load[:] = 1.0, 0.25
+    toy.run(0.5)
+    assert toy.shield.in_charge() == ("backup" if caught else "stand")
+
+
+def test_a_stop_ends_the_stilling(biped):
+    toy = walker(biped)
+    toy.run(0.5)
+    hang(toy)
+    toy.shield.estop()
+    toy.legs.load[:] = 0.25
+    toy.run(0.1)
+    assert toy.shield.reset() is toy.shield.stand() is None
+    toy.run(1.0)
+    assert (toy.shield.in_charge(), toy.warning) == ("stand", None)
+
+
+@pytest.mark.parametrize("caught", [False, True])
+def test_a_clip_may_leave_the_ground(biped, source, caught):
+    clip = Controller("clip", biped, biped.walk_gains, motion_s=9.0)
+    toy = walker(biped, others=[clip], backup=source)
+    toy.shield.change_policy(toy.now, 1, np.ones(1, bool))
+    toy.run(0.5)
+    if caught:
+        toy.shield.trip(Alarm(Response.CATCH, Fault(Code.NO_TARGETS)))
+    hang(toy)
+    assert toy.shield.in_charge() == ("sit" if caught else "clip")
+
+
+@pytest.mark.parametrize(
+    ("load", "torque", "trips"), [(0.09, 3.1, True), (0.11, 3.1, False), (0.09, -2.9, False)]
+)
+def test_a_joint_may_stay_put_while_the_ground_holds_its_leg_or_little_pushes_it(
+    ferris, load, torque, trips
+):
+    legs = Legs()
+    legs.load[1] = load
+    feed = Feed(lambda robot, count: FollowingCheck(robot, count, legs), ferris)
+
+    def targets(now):
+        """It swings widely, and is for the most part held at `torque`."""
+        swinging = round(now / DT) % 32 < 4
+        return ferris.stand_pose + one(4, 2.0 * swinging or torque / KP)
+
+    def kp(now):
+        return np.full(12, KP)
+
+    state = {"targets": targets, "kp": kp}
+    found = feed.run(40, **state)
+    assert bool(found) == trips
+
+
+def test_a_catch_forgets_how_long_a_joint_has_been_still(ferris):
+    feed = Feed(FollowingCheck, ferris)
+    state = {"targets": lambda now: ferris.stand_pose + one(4, 0.5 * np.sin(4 * np.pi * now))}
+    first = feed.run(100, **state)
+    feed.check.forget(np.array([False, True]))
+    assert feed.run(100, **state) == first - 1
