@@ -2,37 +2,46 @@
 
 import argparse
 import json
+import os
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import fixtures
 from ferris_bridge.core.control.shield import Shield
-from ferris_bridge.core.robot import load_robot
-from ferris_bridge.importers import open_policy
 from ferris_bridge.runtime.cluster import connected
-from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.loop import NO_SAFEGUARDS
 from fixtures.campaign import FAULTS, HEALTHY, run_batch, summarise
-from fixtures.sabotage import NoShield
+from fixtures.sabotage import POLICY_FAULTS, NoShield
+from fixtures.walkers import WALKERS, open_walker
 
-BATCH = 6 * len(FAULTS)
+EACH = 6
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--robot", default="ferris")
-    parser.add_argument("--policy")
-    parser.add_argument("--batches", type=int, default=10, help=f"of {BATCH} episodes")
+    parser.add_argument("--walker", choices=WALKERS, default="ferris")
+    parser.add_argument("--policy-faults", action="store_true", help="and no broken sensors")
+    parser.add_argument("--batches", type=int, default=10, help=f"of {EACH} episodes a fault")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-shield", action="store_true")
     parser.add_argument("--healthy", action="store_true", help="the control: nothing is broken")
     parser.add_argument("--cluster", metavar="ADDRESS", help="of a Ray cluster")
     options = parser.parse_args()
-    model = RobotModel(load_robot(options.robot))
-    source = open_policy(options.policy, model.robot)
-    shield = NoShield if options.no_shield else Shield
-    kinds = (HEALTHY,) if options.healthy else FAULTS
-    job = partial(run_batch, model, source, BATCH, shield_class=shield, kinds=kinds)
+    data = os.environ.get("FERRIS_TEST_DATA")
+    kinds = POLICY_FAULTS if options.policy_faults else FAULTS
     seeds = range(options.seed, options.seed + options.batches)
-    with connected(options.cluster, [fixtures]) as cluster:
+    with tempfile.TemporaryDirectory() as folder, connected(options.cluster, [fixtures]) as cluster:
+        walker = open_walker(options.walker, Path(folder), Path(data) if data else None)
+        job = partial(
+            run_batch,
+            walker.model,
+            walker.source,
+            EACH * len(kinds),
+            shield_class=NoShield if options.no_shield else Shield,
+            kinds=(HEALTHY,) if options.healthy else kinds,
+            safeguards=NO_SAFEGUARDS if options.no_shield else walker.safeguards(),
+        )
         batches = cluster.map(job, seeds) if cluster else list(map(job, seeds))
     print(json.dumps(summarise(batches)))
 
