@@ -12,7 +12,7 @@ import typer
 from ferris_bridge.cli import common
 from ferris_bridge.cli.task import SetOption
 from ferris_bridge.core import InputError, World
-from ferris_bridge.train.plan import Plan, size_of
+from ferris_bridge.train.plan import Plan, Scoring, size_of
 
 if TYPE_CHECKING:
     from ferris_bridge.core.policy import PolicySource
@@ -80,11 +80,13 @@ def train(
     from ferris_bridge.cli.train_progress import PICTURES, draw_pictures, train_with_progress
     from ferris_bridge.core import load_robot
     from ferris_bridge.importers import open_policy
+    from ferris_bridge.migrations import checkpoints
     from ferris_bridge.sim.model import RobotModel
+    from ferris_bridge.tasks.biped import is_biped
     from ferris_bridge.tasks.continuing import continued_task
     from ferris_bridge.tasks.files import NO_RANGES, load_task, shipped_tasks, world_of
     from ferris_bridge.train.card import network_digest, publish, stored_task_path
-    from ferris_bridge.train.run_folder import Run, method_of
+    from ferris_bridge.train.run_folder import Run, method_of, plan_in
 
     if quick and steps:
         raise InputError("--quick sets the number of steps; give it or --steps, not both")
@@ -106,8 +108,9 @@ def train(
         common.err.print(
             f"note: left and right may differ in this policy, since {learned.asymmetry}"
         )
-    size = size_of(learned.definition.kind, chosen, quick, bool(start))
-    episodes = episodes or size.episodes
+    kind = "biped" if learned.gait and is_biped(model) else learned.definition.kind
+    size = size_of(chosen, "on" if start else kind, quick)
+    scoring = Scoring(episodes, episodes) if episodes else size.episodes
     plan = Plan(
         robot=model.robot.name,
         ranges=(learned.origin.ranges or name) if learned.definition.ranges else None,
@@ -120,7 +123,7 @@ def train(
         start=network_digest(start) if start else None,
     )
 
-    def command(place: Path, seed: int) -> str:
+    def command(place: Path, plan: Plan) -> str:
         """It names the run's own copy of a user's task file, which no later edit changes."""
         words: list[object] = ["ferris", "train", "--robot", robot, "--method", chosen]
         words += ["--from", start_from] * bool(start)
@@ -131,22 +134,26 @@ def train(
             named = learned.origin.ranges if plan.ranges else NO_RANGES
             words += ["--ranges", ranges or named] * bool(ranges or named)
             words += [word for setting in settings or () for word in ("--set", setting)]
-        words += ["--steps", plan.steps, "--robots", plan.robots, "--seed", seed]
+        words += ["--steps", plan.steps, "--robots", plan.robots, "--seed", plan.seed]
         return shlex.join(map(str, words + ["--harden", harden] * bool(harden)))
 
-    places = {
-        each: folder / f"seed_{each}" if seeds else folder
-        for each in range(seed, seed + (seeds or 1))
-    }
-    jobs = {place: (replace(plan, seed=s), command(place, s)) for s, place in places.items()}
-    cards = _on_cluster(cluster, jobs, learned, world, start, episodes) if cluster else {}
+    jobs = {}
+    for number in range(seed, seed + (seeds or 1)):
+        place = folder / f"seed_{number}" if seeds else folder
+        each = replace(plan, seed=number)
+        if not quick:
+            former = checkpoints.former_default_size(plan_in(place))
+            each = replace(each, steps=steps or former.get("steps", each.steps))
+            each = replace(each, robots=robots or former.get("robots", each.robots))
+        jobs[place] = each, command(place, each)
+    cards = _on_cluster(cluster, jobs, learned, world, start, scoring) if cluster else {}
     runs = []
     for place, (each, text) in jobs.items():
         if place not in cards:
             run = Run(place, each, model, world, threads, learned, start)
             train_with_progress(run)
             with common.progress("scoring", 1.0) as advance:
-                cards[place] = publish(run, text, episodes, threads, advance)
+                cards[place] = publish(run, text, scoring, threads, advance)
         files = {"policy": str(place / "policy")}
         files |= {} if start else {"teacher": str(place / "teacher")}
         if film and learned.gait:
@@ -206,7 +213,7 @@ def _on_cluster(
     task: "Task",
     world: World,
     start: "PolicySource | None",
-    episodes: int,
+    episodes: Scoring,
 ) -> dict[Path, dict[str, Any]]:
     """The cards of the runs that were new. One that has begun here is left to go on here."""
     from ferris_bridge.runtime.cluster import connected

@@ -12,6 +12,13 @@ def upgrade_plan(plan: dict[str, Any]) -> dict[str, Any]:
     return {"method": "ppo", "task": "walk", "harden": 0, "start": None} | plan
 
 
+def former_default_size(plan: dict[str, Any]) -> dict[str, int]:
+    """Those of a stored plan's sizes that were the defaults in 0.2, so that its command resumes."""
+    if plan.get("method") != "shac":
+        return {}
+    return {k: n for k, n in {"steps": 7_000_000, "robots": 128}.items() if plan.get(k) == n}
+
+
 def fingerprinted_values(nominal: Values) -> Values:
     """The values that a checkpoint's fingerprint covers.
 

@@ -105,6 +105,11 @@ def _stored(source: PolicySource, model: RobotModel) -> Draft:
     return draft
 
 
+def is_student(contract: Contract) -> bool:
+    """Whether `ferris train` has made it, and not another trainer."""
+    return bool(contract.latent or _our_clock(contract))
+
+
 def _our_clock(contract: Contract) -> Term | None:
     """That of a student of `ferris train`, whose feet follow it as the task's gait says."""
     terms = [term for spec in contract.inputs.values() for term in spec.terms]

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.diffsim.tracing import Scalar, Tensor, stop_gradient
+from ferris_bridge.diffsim.tracing import Scalar, Tensor
 from ferris_bridge.tasks.definition import HEIGHT
 from ferris_bridge.tasks.gait import Gait
 from ferris_bridge.tasks.state import StepState
 
 _KNEE = 0.03  # an error costs in proportion above this, and as its square below
 _NEAR_GROUND = 0.03  # of the standing height
-_LOADED = 0.1  # of the robot's weight
+_SKIDDING = 0.15  # of the standing height: `skid` fades over this, about the ground
 _LIMIT_MARGIN_RAD = 0.05
 
 
@@ -81,9 +81,9 @@ def slip(state: WalkState) -> Scalar:
 
 
 def skid(state: WalkState) -> Scalar:
-    """As `slip`, but of the feet that bear weight, whatever the gait says."""
-    loaded = np.minimum(stop_gradient(state.foot_force) / (_LOADED * 9.81 * state.model.mass), 1.0)
-    return loaded @ np.sum(state.foot_velocity[:, :2] ** 2, axis=1)
+    """As `slip`, but of the feet that are near the ground, whatever the gait says."""
+    near = np.clip(0.5 - state.foot_lift / _SKIDDING, 0.0, 1.0)
+    return near @ np.sum(state.foot_velocity[:, :2] ** 2, axis=1)
 
 
 def touchdown(state: WalkState) -> Scalar:

@@ -22,6 +22,7 @@ from ferris_bridge.sim.falls import evaluate_get_up
 from ferris_bridge.tasks.definition import VELOCITY
 from ferris_bridge.tasks.files import CARD_FILE, STORED_FOLDER, file_content, write_task
 from ferris_bridge.tasks.task import Task
+from ferris_bridge.train.plan import Scoring
 from ferris_bridge.train.run_folder import Run
 
 FORMAT = 1
@@ -58,32 +59,32 @@ def _own_commands(task: Task, episodes: int) -> Array | None:
 
 def _score(
     task: Task,
-    folder: Path,
+    source: PolicySource,
     world: World,
     episodes: int,
     threads: int,
     on_progress: Callable[[float], None],
 ) -> dict[str, Any]:
-    trial = task.model, open_policy(folder, task.model.robot, teacher=True), world
+    """`on_progress` is given episodes."""
+    trial = task.model, source, world
     options: dict[str, Any] = {"episodes": episodes, "threads": threads}
     if not task.gait:
-        falls = evaluate_get_up(*trial, **options, on_progress=lambda n: on_progress(n / episodes))
-        summary = falls.summary()
+        summary = evaluate_get_up(*trial, **options, on_progress=on_progress).summary()
         return {key: summary[key] for key in _GET_UP_SCORES}
-    total_s = episodes * _EPISODE_S
     options["command"] = None if world.terrain == "stairs" else _own_commands(task, episodes)
     summary = evaluate(
-        *trial, **options, duration_s=_EPISODE_S, on_progress=lambda s: on_progress(s / total_s)
+        *trial, **options, duration_s=_EPISODE_S, on_progress=lambda s: on_progress(s / _EPISODE_S)
     ).summary()
     return {key: summary[key] for key in _SCORES if key in summary}
 
 
 def publish(
-    run: Run, command: str, episodes: int, threads: int, on_progress: Callable[[float], None]
+    run: Run, command: str, episodes: Scoring, threads: int, on_progress: Callable[[float], None]
 ) -> dict[str, Any]:
     """Writes `teacher` and `policy` into the run's folder unless they are there. Returns the card.
 
-    `on_progress` is given shares of the whole. A policy that was trained on has no teacher.
+    `on_progress` is given shares of the whole. A policy that was trained on has no teacher, and
+    the one that it started from is scored beside it.
     """
     task = run.task
     model = task.model
@@ -106,16 +107,20 @@ def publish(
         record_samples(scratch, model)
         write_task(stored_task_path(scratch, task), task.definition, task.origin)
 
-        trials = {"student_nominal": (scratch, World())}
+        source = open_policy(scratch, model.robot)
+        other = run.start or open_policy(teacher, model.robot, teacher=True)
+        fewer = episodes.of_others
+        trials = {"student_nominal": (source, World(), fewer)}
         if plan.ranges:
-            trials["student_ranges"] = scratch, run.world
-            if not plan.start:
-                trials["teacher_ranges"] = teacher, run.world
+            trials["student_ranges"] = source, run.world, episodes.of_ranges
+        if run.start:
+            trials["start_nominal"] = other, World(), fewer
+        if plan.ranges:
+            trials["start_ranges" if run.start else "teacher_ranges"] = other, run.world, fewer
+        total = sum(count for _, _, count in trials.values())
         scores = {
-            name: _score(
-                task, folder, world, episodes, threads, lambda s: on_progress(s / len(trials))
-            )
-            for name, (folder, world) in trials.items()
+            name: _score(task, *trial, threads, lambda done: on_progress(done / total))
+            for name, trial in trials.items()
         }
         steps = {phase: n * plan.steps_per_iteration for phase, n in plan.iterations().items()}
         definition = file_content(task.definition)

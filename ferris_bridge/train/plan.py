@@ -15,28 +15,49 @@ TRAINING_SEEDS = 1 << 40
 _SHARES = {"ppo": {"teacher": 0.62, "distil": 0.08, "polish": 0.30}, "shac": {"shac": 1.0}}
 
 
+class Scoring(NamedTuple):
+    """The episodes of the card's scores."""
+
+    of_ranges: int
+    """The student's in the ranges, where a rare fall has to show."""
+    of_others: int
+
+
 class Size(NamedTuple):
     steps: int
     robots: int
-    episodes: int
-    """For each score on the card."""
+    episodes: Scoring
 
 
+_FULL_SCORING = Scoring(100, 20)
+_QUICK_SHAC = Size(500_000, 48, Scoring(10, 10))
 SIZES = {
-    "shac": {"full": Size(7_000_000, 128, 200), "quick": Size(500_000, 48, 10)},
-    "ppo": {"full": Size(FULL_STEPS, 512, 200), "quick": Size(QUICK_STEPS, 512, 200)},
+    "shac": {"full": Size(3_500_000, 64, _FULL_SCORING), "quick": _QUICK_SHAC},
+    "ppo": {
+        "full": Size(FULL_STEPS, 512, _FULL_SCORING),
+        "quick": Size(QUICK_STEPS, 512, _FULL_SCORING),
+    },
 }
-_SIZES_OF_TASKS = {
-    "stairs": {"full": Size(8_000_000, 128, 20), "quick": Size(1_200_000, 128, 4)},
-    "get_up": {"full": Size(8_000_000, 512, 400), "quick": Size(QUICK_STEPS, 512, 100)},
+_OTHER_SIZES = {
+    "shac biped": {"full": Size(7_000_000, 128, _FULL_SCORING), "quick": _QUICK_SHAC},
+    "shac stairs": {
+        "full": Size(8_000_000, 128, Scoring(20, 20)),
+        "quick": Size(1_200_000, 128, Scoring(4, 4)),
+    },
+    "shac on": {
+        "full": Size(2_000_000, 64, _FULL_SCORING),
+        "quick": Size(300_000, 48, Scoring(10, 10)),
+    },
+    "ppo get_up": {
+        "full": Size(8_000_000, 512, Scoring(400, 400)),
+        "quick": Size(QUICK_STEPS, 512, Scoring(100, 100)),
+    },
 }
-_SIZES_TRAINING_ON = {"full": Size(2_000_000, 64, 200), "quick": Size(300_000, 48, 10)}
 
 
-def size_of(kind: str, method: str, quick: bool, trains_on: bool) -> Size:
-    """The default size of a run. `kind` is the built-in task."""
-    sizes = _SIZES_TRAINING_ON if trains_on else _SIZES_OF_TASKS.get(kind, SIZES[method])
-    return sizes["quick" if quick else "full"]
+def size_of(method: str, kind: str, quick: bool) -> Size:
+    """The default size of a run. `kind` is the built-in task, `biped`, or `on` from a policy."""
+    return _OTHER_SIZES.get(f"{method} {kind}", SIZES[method])["quick" if quick else "full"]
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,20 @@ def method_of(folder: Path) -> str | None:
     return next((m for m, name in CHECKPOINT_FILES.items() if (folder / name).exists()), None)
 
 
+def plan_in(folder: Path) -> dict[str, Any]:
+    """That of the folder's run, as it was stored; empty if it holds none."""
+    return dict(_read_checkpoint(folder, method)["plan"]) if (method := method_of(folder)) else {}
+
+
+def _read_checkpoint(folder: Path, method: str) -> dict[str, Any]:
+    path = folder / CHECKPOINT_FILES[method]
+    advice = "choose another folder to start anew"
+    saved = checkpoint.read(path, method, advice)
+    if not isinstance(saved.get("plan"), dict):
+        raise InputError(f"{path}: is damaged; {advice}")
+    return saved
+
+
 def fingerprint(task: Task, world: World) -> str:
     """Of the numbers and the code that training rests on."""
     model = task.model
@@ -106,6 +120,7 @@ class Run:
         """Without `task`, the plan names a built-in one. `start` is a policy to go on from."""
         self.folder = folder
         self.task = task or load_task(plan.task, model)
+        self.start = start
         self.world = world
         self._inputs = fingerprint(self.task, world)
         saved = self._read(plan) or {}
@@ -128,10 +143,7 @@ class Run:
                 raise InputError(f"{self.folder}: is not a training run; choose an empty folder")
             return None
         path = self.folder / CHECKPOINT_FILES[method]
-        advice = "choose another folder to start anew"
-        saved = checkpoint.read(path, method, advice)
-        if not isinstance(saved.get("plan"), dict):
-            raise InputError(f"{path}: is damaged; {advice}")
+        saved = _read_checkpoint(self.folder, method)
         found = saved.get("format")
         before = checkpoints.upgrade_plan(saved["plan"])
         if found != FORMAT:

@@ -9,7 +9,7 @@ from ferris_bridge.core.config.files import new_folder
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.card import publish
-from ferris_bridge.train.plan import Plan
+from ferris_bridge.train.plan import Plan, Scoring
 from ferris_bridge.train.run_folder import Run
 
 Trained = tuple[dict[str, Any], dict[str, bytes]]
@@ -17,7 +17,7 @@ Trained = tuple[dict[str, Any], dict[str, bytes]]
 
 
 def train_elsewhere(
-    task: Task, world: World, start: PolicySource | None, episodes: int, job: tuple[Plan, str]
+    task: Task, world: World, start: PolicySource | None, episodes: Scoring, job: tuple[Plan, str]
 ) -> Trained:
     """`job` has the command for the card too."""
     plan, command = job

@@ -1,12 +1,14 @@
 """Training on from a policy that exists: `--from`, and fine-tuning for some minutes."""
 
 import itertools
+import shlex
 import shutil
 
 import numpy as np
 import onnx
 import pytest
 from onnx import helper
+from support import ferris_json
 from tiny_policies import write_policy
 
 from bench.fixtures.public_policies import open_public
@@ -35,9 +37,9 @@ def ticking(seconds):
     return itertools.count(0.0, seconds).__next__
 
 
-def trainer_from(source, model, iterations=1, robots=8, settings=()):
+def trainer_from(source, model, iterations=1, robots=8):
     plan = Plan("go2", None, HORIZON * robots * iterations, robots=robots, method="shac")
-    return ShacTrainer(plan, continued_task(source, model, None, settings), World(), start=source)
+    return ShacTrainer(plan, continued_task(source, model), World(), start=source)
 
 
 @pytest.fixture(params=["ours", "go2_unitree_rl_lab_hist", "go2_rlsar_mlp"])
@@ -80,8 +82,7 @@ def test_the_deployed_policy_does_what_was_trained_on(source, go2_model, tmp_pat
 
 
 def test_the_gradient_of_its_weights_agrees_with_finite_differences(source, go2_model):
-    # The gradient of this cost leaves out the feet's loads on purpose.
-    trainer = trainer_from(source, go2_model, settings=["costs.skid=0"])
+    trainer = trainer_from(source, go2_model)
     window = trainer.window
     network = trainer.student.network
     trainer.episodes.begin_window(0.05)
@@ -103,7 +104,7 @@ def test_the_gradient_of_its_weights_agrees_with_finite_differences(source, go2_
 
 def test_an_imported_policy_learns_to_follow_more_closely(go2_model, data, tmp_path):
     robot, source = open_public("go2_mjlab_extdata", tmp_path, data, go2_model.robot)
-    trainer = trainer_from(source, go2_model, iterations=130, robots=16)
+    trainer = trainer_from(source, go2_model, iterations=200, robots=16)
     while trainer.iteration < trainer.iterations:
         trainer.iterate()
     trainer.export(tmp_path / "on")
@@ -168,7 +169,9 @@ def test_what_cannot_be_trained_on_is_refused(go2_model, tmp_path, policy, optio
 
 
 def test_a_new_period_and_new_commands_reach_the_contract(go2_model):
-    task = continued_task(open_policy(None, go2_model.robot), go2_model, "bound")
+    task = continued_task(
+        open_policy(None, go2_model.robot), go2_model, "bound", ["commands.vx=[-1, 1.5]"]
+    )
     assert task.contract.inputs["obs"].terms[-1].params["period_s"] == task.gait.period_s == 0.32
     assert task.contract.commands.vx == (-1.0, 1.5)
 
@@ -233,3 +236,25 @@ def test_a_recurrent_policy_carries_its_state_from_window_to_window(go2_model, t
     command = np.full((window.count, 3), 0.3)
     after, before = (each.step(sensors, command) - robot.stand_pose for each in (trained, policy))
     assert after == pytest.approx(4 * before, rel=0.05, abs=1e-4)
+
+
+def test_the_command_scores_the_start_too_and_its_card_repeats_it(tmp_path):
+    options = (
+        "--steps",
+        8 * HORIZON * 40,
+        "--robots",
+        8,
+        "--ranges",
+        "none",
+        "--set",
+        "costs.power=1",
+    )
+    brief = "--episodes", 1, "--no-film"
+    first = ferris_json("train", "--robot", "go2", "--from", "go2", *options, *brief, cwd=tmp_path)
+    assert (list(first["scores"]), first.get("teacher")) == (
+        ["student_nominal", "start_nominal"],
+        None,
+    )
+    assert first["scores"]["student_nominal"] != first["scores"]["start_nominal"]
+    again = ferris_json(*shlex.split(first["command"])[1:], *brief, cwd=tmp_path)
+    assert again == first

@@ -11,6 +11,8 @@ from support import ferris_command, write_linear_net
 from tiny_policies import at_rest
 
 from bench.fixtures.robots import menagerie_go1
+from ferris_bridge.cli import train_progress
+from ferris_bridge.cli.train import train
 from ferris_bridge.core import InputError, Sensors, World, load_robot, load_world
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy import Policy
@@ -252,3 +254,20 @@ def test_a_biped_is_trained_from_its_robot_file_alone(g1, g1_model, tmp_path):
     assert any("sole_tilt" in name for name in figures[-1])
     targets = Policy(open_policy(tmp_path, g1), g1).step(at_rest(g1), np.array([[0.5, 0, 0]]))
     assert 0 < np.abs(targets - g1.stand_pose).max() < 1
+
+
+def test_a_run_of_the_former_default_size_resumes_by_its_command(
+    go2_model, ranges, tmp_path, monkeypatch
+):
+    plan = Plan("go2", "ranges", 7_000_000, robots=128, method="shac")
+    run_folder.Run(tmp_path, plan, go2_model, ranges, 1).save()
+
+    def stop(run):
+        raise InterruptedError(run.trainer.plan)
+
+    monkeypatch.setattr(train_progress, "train_with_progress", stop)
+    with pytest.raises(InterruptedError) as resumed:
+        train(robot="go2", output=tmp_path)
+    assert resumed.value.args == (plan,)
+    with pytest.raises(InputError, match="holds a run with steps 7000000, not 500000"):
+        train(robot="go2", output=tmp_path, quick=True)

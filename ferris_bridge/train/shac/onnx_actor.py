@@ -17,9 +17,8 @@ from ferris_bridge.diffsim.network import (
 )
 from ferris_bridge.tasks.walk import ACTION_SCALE_RAD
 from ferris_bridge.train.shac.network import Halves
+from ferris_bridge.train.shac.optimizer import Learning
 from ferris_bridge.train.shac.window import Window
-
-_ANCHOR_WEIGHT = 0.02  # of the actions' squared distance from the first network's
 
 
 def trainable(source: PolicySource) -> TrainableNetwork:
@@ -35,15 +34,15 @@ class OnnxActor:
     A weak pull towards the first network's actions keeps what the costs say nothing of.
     """
 
-    def __init__(self, window: Window, source: PolicySource) -> None:
+    def __init__(self, window: Window, source: PolicySource, anchor_weight: float) -> None:
         self._window = window
         self._contract = contract = window.task.contract
         self.network = trainable(source)
-        self.networks = {"onnx": self.network}
+        self.networks: dict[str, Learning] = {"onnx": self.network}
         shapes = Network(source.network).inputs
         self._first = DifferentiableNetwork(read_model(source.network, None), shapes)
         io = window.task.io
-        self._anchor = 2 * _ANCHOR_WEIGHT * (io.scale / ACTION_SCALE_RAD).astype(np.float32) ** 2
+        self._anchor = 2 * anchor_weight * (io.scale / ACTION_SCALE_RAD).astype(np.float32) ** 2
         self._rows: dict[str, Array] = {}
         """For each input, its elements' rows among the window's frames."""
         self._ages_s: dict[str, Array] = {}
@@ -105,7 +104,7 @@ class OnnxActor:
                 d_frames[rows] += (d_inputs[name] * self._exists(name, step)).T
 
     def figures(self, samples: int) -> dict[str, float]:
-        departure = np.sqrt(np.mean(np.square(list(self._departures.values()))))
+        departure = np.median(np.sqrt(np.mean(np.square(list(self._departures.values())), -1)))
         return {"Policy/departure": float(departure)}
 
     def _exists(self, name: str, step: int) -> Array | float:

@@ -11,13 +11,19 @@ import numpy as np
 from ferris_bridge.core import Array
 
 _DECAYS = 0.8, 0.97  # of the gradient's mean and of its square
+_STEPS_PER_AXES = 25
 _SPREAD_DECAY = 0.7  # each time that the axes are found anew
 
 
 class SoapState:
-    """Moves `weights` in place, against what `gradient` holds at each step."""
+    """Moves `weights` in place, against what `gradient` holds at each step.
 
-    def __init__(self, weights: Array, gradient: Array, steps_per_axes: int = 25) -> None:
+    With `steps_per_axes` None it never looks for principal axes, and is plain Adam.
+    """
+
+    def __init__(
+        self, weights: Array, gradient: Array, steps_per_axes: int | None = _STEPS_PER_AXES
+    ) -> None:
         self._weights = weights
         self._gradient = gradient
         self._steps_per_axes = steps_per_axes
@@ -30,11 +36,15 @@ class SoapState:
         gradient = self._gradient
         fast, slow = _DECAYS
         mean, square, rows_spread, rows, columns_spread, columns = self.arrays.values()
-        turned = rows.T @ gradient @ columns
+        turned = rows.T @ gradient @ columns if self._steps_per_axes else gradient
         mean += (1 - fast) * (turned - mean)
         square += (1 - slow) * (turned * turned - square)
-        change = rows @ (mean / (np.sqrt(square) + 1e-9)) @ columns.T
+        change = mean / (np.sqrt(square) + 1e-9)
+        if self._steps_per_axes:
+            change = rows @ change @ columns.T
         self._weights -= change * (rate * (1 - slow**steps) ** 0.5 / (1 - fast**steps))
+        if not self._steps_per_axes:
+            return
         rows_spread += gradient @ gradient.T
         columns_spread += gradient.T @ gradient
         if steps % self._steps_per_axes == 0:
@@ -60,11 +70,15 @@ class Learning(Protocol):
 class Optimizer:
     """Of one network. The gradient's norm is limited to 1."""
 
-    def __init__(self, network: Learning) -> None:
+    def __init__(self, network: Learning, principal_axes: bool = True) -> None:
         self._gradient = network.gradient
         self._steps = np.zeros((), int)
         pairs = zip(network.weights, network.gradients, strict=True)
-        self._matrices = [SoapState(*pair) for pair in pairs if pair[0].size]
+        self._matrices = [
+            SoapState(*pair, _STEPS_PER_AXES if principal_axes else None)
+            for pair in pairs
+            if pair[0].size
+        ]
         self.arrays: dict[str, Array] = {"parameters": network.parameters, "steps": self._steps}
         """The parameters, and all that it remembers."""
         for index, matrix in enumerate(self._matrices):

@@ -7,6 +7,7 @@ from scipy.linalg import block_diag
 
 from ferris_bridge.core import Array
 from ferris_bridge.train.shac.network import Halves, Network
+from ferris_bridge.train.shac.optimizer import Learning
 from ferris_bridge.train.shac.window import Window
 from ferris_bridge.train.student_file import RECENT_FRAMES, write_student
 
@@ -34,7 +35,7 @@ class Student:
         self.actor = Network(inputs, _HIDDEN, window.sizes("action"), 0.05, *shared)
         self._frame_rows: list[int] = frame.tolist()
         self._estimates: dict[int, Halves] = {}
-        self.networks = {"actor": self.actor, "estimator": self.estimator}
+        self.networks: dict[str, Learning] = {"actor": self.actor, "estimator": self.estimator}
         self._squared_error = 0.0
         """Of the estimates, summed in `backward`."""
 

@@ -1,5 +1,6 @@
 """SHAC: the policy descends the true gradient of a short window's cost and its end's value."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ferris_bridge.diffsim.mechanism import Mechanism
 from ferris_bridge.diffsim.rollout import clip_grad_norm
 from ferris_bridge.diffsim.simulator import SmoothSimulator
 from ferris_bridge.sim.terrain import refuse_site
+from ferris_bridge.tasks.continuing import is_student
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.tasks.walk import ACTION_SCALE_RAD
 from ferris_bridge.train.curriculum import LONGEST_DELAY_MS, STAGES, Curriculum
@@ -19,17 +21,45 @@ from ferris_bridge.train.plan import HORIZON, TRAINING_SEEDS, Plan
 from ferris_bridge.train.shac.critic import Critic
 from ferris_bridge.train.shac.episodes import Episodes
 from ferris_bridge.train.shac.onnx_actor import OnnxActor
-from ferris_bridge.train.shac.optimizer import Learning, Optimizer
+from ferris_bridge.train.shac.optimizer import Optimizer
 from ferris_bridge.train.shac.student import Student
 from ferris_bridge.train.shac.window import Window
 
-_RATES = {"actor": 4e-3, "estimator": 2e-3, "critic": 4e-3, "onnx": 5e-4}
 _LAST_RATE = 0.02  # of the first
 _WARM_UP = 20  # iterations
-_CRITIC_ALONE = 30  # iterations, since a new critic would mislead a policy that is trained
 _EXPLORATION = 0.1, 0.05  # the actions' standard deviation, at the start and at the end
-_LONGEST_STATE_GRADIENT = 300.0
-_LONGEST_ACTION_GRADIENT = 3.0
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """Of the policy's learning. The critic's is always the same."""
+
+    rates: dict[str, float]
+    principal_axes: bool = True
+    longest_state_gradient: float = 300.0
+    longest_action_gradient: float = 3.0
+    first_stage: int = 0
+    critic_alone: int = 0
+    """The first iterations, since a new critic would mislead a policy that is trained."""
+    anchor_weight: float = 0.0
+    """Of the actions' squared distance from those of the network that it goes on from."""
+
+
+_CRITIC_RATE = 4e-3
+_FROM_SCRATCH = _Settings({"actor": 4e-3, "estimator": 2e-3})
+_FROM_A_STUDENT = _Settings(
+    {"onnx": 5e-4}, first_stage=len(STAGES) - 1, critic_alone=30, anchor_weight=0.02
+)
+# Other trainers' networks are wide, and answer their inputs sharply. Steps along directions that
+# they hardly use make their own feedback unstable, and so does a gradient that is often cut short.
+_FROM_AN_IMPORT = _Settings(
+    {"onnx": 5e-5},
+    principal_axes=False,
+    longest_state_gradient=900.0,
+    longest_action_gradient=9.0,
+    critic_alone=30,
+    anchor_weight=0.06,
+)
 
 
 def check_supported(task: Task, world: World) -> None:
@@ -74,14 +104,22 @@ class ShacTrainer:
         self.window = Window(engine, task, plan.robots, HORIZON, delay_ms / 1e3)
         self.episodes = Episodes(self.window, world, rng, curriculum)
         self.curriculum = self.episodes.curriculum
-        self.student = OnnxActor(self.window, start) if start else Student(self.window, rng)
-        self._exploration_scale = 1.0
+        self.student: Student | OnnxActor
         if start:
-            self.curriculum.stage = len(STAGES) - 1
+            self._settings = _FROM_A_STUDENT if is_student(start.contract) else _FROM_AN_IMPORT
+            self.student = OnnxActor(self.window, start, self._settings.anchor_weight)
             self._exploration_scale = min(ACTION_SCALE_RAD / np.abs(task.io.scale).max(), 1.0)
+        else:
+            self._settings = _FROM_SCRATCH
+            self.student = Student(self.window, rng)
+            self._exploration_scale = 1.0
+        self.curriculum.stage = self._settings.first_stage
         self._critic = Critic(self.window, rng)
-        networks: dict[str, Learning] = {**self.student.networks, "critic": self._critic.network}
-        self._optimizers = {name: Optimizer(network) for name, network in networks.items()}
+        self._optimizers = {
+            name: Optimizer(network, self._settings.principal_axes)
+            for name, network in self.student.networks.items()
+        }
+        self._optimizers["critic"] = Optimizer(self._critic.network)
         self._arrays = {
             f"{name}_{key}": array
             for name, optimizer in self._optimizers.items()
@@ -138,9 +176,10 @@ class ShacTrainer:
         }
 
     def _rate(self, network: str, left: float) -> float:
-        begun = self.iteration - _CRITIC_ALONE * (network == "onnx")
+        critic = network == "critic"
+        begun = self.iteration - (0 if critic else self._settings.critic_alone)
         share = (_LAST_RATE + (1 - _LAST_RATE) * left) * min(max(begun, 0) / _WARM_UP, 1.0)
-        return _RATES[network] * share
+        return share * (_CRITIC_RATE if critic else self._settings.rates[network])
 
     def _forward(self) -> Array:
         """Returns which robots have not fallen, before each step and after the last."""
@@ -158,6 +197,7 @@ class ShacTrainer:
         for step in reversed(range(HORIZON)):
             window.backward(step)
             # Now and then an impact makes one robot's gradient huge. It must not drown the rest.
-            clip_grad_norm([window.rollout.d_states[step]], _LONGEST_STATE_GRADIENT)
-            clip_grad_norm(d_mean := window.halves("d_mean", step), _LONGEST_ACTION_GRADIENT)
+            clip_grad_norm([window.rollout.d_states[step]], self._settings.longest_state_gradient)
+            d_mean = window.halves("d_mean", step)
+            clip_grad_norm(d_mean, self._settings.longest_action_gradient)
             self.student.backward(step, d_mean, alive[step])
