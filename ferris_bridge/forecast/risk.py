@@ -14,12 +14,12 @@ from ferris_bridge.forecast.model import STEP_S, FootholdEngine, Rollout, law
 
 _HELD_S = 0.04  # for so long the newest targets stay, before the backup takes over
 _RESCUE_S = 0.24
-_LEAN_RAD = 0.7
-_SUNK_SHARE = 0.55  # of the usual height
+_LEAN_RAD = 0.8
+_SUNK_SHARE = 0.6  # of the usual height
 """Either of these is a risk of 1."""
 _CONFIRMATIONS = 3  # a stumble looks bad for a step or two
 _CALM_STEPS = 5  # between rollouts, while there is no sign of trouble
-_WATCHED_RISK = 0.55
+_WATCHED_RISK = 0.5
 _WATCHED_LEAN_RAD = 0.3
 _HEIGHT_MEMORY_S = 1.0
 

@@ -243,13 +243,13 @@ def test_a_lean_is_measured_from_the_usual_posture_and_ahead_by_the_gyro(go2):
         sensors = snapshot(go2, **state).sensors
         return alarms(check.update(1e-9, sensors, None, np.full(2, factor), among))
 
-    assert judge(orientation=tilted(0.55)) == []
-    fault = Fault(Code.LOSING_BALANCE, value=pytest.approx(2 * np.sin(0.28)), limit=0.55)
-    assert judge(orientation=tilted(0.56)) == [(Response.CATCH, fault)]
-    assert judge(1.5, orientation=tilted(0.84)) == []
-    assert judge(1.5, orientation=tilted(0.86))[0][1].limit == pytest.approx(0.825)
-    assert judge(orientation=tilted(0.4), angular_velocity=[-4, 0, 0]) == []
-    assert judge(orientation=tilted(0.4), angular_velocity=[4, 0, 0])
+    assert judge(orientation=tilted(0.62)) == []
+    fault = Fault(Code.LOSING_BALANCE, value=pytest.approx(2 * np.sin(0.32)), limit=0.62)
+    assert judge(orientation=tilted(0.64)) == [(Response.CATCH, fault)]
+    assert judge(1.5, orientation=tilted(0.96)) == []
+    assert judge(1.5, orientation=tilted(0.98))[0][1].limit == pytest.approx(0.93)
+    assert judge(orientation=tilted(0.5), angular_velocity=[-4, 0, 0]) == []
+    assert judge(orientation=tilted(0.5), angular_velocity=[4, 0, 0])
     assert judge(among=~both, orientation=tilted(0.9), angular_velocity=[20, 0, 0]) == []
     assert judge(orientation=tilted(0.9)) == []  # it began to walk on that slope
     sensors = snapshot(go2, orientation=tilted(0.9)).sensors

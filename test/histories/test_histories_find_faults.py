@@ -10,19 +10,21 @@ SEEDS = 1000
 # The search begins at the seed that last found the fault, and goes on through all the others. After
 # a change to the histories, `pytest -s` prints the new ones.
 LAST_FOUND = {
-    "estop is ignored while walking": 32,
+    "estop is ignored while walking": 53,
     "the remote's stop is ignored": 147,
     "a request sent before a stop undoes it": 63,
     "a stop is acknowledged at once": 65,
-    "a new shield forgets a stop": 32,
+    "a new shield forgets a stop": 63,
     "a stage runs with another robot file": 732,
     "a PD controller that is ended latches nothing": 283,
-    "a stalled driver sends one more frame": 97,
+    "a stalled driver sends one more frame": 207,
     "stand is accepted while the driver starts": 69,
     "a Go2 that comes back with a problem is not damped": 403,
     "a velocity command hides a lost gamepad": 41,
     "the command is slowed before it is clipped": 41,
     "get_up clears an emergency stop": 53,
+    "a stall is not forgiven": 42,
+    "a bad reading is ridden through for ever": 82,
     "a gripper's state is a fault": 26,
 }
 

@@ -11,7 +11,7 @@ from ferris_bridge.core.shield.checks.frozen import Repeat
 from ferris_bridge.core.shield.trips import Response, Trip
 from ferris_bridge.core.signals import Sensors
 
-_LEAN_RAD = 0.55
+_LEAN_RAD = 0.62
 # A leap is the targets' mean change in one step. It may be this, and more for each of the rest.
 _LEAP_RAD = 0.12
 _PER_RECENT_LEAP = 1.6
