@@ -213,16 +213,18 @@ def require_folder(source: PolicySource) -> None:
         )
 
 
-def approve(model: RobotModel, source: PolicySource, delays_ms: Mapping[str, float]) -> None:
+def approve(model: RobotModel, source: PolicySource, keys: Mapping[str, float | bool]) -> None:
     """Sets these keys of the contract, keeping its comments, and records golden samples."""
-    for key, delay_ms in delays_ms.items():
-        _set_number(source.origin, key, delay_ms)
+    for key, value in keys.items():
+        if value != getattr(source.contract, key):
+            _set_key(source.origin, key, value)
     record_samples(source.origin.parent, model)
 
 
-def _set_number(path: Path, key: str, value: float) -> None:
+def _set_key(path: Path, key: str, value: float | bool) -> None:
     text = read_text(path, MAX_YAML_BYTES)
-    line, end = f"{key}: {value:g}", "\r\n" if "\r\n" in text else "\n"
+    line = f"{key}: {str(value).lower() if isinstance(value, bool) else format(value, 'g')}"
+    end = "\r\n" if "\r\n" in text else "\n"
     text, changed = re.subn(rf"(?m)^{key}:[ \t]*[^\s#]+", line, text)
     if changed:
         write_atomically(path, text.encode())

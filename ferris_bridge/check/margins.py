@@ -9,7 +9,6 @@ import numpy as np
 from ferris_bridge.check import trial
 from ferris_bridge.core import World
 from ferris_bridge.core.policy import PolicySource
-from ferris_bridge.core.policy.contract import DELAY_KEYS
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
@@ -92,6 +91,15 @@ def compensated_delay_ms(model: RobotModel, source: PolicySource, **options: Any
     return measure_margins(model, source, ["delay_ms"], **options)["delay_ms"] or 0
 
 
+def delay_keys(compensated_ms: float, unaided_ms: float) -> dict[str, float | bool]:
+    """A contract's, from the two measurements. A policy that compensation harms goes without."""
+    return {
+        "tolerated_delay_ms": max(compensated_ms, unaided_ms),
+        "uncompensated_delay_ms": unaided_ms,
+        "delay_compensation": compensated_ms >= unaided_ms,
+    }
+
+
 def with_measured_delay(model: RobotModel, source: PolicySource) -> PolicySource:
     """The policy with the delay that it tolerates, unless it names one or does not walk at all."""
     if source.contract.tolerated_delay_ms is not None:
@@ -103,6 +111,5 @@ def with_measured_delay(model: RobotModel, source: PolicySource) -> PolicySource
     if delay_ms is None:
         note = "it does not walk in simulation yet, so tolerated_delay_ms was not measured"
         return replace(source, notes=(*source.notes, note))
-    delays_ms = compensated_delay_ms(model, source), delay_ms
-    contract = source.contract.model_copy(update=dict(zip(DELAY_KEYS, delays_ms, strict=True)))
-    return replace(source, contract=contract)
+    keys = delay_keys(compensated_delay_ms(model, source), delay_ms)
+    return replace(source, contract=source.contract.model_copy(update=keys))

@@ -10,7 +10,7 @@ import numpy as np
 from ferris_bridge.check import golden, trial
 from ferris_bridge.check.diagnosis import candidates
 from ferris_bridge.check.findings import Finding, explain
-from ferris_bridge.check.margins import compensated_delay_ms, measure_margins
+from ferris_bridge.check.margins import compensated_delay_ms, delay_keys, measure_margins
 from ferris_bridge.check.mistakes import describe_changes
 from ferris_bridge.check.performance import Performance, perform
 from ferris_bridge.check.second_opinion import second_opinion
@@ -50,6 +50,8 @@ class Report:
     margins: dict[str, float | None] | None = None
     performance: Performance | None = None
     scan: ScanTrial | None = None
+    delay_keys: dict[str, float | bool] = field(default_factory=dict)
+    """What the margins say that the contract should hold."""
 
     @property
     def ok(self) -> bool:
@@ -112,11 +114,16 @@ def check_policy(
         on_step("measuring margins")
         report.margins = measure_margins(model, source, **options)
         unaided_ms = report.margins["uncompensated_delay_ms"] = report.margins["delay_ms"]
+        compensated_ms = unaided_ms or 0.0
         if delay_compensation:
-            report.margins["delay_ms"] = compensated_delay_ms(model, source, **options) or None
-        report.findings += _delay_findings(
-            source, report.margins["delay_ms"], unaided_ms, delay_compensation
-        )
+            compensated_ms = compensated_delay_ms(model, source, **options)
+        report.delay_keys = delay_keys(compensated_ms, unaided_ms or 0.0)
+        if not delay_compensation:
+            del report.delay_keys["delay_compensation"]
+        report.margins["delay_ms"] = report.delay_keys["tolerated_delay_ms"] or None
+        in_use = delay_compensation and source.contract.delay_compensation
+        measured_ms = compensated_ms if in_use else unaided_ms
+        report.findings += _delay_findings(source, measured_ms, unaided_ms, in_use)
     return report
 
 

@@ -103,7 +103,9 @@ def walk(
         longest_delay_ms=max([0, *delays]),
     )
     # The walk is to show what the policy tolerates, not what its contract claims.
-    unclaimed = source.contract.model_copy(update=dict.fromkeys(DELAY_KEYS, 1e4))
+    unclaimed = source.contract.model_copy(
+        update=dict.fromkeys(DELAY_KEYS, 1e4) | {"delay_compensation": True}
+    )
     # No backup: it would hide how the policy itself ends.
     safeguards = Safeguards(forecaster=forecaster_for(model, None, delay_compensation))
     loop = ClosedLoop(simulator, replace(source, contract=unclaimed), safeguards=safeguards)

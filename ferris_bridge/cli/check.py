@@ -46,7 +46,6 @@ def check(
     from ferris_bridge.check.golden import approve, require_folder
     from ferris_bridge.check.preflight import STALE_DELAY, check_policy
     from ferris_bridge.core import load_robot, load_world
-    from ferris_bridge.core.policy.contract import DELAY_KEYS
     from ferris_bridge.importers import open_policy
     from ferris_bridge.sim.model import RobotModel
 
@@ -69,8 +68,7 @@ def check(
     line.clear()
     if write and report.margins:
         delay_ms = report.margins["delay_ms"] or 0.0
-        unaided_ms = report.margins["uncompensated_delay_ms"] or 0.0
-        approve(model, source, dict(zip(DELAY_KEYS, (delay_ms, unaided_ms), strict=True)))
+        approve(model, source, report.delay_keys)
         report.notes += [f"before: {f.message}" for f in report.findings if f.check == "golden"]
         report.findings = [
             f for f in report.findings if f.check != "golden" and f.cause != STALE_DELAY

@@ -86,7 +86,7 @@ class BaselineStore:
     def __init__(self, robot: Robot, source: PolicySource) -> None:
         self._robot, self._source = robot, source
         contract = contract_data(source.contract)
-        for key in DELAY_KEYS:
+        for key in *DELAY_KEYS, "delay_compensation":
             contract.pop(key, None)  # `ferris check --write` may add it later
         model = RobotModel(robot)
         # Numbers, not files, so that a comment or a new look keeps a measured baseline in use.

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bench.fixtures.walkers import open_walker
 from ferris_bridge.check.margins import with_measured_delay
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
@@ -26,3 +27,10 @@ def test_a_policy_that_sees_can_be_imported_before_the_robot_has_a_camera(ferris
     blind = RobotModel(replace(ferris, cameras={}))
     measured = with_measured_delay(blind, replace(source, contract=contract))
     assert "was not measured" in measured.notes[-1]
+
+
+def test_a_policy_that_compensation_harms_goes_without(data, tmp_path):
+    walker = open_walker("g1_rl_gym_lstm12", tmp_path, data)
+    contract = with_measured_delay(walker.model, walker.source).contract
+    assert not contract.delay_compensation
+    assert contract.tolerated_delay_ms == contract.uncompensated_delay_ms >= 30

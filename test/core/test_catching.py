@@ -16,9 +16,11 @@ from ferris_bridge.core.control.controllers import Controller
 from ferris_bridge.core.control.gain_limits import GainLimits
 from ferris_bridge.core.control.modes import Mode, Phase
 from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.robot import Hoist
 from ferris_bridge.core.shield.checks.balance import BalanceCheck, HabitCheck
 from ferris_bridge.core.shield.trips import Alarm, Response
+from ferris_bridge.core.signals import Sensors
 from ferris_bridge.importers import open_policy
 
 YES, NO = np.ones(1, bool), np.zeros(1, bool)
@@ -232,7 +234,8 @@ def test_only_new_targets_can_repeat(toy, age_s, code):
     toy.trot(0.05)
     toy.run(0.5)
     toy.ages["policy"] = age_s
-    assert [leap(toy, 0.0) for _ in range(6)][-1] == code
+    with np.errstate(all="raise"):
+        assert [leap(toy, 0.0) for _ in range(6)][-1] == code
 
 
 def test_a_lean_is_measured_from_the_usual_posture_and_ahead_by_the_gyro(go2):
@@ -243,7 +246,7 @@ def test_a_lean_is_measured_from_the_usual_posture_and_ahead_by_the_gyro(go2):
         sensors = snapshot(go2, **state).sensors
         return alarms(check.update(1e-9, sensors, None, np.full(2, factor), among))
 
-    assert judge(orientation=tilted(0.62)) == []
+    assert judge(orientation=tilted(0.62)) == judge(0.5) == []
     fault = Fault(Code.LOSING_BALANCE, value=pytest.approx(2 * np.sin(0.32)), limit=0.62)
     assert judge(orientation=tilted(0.64)) == [(Response.CATCH, fault)]
     assert judge(1.5, orientation=tilted(0.96)) == []
@@ -367,6 +370,24 @@ def test_a_waiting_backup_takes_the_targets_that_were_sent_for_its_own(go2, sour
     assert (io.steps[0], io.last_action[0, 0]) == (0, 0.0)
     backup.watch(1.061, sensors, sent, YES, NO)
     assert io.steps[0] == 1
+
+
+def test_the_backup_watches_a_batch_of_which_one_robot_walks(go2, source):
+    backup, walking = Backup(source, go2, 2), np.array([False, True])
+    backup.watch(1.0, at_rest(go2, 2), backup.targets, walking, np.zeros(2, bool))
+    assert backup.policy.io.steps.tolist() == [0, 1]
+
+
+def test_a_policy_may_go_without_the_forecast(go2, tmp_path):
+    forecast, shown = forecast_of(go2, compensates=True), []
+    Sensors.from_rows(forecast.change).angular_velocity[:] = 1.0
+    for wanted in True, False:
+        terms = [{"term": "angular_velocity"}]
+        folder = write_policy(tmp_path / str(wanted), terms=terms, delay_compensation=wanted)
+        policy = Policy(open_policy(folder, go2), go2)
+        policy.step(at_rest(go2), np.zeros((1, 3)), forecast=forecast)
+        shown.append(policy.inputs["obs"][0, 0])
+    assert shown == [1.0, 0.0]
 
 
 def test_the_shield_keeps_its_backup_up_to_date(toy):

@@ -12,7 +12,8 @@ from toy_robot import Toy
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.control.controllers import Controller
-from ferris_bridge.core.control.modes import Mode
+from ferris_bridge.core.control.halting import Halt
+from ferris_bridge.core.control.modes import Mode, ModeMachine, Phase
 from ferris_bridge.core.control.policy_stage import PolicyStage
 from ferris_bridge.core.control.selection import Selection
 from ferris_bridge.core.control.shield_loop import SensorSample
@@ -33,6 +34,8 @@ class Legs:
 
     joints, weight_n = np.arange(12).reshape(4, 3), 100.0
 
+    upside_down = False
+
     def __init__(self):
         self.heights_m, self.load = np.zeros(4), np.full(4, 0.25)
 
@@ -41,6 +44,7 @@ class Legs:
         return np.tile(CORNERS + np.outer(self.heights_m, [0, 0, 1]), (len(position), 1, 1)), 0, 0
 
     def forces(self, effort, *jacobians):
+        assert (self.up[..., 2] > 0).all() or self.upside_down
         return -self.up * np.reshape(self.load, (-1, 4, 1)) * self.weight_n
 
 
@@ -191,6 +195,18 @@ def test_a_robot_without_its_joints_readings_does_not_stay_up_on_their_word(go2)
     assert toy.shield.in_charge() == "sit"
 
 
+def test_each_robot_of_a_batch_halts_by_its_own_ground_and_mode(go2):
+    halt, ground = Halt(go2.safety, 4), GroundPlane(4)
+    modes = ModeMachine(go2, go2.walk_gains, 4)
+    modes.phase[:] = Phase.HALT, Phase.HALT, Phase.POLICY, Phase.HOLD
+    ground.unevenness_m[:] = 0.05, 0.0, 0.05, 0.05
+    modes._ends[:] = 0.0
+    (trip,) = halt.update(5.0, 1.0, modes, ground, np.ones(4, bool), np.zeros((4, 3)))
+    assert trip.which.tolist() == [True, False, False, False]
+    assert trip.fault(0) == Fault(Code.CANNOT_SIT, extra=(0.0, 5.0))
+    assert modes._ends.ravel().tolist() == [5.3, 0, 0, 0]
+
+
 def test_the_backup_too_halts_on_stairs_and_is_driven_slowly(go2, source):
     toy = walker(go2, sloping(0.4), backup=source)
     toy.shield.command[0, 0] = 20.0
@@ -314,13 +330,15 @@ def test_getting_up_ends_when_the_legs_find_no_ground(go2):
     assert support.run(70, 0.0, getting_up=True) is support.run(1, 0.0) is None
     assert support.run(200, 0.0, getting_up=True) == 77
     assert support.alarms == [(Response.DAMP, Fault(Code.NO_SUPPORT, value=77 * DT, limit=1.2))]
+    halting = replace(snapshot(go2), halting=np.ones(2, bool))
+    assert alarms(support.check.review(halting)) == []
     assert support.run(200, 0.0) is support.run(200, 0.2, getting_up=True) is None
 
 
 def test_the_shield_damps_a_robot_that_is_held_while_it_gets_up(ferris):
     toy = Faller(ferris).roll(3.0)
     toy.shield._support._legs = legs = Legs()
-    legs.load[:] = 0.0
+    legs.load[:], legs.upside_down = 0.0, True
     assert toy.shield.get_up() is None
     toy.run(1.5)
     assert (toy.mode, toy.code) == (Mode.FAULT, Code.NO_SUPPORT)
@@ -408,12 +426,7 @@ def test_a_joint_may_stay_put_while_the_ground_holds_its_leg_or_little_pushes_it
         swinging = round(now / DT) % 32 < 4
         return ferris.stand_pose + one(4, 2.0 * swinging or torque / KP)
 
-    def kp(now):
-        return np.full(12, KP)
-
-    state = {"targets": targets, "kp": kp}
-    found = feed.run(40, **state)
-    assert bool(found) == trips
+    assert bool(feed.run(40, targets=targets)) == trips
 
 
 def test_a_catch_forgets_how_long_a_joint_has_been_still(ferris):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from snapshots import DT, alarms, one, with_safety
+from snapshots import DT, alarms, one, snapshot, with_safety
 from test_shield_stage import STEP_S, new_rig  # noqa: F401
 from test_stages import GAINS, ZERO, answer, make, permit
 from toy_robot import Toy
@@ -18,6 +18,7 @@ from ferris_bridge.core.control.stalls import StallWatch
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Hoist
 from ferris_bridge.core.shield.ride_through import RideThrough
+from ferris_bridge.core.shield.sensor_watch import SensorWatch, limit_trips
 from ferris_bridge.core.shield.trips import Response, Trip
 
 BAD, OTHER = Fault(Code.IMU_NOT_FINITE), Fault(Code.JOINT_NOT_FINITE, "knee")
@@ -302,3 +303,61 @@ def test_in_a_gap_a_backend_obeys_a_request_for_damping_and_times_a_silence_out(
     for now in 10.04, 10.07, 10.1, 10.119, 10.121:
         backend.on_permit(now, permit(go2, now))
         assert bool(backend.output(now)) == (now < 10.12)
+
+
+def test_each_robot_of_a_batch_is_stopped_for_its_own_fault():
+    for unsteady in False, True:
+        ride, everyone = RideThrough(Safety(), 2), np.ones(2, bool)
+        bad = [Trip(np.arange(2) == i, Response.DAMP, lambda i: BAD) for i in range(2)]
+        trips = ride.update(0.0, 0.4, bad, everyone, ~everyone, everyone & unsteady)
+        stops = [trip.which.tolist() for trip in trips if trip.response > Response.SIT]
+        assert [each for each in stops if any(each)] == [[True, False], [False, True]]
+
+
+class Watched:
+    """The second of two walking robots that have a backup."""
+
+    def __init__(self, robot):
+        self.robot, self.watch, self.now = robot, SensorWatch(robot, 2), 0.0
+
+    def run(self, steps, powered=True, **changes):
+        for _ in range(steps):
+            self.now += DT
+            step = snapshot(self.robot, **changes)
+            masks = np.full(2, powered), np.zeros(2, bool)
+            self.watch.update(self.now, DT, DT, step.sensors, step.ages, step.targets, None, *masks)
+            self.watch.review(step)
+        return [(response, fault.code) for response, fault in alarms(self.watch.trips)]
+
+
+def test_what_damps_one_robot_of_a_batch_although_it_has_a_backup(ferris):
+    rode = Response.WARN, Code.RODE_THROUGH
+    assert Watched(ferris).run(30, joints_age_s=0.101)[0] == (Response.DAMP, Code.SILENT)
+    broken = {"velocity": one(1, np.nan), "joints_age_s": 0.1}
+    assert Watched(ferris).run(30, **broken) == [(Response.CATCH, Code.JOINT_NOT_FINITE), rode]
+    far = {"position": one(3, 6.5, ferris.stand_pose)}
+    assert Watched(ferris).run(1, **far) == [rode, (Response.DAMP, Code.DRIVE_MISLED)]
+    assert Watched(ferris).run(1, effort=one(0, 1.0), **far) == [rode]
+    frozen = Watched(ferris).run(12, velocity=one(4, 2.0), walking=False, powered=False)
+    assert frozen == [(Response.DAMP, Code.ENCODER_FROZEN)]
+    watched = Watched(ferris)
+    assert (watched.run(1), watched.watch.mended.any()) == ([], False)
+    watched.watch.note(1, BAD)
+    assert watched.run(1, powered=False) == [(Response.DAMP, BAD.code)]
+
+
+@pytest.mark.parametrize("among", [True, False])
+def test_a_true_tilt_or_speed_damps_within_its_envelope(ferris, among):
+    def judge(**changes):
+        sensors = snapshot(ferris, **changes).sensors
+        return alarms(limit_trips(ferris, sensors, np.array([True, among])))
+
+    assert judge(orientation=[np.cos(0.49), np.sin(0.49), 0, 0], velocity=one(2, -31.1)) == []
+    assert (
+        judge(orientation=[np.cos(0.51), np.sin(0.51), 0, 0], velocity=one(2, -31.3))
+        == [
+            (Response.DAMP, Fault(Code.TILT, value=pytest.approx(1.02), limit=1.0)),
+            (Response.DAMP, Fault(Code.OVERSPEED, "FL_calf_joint", 31.3, pytest.approx(31.2))),
+        ]
+        * among
+    )

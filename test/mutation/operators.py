@@ -50,7 +50,7 @@ class Mutant:
         target = names[outermost.name]
         if outermost is not function:
             code, target = _inner_code(code, outermost.name), vars(target)[function.name]
-        for wrapped in "fget", "func", "__func__":
+        for wrapped in "fget", "func", "__func__", "__wrapped__":
             target = getattr(target, wrapped, target)
         target.__code__ = _inner_code(code, function.name)
         target.__defaults__ = tuple(eval(ast.unparse(d), names) for d in function.args.defaults)

@@ -204,6 +204,8 @@ class Contract(Section):
     tolerated_delay_ms: NonNegative | None = None
     uncompensated_delay_ms: NonNegative | None = None
     """What it tolerates while the delay is not compensated, if that is less."""
+    delay_compensation: bool = True
+    """False for a policy that does worse when it is shown a forecast."""
     overshoot_rad: NonNegative = 0.0
     """How far beyond a joint's range it aims, to get torque from a low stiffness."""
     latent: Latent | None = None

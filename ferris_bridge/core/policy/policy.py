@@ -154,7 +154,7 @@ class Policy:
             velocity = self.estimator.update(sensors, self.io.period_s)
             sensors = replace(sensors, linear_velocity=velocity)
         self.sensors = sensors
-        if forecast:
+        if forecast and self.contract.delay_compensation:
             sensors = forecast.shown(sensors)
         if self.encoder:
             self.encoder.step(self.io.term_inputs(sensors, command))
