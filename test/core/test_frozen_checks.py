@@ -160,7 +160,7 @@ def test_what_has_just_stopped_changing_is_doubted_before_it_trips(ferris):
         masks = joints.check.suspect.all(-1), imu.check.gyro_suspect, imu.check.orientation_suspect
         return [mask[1] for mask in masks]
 
-    assert joints.run(3) is imu.run(3) is None  # readings that were never noisy may stay
+    assert joints.run(4) is imu.run(4) is None  # readings that were never noisy may stay
     assert doubts() == [False] * 3
     joints.run(12, **state), imu.run(12, angular_velocity=noisy(3))
     assert doubts() == [False] * 3
