@@ -333,8 +333,8 @@ class Watched:
 def test_what_damps_one_robot_of_a_batch_although_it_has_a_backup(ferris):
     rode = Response.WARN, Code.RODE_THROUGH
     assert Watched(ferris).run(30, joints_age_s=0.101)[0] == (Response.DAMP, Code.SILENT)
-    broken = {"velocity": one(1, 99.0), "joints_age_s": 0.1}
-    assert Watched(ferris).run(30, **broken) == [(Response.CATCH, Code.OVERSPEED), rode]
+    broken = {"orientation": np.zeros(4), "joints_age_s": 0.1}
+    assert Watched(ferris).run(30, **broken) == [(Response.CATCH, Code.QUATERNION_LENGTH), rode]
     far = {"position": one(3, 6.5, ferris.stand_pose)}
     assert Watched(ferris).run(1, **far) == [rode, (Response.DAMP, Code.DRIVE_MISLED)]
     assert Watched(ferris).run(1, effort=one(0, 1.0), **far) == [rode]
