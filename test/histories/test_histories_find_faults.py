@@ -25,6 +25,7 @@ LAST_FOUND = {
     "get_up clears an emergency stop": 53,
     "a stall is not forgiven": 42,
     "a bad reading is ridden through for ever": 82,
+    "a catch is forgotten": 96,
     "a gripper's state is a fault": 26,
 }
 

@@ -44,7 +44,7 @@ def test_it_walks_at_the_reference_speed(name, data, tmp_path):
     runs = reference["low_damping"] + reference["low_damping_strong"]
     loop = ClosedLoop(Simulator(RobotModel(robot), World(), len(runs), threads=1), source)
     loop.command = np.array([run["command"] for run in runs], float)
-    windows, _, failures, _ = walk(loop, 4.5)
+    windows, _, failures, *_ = walk(loop, 4.5)
     assert not any(failures)
     miss = windows.mean(0)[:, :2] - [(run["vx"], run["vy"]) for run in runs]
     worst = np.linalg.norm(miss, axis=-1).max()
