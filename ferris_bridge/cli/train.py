@@ -236,12 +236,15 @@ def _on_cluster(
 def _print(run: dict[str, Any]) -> None:
     scores = run["scores"]
     every = dict.fromkeys(key for score in scores.values() for key in score)
-    keys = [key for key in every if key not in ("episodes", "success_rate", "gait")]
+    keys = [key for key in every if key not in ("episodes", "success_rate", "gait", "failures")]
     rows = [
         [name, f"{s['success_rate']:.1%}", *(common.figure(s.get(key)) for key in keys)]
         for name, s in scores.items()
     ]
     common.print_table(["score", "success", *keys], rows)
+    for name, score in scores.items():
+        for reason, count in score.get("failures", {}).items():
+            common.print_lines(f"{name}: {count} failed: {reason}")
     if gait := scores["student_nominal"].get("gait"):
         common.print_table(["gait", *gait], [["nominal", *map(common.figure, gait.values())]])
     common.print_lines(f"The student is in {run['policy']}")

@@ -27,8 +27,8 @@ from ferris_bridge.train.run_folder import Run
 
 FORMAT = 1
 _EPISODE_S = 10.0
-_SCORES = ("episodes", "success_rate", "climbed_rate", "lin_error", "ang_error", "gait")
-_GET_UP_SCORES = ("episodes", "success_rate", "seconds", "longest_s")
+_SCORES = ("episodes", "success_rate", "climbed_rate", "lin_error", "ang_error", "gait", "failures")
+_GET_UP_SCORES = ("episodes", "success_rate", "seconds", "longest_s", "failures")
 _LIBRARIES = {"ppo": ("mujoco", "rsl-rl-lib", "torch"), "shac": ("mujoco", "llvmlite", "numpy")}
 
 
