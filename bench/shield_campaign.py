@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--walker", choices=WALKERS, default="ferris")
     parser.add_argument("--policy-faults", action="store_true", help="and no broken sensors")
     parser.add_argument("--batches", type=int, default=10, help=f"of {EACH} episodes a fault")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=500)
     parser.add_argument("--no-shield", action="store_true")
     parser.add_argument("--healthy", action="store_true", help="the control: nothing is broken")
     parser.add_argument("--cluster", metavar="ADDRESS", help="of a Ray cluster")

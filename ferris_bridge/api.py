@@ -1,5 +1,6 @@
 """A simulated robot for scripts: the policies, the shield and the PD law, without ROS."""
 
+import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from numpy.typing import ArrayLike
 from ferris_bridge.core import Array, InputError, load_robot, load_world, suggest
 from ferris_bridge.core.config.policies import DEFAULT, SWITCH, check_policy_name
 from ferris_bridge.core.world import parse_world
-from ferris_bridge.forecast.safeguards import open_safeguards
+from ferris_bridge.forecast.safeguards import missing_safeguards, open_safeguards
 from ferris_bridge.importers import open_policies
+from ferris_bridge.sim.hoist import Rope
 from ferris_bridge.sim.live_event import LONGEST_DELAY_MS, event_from
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
@@ -87,6 +89,8 @@ class Simulation:
             model, parsed, count, seed, threads=threads, longest_delay_ms=LONGEST_DELAY_MS
         )
         safeguards = open_safeguards(model, delay_compensation)
+        for note in missing_safeguards(model):
+            logging.getLogger(__name__).warning(f"note: {note}")
         self._loop = ClosedLoop(
             self._simulator, sources.pop(DEFAULT), others=sources, safeguards=safeguards
         )
@@ -144,6 +148,8 @@ class Simulation:
         elif service == "sim/reset":
             self._simulator.put_back(np.array(robots), ~loop.shield.modes.is_damped())
             loop.run(2 * loop.policy.io.period_s)  # until the shield has seen it
+        elif service == "sim/hoist" and self._simulator.robot.hoist:
+            self._simulator.hoist(np.array(robots), Rope.RAISED)
         else:
             known = [*_SERVICES, "sim/reset", *(SWITCH + name for name in loop.switcher.walkers)]
             raise InputError(f"no such service {service!r}; {suggest(service, known)}")

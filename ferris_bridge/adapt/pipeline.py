@@ -17,10 +17,10 @@ from ferris_bridge.adapt.evaluator import Evaluator
 from ferris_bridge.adapt.search import Searcher
 from ferris_bridge.adapt.twin import Twin, describe_change, fit_twin, part_of
 from ferris_bridge.check.golden import record_samples
-from ferris_bridge.check.trial import takes_commands
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.files import check_new_folder, new_folder, write_atomically
 from ferris_bridge.core.policy import Policy, PolicySource, TuningLayout
+from ferris_bridge.core.policy.io import takes_commands
 from ferris_bridge.identify.world_files import training_ranges, write_world
 from ferris_bridge.importers import open_policy, write_policy
 from ferris_bridge.logs.bag import Bag, is_bag

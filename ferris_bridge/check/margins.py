@@ -112,4 +112,6 @@ def with_measured_delay(model: RobotModel, source: PolicySource) -> PolicySource
         note = "it does not walk in simulation yet, so tolerated_delay_ms was not measured"
         return replace(source, notes=(*source.notes, note))
     keys = delay_keys(compensated_delay_ms(model, source), delay_ms)
-    return replace(source, contract=source.contract.model_copy(update=keys))
+    note = "measured: " + ", ".join(f"{key} {value}".lower() for key, value in keys.items())
+    contract = source.contract.model_copy(update=keys)
+    return replace(source, contract=contract, notes=(*source.notes, note))

@@ -19,6 +19,7 @@ from ferris_bridge.check.verdict import Verdict, judge
 from ferris_bridge.core import Code, InputError, Robot
 from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.contract import Held
+from ferris_bridge.core.policy.io import takes_commands
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
@@ -157,7 +158,7 @@ def _walk(
     on_step: Callable[[str], None],
     options: dict[str, Any],
 ) -> None:
-    if not trial.takes_commands(source.contract):
+    if not takes_commands(source.contract):
         report.notes.append("it reads no command, so it was only asked to stand")
     on_step("walking")
     verdict = judge(trial.walk(model, source, trial.trial_commands(source.contract), **options))

@@ -7,7 +7,7 @@ import numpy as np
 from ferris_bridge.core import Array, Mask, Values, World
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import DELAY_KEYS
-from ferris_bridge.core.terms import TERMS
+from ferris_bridge.core.policy.io import takes_commands
 from ferris_bridge.forecast.safeguards import forecaster_for
 from ferris_bridge.sim.episodes import run_episodes
 from ferris_bridge.sim.loop import ClosedLoop, Safeguards
@@ -58,12 +58,6 @@ class Walks:
 
 def speed(twist: Array) -> Array:
     return np.linalg.norm(twist * _AS_SPEED, axis=-1)
-
-
-def takes_commands(contract: Contract) -> bool:
-    """A user's own term may read the command too."""
-    terms = [term.term for spec in contract.inputs.values() for term in spec.terms]
-    return any("command" in term or term not in TERMS for term in terms)
 
 
 def trial_commands(contract: Contract, *names: str) -> Array:

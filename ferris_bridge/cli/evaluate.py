@@ -1,5 +1,6 @@
 """`ferris eval`: the closed loop without ROS, with comparisons and sweeps."""
 
+import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -96,7 +97,7 @@ def evaluate(
     """
     from ferris_bridge.core import load_robot, load_world
     from ferris_bridge.core.policy import Policy
-    from ferris_bridge.forecast.safeguards import open_safeguards
+    from ferris_bridge.forecast.safeguards import missing_safeguards, open_safeguards
     from ferris_bridge.importers import open_policy, policy_paths
     from ferris_bridge.runtime.cluster import connected
     from ferris_bridge.sim import evaluate as scoring
@@ -150,6 +151,8 @@ def evaluate(
         for name, source in sources.items()
     ]
     safeguards = open_safeguards(model, delay_compensation, foresee_falls=engine == Engine.mujoco)
+    for note in missing_safeguards(model):
+        logging.getLogger(__name__).warning(f"note: {note}")
     channels = _parse_inputs(inputs or [])
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
         raise InputError(f"--plot: {plot} must end in .png, .svg or .pdf, in a folder that exists")

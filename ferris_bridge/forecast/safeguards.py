@@ -9,7 +9,7 @@ from ferris_bridge.core import InputError, Values, load_world, schema
 from ferris_bridge.core.forecast import Forecaster
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.diffsim.mechanism import Mechanism
-from ferris_bridge.importers.backup import open_backup
+from ferris_bridge.importers.backup import no_backup_note, open_backup
 from ferris_bridge.sim.loop import Safeguards
 from ferris_bridge.sim.model import RobotModel
 
@@ -23,6 +23,14 @@ def open_safeguards(
     backup = open_backup(model.robot)
     rescuer = backup if foresee_falls else None
     return Safeguards(backup, forecaster_for(model, rescuer, delay_compensation))
+
+
+def missing_safeguards(model: RobotModel) -> list[str]:
+    """What to tell the user of a robot that has no backup, or no forecast."""
+    notes = [] if open_backup(model.robot) else [no_backup_note(model.robot)]
+    if reason := why_no_forecast(model):
+        notes.append(f"there is no forecast, and so no delay compensation: {reason}")
+    return notes
 
 
 def forecaster_for(

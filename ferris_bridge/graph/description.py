@@ -137,17 +137,16 @@ def _forecast_node(
     robot: Robot, given: Mapping[str, Any]
 ) -> tuple[list[NodeSpec], tuple[str, ...]]:
     """The node, if it has anything to do, and what the user should know about doing without."""
-    from ferris_bridge.forecast.safeguards import known_world, why_no_forecast
-    from ferris_bridge.importers.backup import no_backup_note, open_backup
+    from ferris_bridge.forecast.safeguards import known_world, missing_safeguards, why_no_forecast
+    from ferris_bridge.importers.backup import open_backup
     from ferris_bridge.sim.model import RobotModel
 
-    backup = open_backup(robot)
-    notes = () if backup else (no_backup_note(robot),)
     model = RobotModel(robot)
-    if reason := why_no_forecast(model):
-        return [], (*notes, f"there is no forecast, and so no delay compensation: {reason}")
+    notes = tuple(missing_safeguards(model))
+    if why_no_forecast(model):
+        return [], notes
     known_world(model)
-    needed = backup or given.get("delay_compensation", True)
+    needed = open_backup(robot) or given.get("delay_compensation", True)
     return [NodeSpec("forecast", {"robot": str(robot.path)})] * bool(needed), notes
 
 

@@ -89,7 +89,9 @@ def _locate(path: str | Path | None, robot: Robot) -> Path:
         if robot.policy_path is None:
             raise InputError(f"{robot.path}: policy: {robot.name} names none; give --policy PATH")
         path = robot.policy_path
-    elif path == BACKUP and robot.backup is not False and not Path(BACKUP).exists():
+    elif path == BACKUP and not Path(BACKUP).exists():
+        if robot.backup is False:
+            raise InputError(f"{robot.path}: backup: it is false, so there is none to run")
         return _locate(robot.backup, robot)
     for candidate in (Path(path).expanduser(), shipped.MODELS / path):
         if candidate.exists():

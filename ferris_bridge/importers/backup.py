@@ -2,6 +2,7 @@
 
 from ferris_bridge.core import InputError, Robot, schema
 from ferris_bridge.core.policy import Policy, PolicySource
+from ferris_bridge.core.policy.io import takes_commands
 from ferris_bridge.importers import open_policy
 
 NO_BACKUP = (
@@ -32,5 +33,7 @@ def _checked(source: PolicySource, robot: Robot) -> PolicySource:
     if contract.sees or contract.encoder or contract.motion:
         needs = "follows a clip" if contract.motion else "needs a camera"
         raise InputError(f"{source.origin} {needs}; a backup must walk by joints and IMU alone")
+    if not takes_commands(contract):
+        raise InputError(f"{source.origin} reads no velocity command; a backup must walk")
     Policy(source, robot)
     return source

@@ -2,24 +2,28 @@
 
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from snapshots import DT, alarms, forecast_of, one, snapshot, with_safety
+from test_getting_up import Faller
 from test_shield_stage import STEP_S, Rig
 from tiny_policies import at_rest, write_policy
-from toy_robot import Toy
+from toy_robot import Toy, shield_of
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.control.backup import Backup
 from ferris_bridge.core.control.controllers import Controller
 from ferris_bridge.core.control.gain_limits import GainLimits
 from ferris_bridge.core.control.modes import Mode, Phase
+from ferris_bridge.core.control.shield_loop import SensorSample, ShieldLoop
+from ferris_bridge.core.control.switching import Switcher
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.robot import Hoist
 from ferris_bridge.core.shield.checks.balance import BalanceCheck, HabitCheck
-from ferris_bridge.core.shield.trips import Alarm, Response
+from ferris_bridge.core.shield.trips import Alarm, InputAges, Response
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.importers import open_policy
 
@@ -443,3 +447,112 @@ def test_no_delay_is_measured_from_stand_ins(rig):
     rig.stage.loop._observe_at = rig.now
     rig.step()
     assert (len(sent), observed) == (1, [True, True, False])
+
+
+class Three:
+    """Three robots that walk, with a backup."""
+
+    def __init__(self, robot, source):
+        self.shield, self.now = shield_of(robot, 3, backup=source), 0.0
+        self.sensors, self.ages = at_rest(robot, 3), InputAges(*np.zeros((3, 3)))
+        self.shield.modes.assume_standing()
+        self.shield.modes.mode[:] = Mode.WALK
+        self.run(30)
+
+    def run(self, steps=1):
+        shield = self.shield
+        for _ in range(steps):
+            self.now += 0.02
+            self.allowed = shield.step(self.now, self.sensors, self.sensors.position, self.ages)
+        return [shield.in_charge(index) for index in range(3)]
+
+    def trip(self, response, index):
+        self.shield.trip(Alarm(response, WILD), index)
+        return [self.shield.in_charge(index) for index in range(3)]
+
+
+def test_each_robot_of_a_batch_is_caught_and_cleared_by_itself(go2, source):
+    three = Three(go2, source)
+    assert three.trip(Response.CATCH, 0) == three.run() == ["backup", "default", "default"]
+    assert three.allowed.targets[:, 0] == pytest.approx([PER_COMMAND * CREEP, 0, 0], abs=1e-6)
+    assert three.trip(Response.CATCH_OR_DAMP, 1) == ["backup", "backup", "default"]
+    assert three.trip(Response.DAMP, 2) == ["backup", "backup", "damping"]
+    assert three.trip(Response.ESTOP, 0)[0] == "damping"
+    assert three.shield.reset(0) is None
+    assert three.shield.caught.tolist() == [False, True, False]
+    assert [three.shield.mode(index).label for index in range(3)] == ["passive", "sit", "fault"]
+
+
+def test_a_backups_own_trips_count_only_where_it_has_the_legs(go2, source):
+    three = Three(go2, source)
+    (
+        three.trip(Response.CATCH, 0),
+        three.trip(Response.CATCH, 1),
+        three.trip(Response.SIT_UNAIDED, 1),
+    )
+    backup, tripped = three.shield.catcher.backup, []
+    backup.policy.step = lambda *_, **__: np.full((3, 12), np.nan)
+    three.shield.recovery.on_fault = lambda index, *_: tripped.append(index)
+    assert (three.run(), tripped) == (["sit", "sit", "default"], [0])
+
+
+def test_only_a_halt_is_prolonged_and_only_a_catch_hurries_the_backup(go2, source):
+    three = Three(go2, source)
+    io = three.shield.catcher.backup.policy.io
+    three.shield.review()
+    three.trip(Response.CATCH, 0)
+    for response, hurried in (None, 1), (Response.CATCH, 0):
+        if response:
+            three.trip(response, 0)
+        steps, three.now = io.steps[0], three.now - 0.019
+        three.run()
+        assert io.steps[0] - steps == hurried
+    three.trip(Response.SIT_UNAIDED, 0)
+    three.run(10)
+    assert three.shield.modes.phase[0] != Phase.CROUCH
+
+
+def test_one_biped_of_a_batch_loses_its_backup_and_the_others_keep_what_they_have(go2, source):
+    three = Three(replace(go2, hoist=Hoist()), source)
+    abandoned = []
+    abandon = three.shield.fallback.abandon
+    three.shield.fallback.abandon = lambda which, *more: (
+        abandoned.append(which.tolist()) or abandon(which, *more)
+    )
+    three.trip(Response.CATCH, 0), three.trip(Response.CATCH, 1)
+    assert three.trip(Response.SIT_UNAIDED, 0) == ["damping", "backup", "default"]
+    assert (three.shield.mode(0), np.any(abandoned)) == (Mode.FAULT, False)
+
+
+def test_one_blind_robot_of_a_batch_gives_no_evidence_and_the_others_do(go2, source):
+    three, seen = Three(go2, source), []
+    shield = three.shield
+    shield._checks.append(SimpleNamespace(review=lambda step: seen.append(step.ages.joints) or ()))
+    shield.delay.sent = lambda *_: seen.append("sent") or 0.0
+    shield.delay.observe = lambda _, __, sound: seen.append(sound)
+    three.trip(Response.CATCH, 2), three.run(), shield.review(), seen.clear()
+    three.sensors.velocity[1, 0] = np.nan
+    sample = SensorSample(three.sensors, np.zeros(3), np.array([0.05, 0.0, 0.0]), np.zeros(3))
+    loop = ShieldLoop(shield, lambda _: 0.0)
+    loop.offer(three.now, three.sensors.position, np.zeros(3))
+    loop.run(three.now, sample), seen.clear()
+    loop.offer(three.now + 0.001, three.sensors.position, np.zeros(3))
+    assert [loop.run(three.now + 0.001, sample), loop.run(three.now + 0.002, sample)] == [
+        True,
+        False,
+    ]
+    sent, ages_s, sound = seen[-3:]
+    assert (sent, ages_s.tolist(), sound.tolist()) == ("sent", [np.inf, 0, 0], [False, False, True])
+    loop.run(three.now + 0.2, sample)
+    assert shield.sensors.ride_through.causes[2].code is Code.STALLED
+
+
+def test_a_robot_that_gets_up_has_no_backup_to_go_on_with(ferris):
+    toy = Faller(ferris, Mode.PASSIVE)
+    toy.shield = shield_of(ferris, 1, toy.shield.controllers[1:], open_policy(None, ferris))
+    toy.switcher = Switcher(toy.shield)
+    assert toy.roll(3.0).shield.get_up() is None
+    toy.run(0.2)
+    toy.spoil = lambda sensors: sensors.orientation.fill(0.0)
+    toy.run(0.36)
+    assert toy.mode is Mode.FAULT

@@ -7,7 +7,7 @@ import pytest
 
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control.backend_stage import DriverStage
-from ferris_bridge.core.control.guard import GuardMonitor, GuardStage, Reply
+from ferris_bridge.core.control.guard import WAKE_S, GuardMonitor, GuardStage, Reply
 from ferris_bridge.core.control.handshake import Grant, Permit, robot_digest
 from ferris_bridge.core.faults import Code, Fault
 
@@ -193,6 +193,7 @@ def test_the_guard_outlives_its_driver_only_to_let_the_robot_sink(holding, until
 def test_a_guard_that_has_stalled_too_gives_its_driver_a_time_out_to_resume():
     def damps_at(stall_s, ended=False):
         guard = GuardStage(Safety(timeout_s=0.125, ride_through_s=0.25), TICK_S)
+        assert (guard.stepped_in, WAKE_S) == (False, 0.02)  # which is far from a stall
         guard.on_heartbeat(10.0, True)
         guard.damping_due(10.0)
         if ended:

@@ -165,6 +165,14 @@ def test_it_may_be_driven_once_the_command_was_let_go_and_until_it_is_clear_of_t
     assert toy.shield.in_charge() == "sit"
 
 
+def test_a_halted_policy_may_answer_a_new_command_with_a_leap(go2, source):
+    toy = held(go2, backup=source)
+    toy.shield.command[0, 0] = 1.0
+    toy.policy = lambda now: go2.stand_pose + 0.2
+    toy.run(0.02)
+    assert (toy.shield.in_charge(), toy.fault) == ("default", None)
+
+
 def test_a_command_that_was_never_let_go_does_not_keep_it_up(go2):
     toy = held(go2, command=0.5)
     level(toy)
@@ -412,7 +420,8 @@ def test_a_clip_may_leave_the_ground(biped, source, caught):
 
 
 @pytest.mark.parametrize(
-    ("load", "torque", "trips"), [(0.09, 3.1, True), (0.11, 3.1, False), (0.09, -2.9, False)]
+    ("load", "torque", "trips"),
+    [(0.09, 3.1, True), (0.11, 3.1, False), (0.09, -2.9, False), (0.09, -3.1, True)],
 )
 def test_a_joint_may_stay_put_while_the_ground_holds_its_leg_or_little_pushes_it(
     ferris, load, torque, trips

@@ -6,13 +6,16 @@ from snapshots import with_safety
 from tiny_policies import at_rest
 from toy_robot import Toy, shield_of
 
+from ferris_bridge.core.control.controllers import Controller
 from ferris_bridge.core.control.downstream import Downstream
 from ferris_bridge.core.control.handshake import StageReport
 from ferris_bridge.core.control.modes import REQUESTS, Mode, ModeMachine, Phase, may_exit
+from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.shield.trips import Alarm, InputAges, Response
 from ferris_bridge.core.signals import Sensors
+from ferris_bridge.importers import open_policy
 
 
 def said(text):
@@ -145,6 +148,19 @@ def test_slowing_outlasts_its_cause_and_is_no_fault(ferris):
     assert (toy.shield.speed_scale[0], toy.mode, toy.fault) == (1.0, Mode.WALK, None)
 
 
+def test_a_shield_is_for_one_robot_unless_told_and_never_projects_beyond_its_own_period(ferris):
+    slow = Controller("default", ferris, ferris.walk_gains, period_s=0.04)
+    contracts = {"default": open_policy(None, ferris).contract}
+    shields = (
+        Shield(ferris, [slow]),
+        Shield.with_policies(ferris, contracts),
+        Shield.with_gains(ferris, ferris.walk_gains),
+    )
+    assert [len(shield.faults) for shield in shields] == [1, 1, 1]
+    assert shields[0].projection.stride == pytest.approx(shields[2].projection.stride)
+    assert shields[0].alarm() == Alarm(Response.DAMP, Fault(Code.NEVER_HEARD, topic="joint_states"))
+
+
 def test_one_robots_fault_leaves_the_rest_of_a_batch_alone(ferris):
     shield = shield_of(with_safety(ferris, ride_through_s=0), 3)
     pose = np.tile(ferris.stand_pose, (3, 1))
@@ -163,7 +179,7 @@ def test_the_robot_does_not_rise_until_each_later_stage_answers(ferris):
     def refusal(now, *answering):
         for source in answering:
             stages.on_report(now, StageReport(source, now, 1, now, 0))
-        toy.shield.report(stages.alarms(now, powered=False))
+        toy.shield.report(stages.alarms(now, powered=False, grace_s=0.0))
         return toy.shield.stand()
 
     assert refusal(0.0).startswith("pd_controller does not hear joint_targets")

@@ -1,10 +1,14 @@
 """The robot file's `policies`, and `NAME=PATH`."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.core.config.policies import format_named, parse_named
+from ferris_bridge.core.control import controllers
 from ferris_bridge.core.control.controllers import with_envelope
+from ferris_bridge.importers import open_policy
 
 
 def robot_with(folder, text):
@@ -58,3 +62,9 @@ def test_a_path_may_hold_commas_spaces_and_equals_signs():
 def test_wrong_pairs_are_refused(text, words):
     with pytest.raises(InputError, match=words):
         parse_named([text])
+
+
+def test_a_clip_lasts_as_long_as_its_frames(go2, monkeypatch):
+    io = SimpleNamespace(playback=SimpleNamespace(frames=100), period_s=0.02, gains=None)
+    monkeypatch.setattr(controllers, "PolicyIO", lambda *_: io)
+    assert controllers.Controller.of("clip", go2, open_policy(None, go2).contract).motion_s == 2.0

@@ -191,6 +191,13 @@ def test_a_walks_first_estimate_is_looked_for_every_other_step(ferris):
         send(feed, [0.0])
         seen.append(feed.check.total_s[1])
     assert seen == [0, 0, 0, 0.02, 0.02, 0.02]
+    standing = delay_feed(ferris)
+    standing.estimator.estimate = 0.01
+    send(standing, [0.0] * 10)
+    assert not standing.check.total_s.any()
+    feed.estimator.estimate_s = lambda: np.array([0.0, np.nan])
+    send(feed, [0.5] * 10)
+    assert feed.check.total_s[1] == pytest.approx(0.02)  # the ages count once in eleven steps
 
 
 def test_the_lower_limit_holds_once_the_delay_has_not_been_compensated_for_a_while(ferris):
@@ -202,6 +209,7 @@ def test_the_lower_limit_holds_once_the_delay_has_not_been_compensated_for_a_whi
     feed.check.follow(forecast_of(ferris, 2, compensates=True))
     assert feed.run(20) is None
     feed.check.follow(None)
+    assert not feed.check.compensated.any()
     assert feed.run(12) is feed.run(1, walking=False) is feed.run(12) is None
     feed.check.follow(forecast_of(ferris, 2, error_ratio=[0.0, 0.8]))
     feed.run(1, walking=False)

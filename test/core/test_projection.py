@@ -275,3 +275,9 @@ def test_a_target_may_move_by_its_overshoot_more_in_a_step(sign):
     situation = calm(previous=edge, overshoot=np.array([[1.5]]), gains=Gains(edge**0, 0 * edge))
     targets = project(edge - sign * 5, situation)
     assert sign * (edge - targets)[0, 1] == pytest.approx(stride + 1.5)
+
+
+def test_a_leaning_joints_reach_and_an_overshoot_add_up():
+    there = calm(position=LIMITS.upper[None] - 0.1, previous=UPPER[None] + 0.3)
+    targets = project(UPPER[None] + 5, there | {"reach": 0.05, "overshoot": 0.05})
+    assert targets[0] == pytest.approx(UPPER + 0.1)

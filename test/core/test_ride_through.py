@@ -232,6 +232,21 @@ def test_the_shield_reports_its_own_stall_and_does_not_blame_the_others_for_it(n
         assert rig.step(4).code
 
 
+def test_refused_targets_are_not_held_against_a_policy_for_the_shields_own_stall(new_rig):  # noqa: F811
+    rig = new_rig().walking()
+    rig.now += 0.2
+    rig.digest = "policy:0123456789abcdef"
+    assert rig.step().code is None
+
+
+def test_a_backend_that_may_not_drive_keeps_no_command_for_later(go2):
+    backend = make(BackendStage, go2)
+    backend.on_permit(10.0, permit(go2, 10.0, Grant.DAMP))
+    backend.on_state(10.0, 1)
+    answer(backend, 10.0, 1)
+    assert backend._command is None
+
+
 def test_the_pd_controller_asks_nothing_of_a_joint_with_a_bad_sample_and_reports_it(go2):
     stage = make(PdStage, go2)
     stage.on_permit(10.0, permit(go2, 10.0))

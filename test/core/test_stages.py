@@ -454,9 +454,11 @@ def test_each_stage_must_answer_before_a_rise_and_the_last_one_after(go2, powere
     stages = {"joint_targets": "pd_controller", "joint_commands": "the backend"}
     unready = [Fault(Code.STAGE_NOT_READY, topic=t, detail=name) for t, name in stages.items()]
     faults = [Fault(Code.STAGE_SILENT, limit=0.1, detail="the backend")] if powered else unready
-    assert list(shield.alarms(10.0, powered)) == [Alarm(Response.DAMP, f) for f in faults]
+    assert list(shield.alarms(10.0, powered, grace_s=0.0)) == [
+        Alarm(Response.DAMP, f) for f in faults
+    ]
     shield.on_report(10.0, StageReport("joint_commands", 5.0, 1, 10.0, 0))
-    assert len(list(shield.alarms(10.0, powered))) == (not powered)
+    assert len(list(shield.alarms(10.0, powered, grace_s=0.0))) == (not powered)
 
 
 def test_a_request_that_was_sent_together_with_a_stop_loses():

@@ -95,7 +95,7 @@ class Downstream:
     def meets_foreign_states(self) -> bool:
         return any(stage.report and stage.report.foreign_states for stage in self._stages.values())
 
-    def alarms(self, now: float, powered: bool, grace_s: float = 0.0) -> Iterator[Alarm]:
+    def alarms(self, now: float, powered: bool, grace_s: float) -> Iterator[Alarm]:
         """A rise that began before each stage was ready would reach the joints as one jump.
 
         Once the robot is powered, the last stage watches the one before it. It may be `grace_s`

@@ -208,9 +208,6 @@ class ModeMachine:
     def catch(self, which: Mask) -> None:
         """The next targets and gains are the backup's, at once and in full."""
         self._began[which] = self._switched_at[which] = -np.inf
-        if not self._hoisted:
-            self.phase[which] = Phase.HALT
-            self._ends[which] = -np.inf  # the backup prolongs it
 
     def still(self, now: float, which: Mask, position: Array) -> None:
         """Takes the legs of robots that hang from their policy, and slowly to the standing pose."""

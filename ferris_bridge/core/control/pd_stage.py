@@ -57,7 +57,8 @@ class PdStage(WatchdogStage):
     def blind_command(self, now: float) -> JointCommand | None:
         """For new targets in a gap of the joint states. It goes with the last state's stamp."""
         if now - self._state_at > _GAP_S and self.permits(now):
-            return JointCommand(0 * self._targets, self._targets, 0 * self._targets)
+            zero = np.zeros_like(self._targets)
+            return JointCommand(zero, self._targets, zero)
         return None
 
     def on_unusable_state(self, now: float) -> None:

@@ -382,9 +382,8 @@ class Shield:
         self.sensors.review(step)
         blind = self.sensors.blind
         if blind.any():  # stand-ins are no evidence
-            step = replace(
-                step, ages=replace(step.ages, joints=np.where(blind, np.inf, step.ages.joints))
-            )
+            joints_age_s = np.where(blind, np.inf, step.ages.joints)
+            step = replace(step, ages=replace(step.ages, joints=joints_age_s))
         self.delay.follow(forecast)
         trips = [trip for check in self._checks for trip in check.review(step)]
         ground = self._support.ground

@@ -16,7 +16,7 @@ from ferris_bridge.core.policy.residual import Activations
 from ferris_bridge.core.policy.tuning import AS_TRAINED, COMMAND_REACH, Scales, TuningLayout
 from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.signals import Sensors
-from ferris_bridge.core.terms import TermInputs, find_term
+from ferris_bridge.core.terms import TERMS, TermInputs, find_term
 from ferris_bridge.core.views import View, Views
 
 _NO_HISTORY = History(length=1, layout="by_frame", order="oldest_first", fill="zeros")
@@ -319,3 +319,9 @@ def _held(contract: Contract, robot: Robot) -> Array:
             f"it must be from {low[i]:g} to {high[i]:g} rad"
         )
     return rows
+
+
+def takes_commands(contract: Contract) -> bool:
+    """Whether a policy reads the velocity command. A user's own term may do so too."""
+    terms = [term.term for spec in contract.inputs.values() for term in spec.terms]
+    return any("command" in term or term not in TERMS for term in terms)
