@@ -332,6 +332,13 @@ def test_targets_that_were_changing_may_not_repeat_under_a_command(noise, state,
     assert found == [[]] * 4 + [[frozen] * bool(steps)]
 
 
+def test_a_policy_that_holds_most_joints_is_judged_by_the_others():
+    habit = Habit()
+    for _ in range(12):
+        habit.move(one(3, 0.01), 1.0)
+    assert [habit.move(0.0, 1.0) for _ in range(5)][-1][0][1].code is Code.TARGETS_FROZEN
+
+
 def test_the_backup_steps_at_its_own_rate_and_at_once_for_a_catch(go2, source):
     backup, sensors, command = Backup(source, go2, 1), at_rest(go2), np.zeros((1, 3))
     assert backup.targets.tolist() == [go2.stand_pose.tolist()]

@@ -185,7 +185,9 @@ def test_a_robot_that_stands_on_stairs_walks_on_and_judges_the_next_halt_anew(go
     toy.shield.stand()
     toy.run(2.0)
     assert toy.shield.walk() is None
-    toy.run(0.06)
+    for _ in range(3):
+        toy.run(0.02)
+        assert toy.shield.in_charge() == "default"
     assert (toy.mode, toy.warning, toy.shield.halt.driveable[0]) == (Mode.WALK, None, False)
     toy.legs.heights_m[:] = sloping(0.1)
     toy.shield.sit()

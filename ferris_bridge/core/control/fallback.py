@@ -19,7 +19,7 @@ class Fallback:
         self.tracks: Mask = np.isfinite(self._motion_s)
         walkers = [i for i in np.flatnonzero(~self.tracks).tolist() if i != get_up_policy]
         self._first: int | None = min(walkers, default=None)
-        self._last: Indices = np.full(count, self._first or 0)
+        self._last: Indices = np.full(count, min(walkers, default=0))
         self._driven: Mask = np.zeros(count, bool)
         self._in_charge_s, self._abandoned_at = np.zeros(count), np.full(count, math.inf)
 

@@ -91,7 +91,7 @@ class HabitCheck:
         self._recent_rad = np.maximum(self._recent_rad, leap_rad * (self._settled_s > 0)) * among
         self._settled_s = (self._settled_s + dt) * among
 
-        self._repeat.update(targets, dt * new)
+        self._repeat.update(targets.sum(-1, keepdims=True), dt * new)  # most joints may be held
         repeated_s = self._repeat.seconds
         moving = np.square(command).sum(-1) >= CREEP**2
         frozen = among & moving & (repeated_s > _FROZEN_S) & self._repeat.was_noisy()
