@@ -291,3 +291,9 @@ def test_one_robot_of_a_batch_gets_up_and_its_envelope_is_its_own(ferris):
     allowed = shield.step(0.02, sensors, sensors.position, ages)
     assert allowed.damp.tolist() == [False, True, True]
     assert [fault and fault.code for fault in shield.faults] == [None, None, Code.TILT]
+
+
+def test_a_robot_that_is_not_trying_to_get_up_is_never_given_up(ferris):
+    nobody = np.zeros(1, bool)
+    _, trips = Recovery(ferris, 1).review(10.0, at_rest(ferris), nobody, nobody)
+    assert not any(trip.which[0] for trip in trips)

@@ -8,11 +8,18 @@ import pytest
 from snapshots import Feed, one
 from test_shield_stage import Rig
 from tiny_policies import write_policy
-from toy_robot import Toy
+from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control.controllers import Controller
-from ferris_bridge.core.control.modes import LONGEST_EXIT_S, Mode, may_exit, sit_down_time_s
+from ferris_bridge.core.control.modes import (
+    LONGEST_EXIT_S,
+    Mode,
+    ModeMachine,
+    Phase,
+    may_exit,
+    sit_down_time_s,
+)
 from ferris_bridge.core.control.switching import Switcher
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Hoist
@@ -69,6 +76,9 @@ def test_it_takes_its_pose_from_where_it_hangs_and_never_folds(robot):
     assert targets[0] == pytest.approx(start, abs=0.01)
     assert (np.diff(targets, axis=0) <= 1e-9).all()
     assert targets[-1] == pytest.approx(robot.stand_pose, abs=1e-4)
+    assert toy.shield.walk() is None
+    toy.run(2 * STEP_S)
+    assert toy.shield.in_charge() == "default"
 
 
 @pytest.mark.parametrize("stop", ["sit", "stand", "trip"])
@@ -220,3 +230,48 @@ def test_nodes_wait_for_the_hoist_for_as_long_as_the_shield_runs(robot, go2):
     assert may_exit(robot, "passive", 0.0, shield_runs=True)
     assert not may_exit(go2, "sit", 3600.0, shield_runs=True)  # it may have halted on stairs
     assert sit_down_time_s(go2) < 3600 < LONGEST_EXIT_S == 24 * 3600
+
+
+def test_a_sit_that_comes_before_the_drives_are_stiff_leaves_it_passive(robot):
+    toy = Toy(robot, Mode.PASSIVE)
+    assert toy.shield.stand() is toy.shield.sit() is None
+    assert not toy.shield.awaits_hoist()
+    toy.run(STEP_S)
+    assert (toy.mode, toy.allowed.damp[0]) == (Mode.PASSIVE, True)
+
+
+def test_one_biped_of_a_batch_stands_up_and_the_other_is_left_as_it_hangs(robot):
+    modes = ModeMachine(robot, robot.walk_gains, 2)
+    modes.mode[0], before = Mode.STAND, modes.setpoint[1].copy()
+    modes._enter(0.0, modes.mode == Mode.STAND, Phase.RISE, np.ones((2, 12)))
+    assert modes.setpoint[0, 0].tolist() == [1.0] * 12
+    assert modes.setpoint[1].tolist() == before.tolist()
+
+
+def test_only_the_successor_of_a_policy_that_has_tripped_starts_with_a_clean_record(robot):
+    shield = shield_of(robot, 3, [Controller("fast", robot, robot.walk_gains)])
+    check = shield._policy
+    check._thrash[:] = check._outside_s[:] = 1.0
+    shield.fallback.abandon(np.array([True, True, False]), shield.policy, 1.0)
+    shield.change_policy(0.0, 1, np.array([True, False, True]))
+    assert check._thrash.tolist() == check._outside_s[:, 0].tolist() == [0, 1, 1]
+
+
+def test_a_switch_that_was_asked_after_the_end_of_a_clip_is_not_cut_off_by_it(robot):
+    toy = Dancer(robot)
+    toy.switch("clip")
+    toy.shield.stand()
+    toy.switcher.update(toy.now)
+    toy.switcher.request(toy.now, "fast", toy.answers.append)
+    toy.switcher.update(toy.now)
+    assert toy.answers == []
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_leaning_joint_may_be_aimed_so_far_beyond_either_stop_and_stay_there(robot, sign):
+    safety = Safety(leaning_joints="FL_hip.*", runaway_rad=0.5)
+    toy, stop = Toy(replace(robot, safety=safety)), sign * robot.limits.upper[0]
+    toy.stuck[0], toy.position[0, 0] = True, stop
+    toy.policy = lambda now: robot.stand_pose + one(0, stop + sign * (0.4 + 0.4 * np.sin(6 * now)))
+    assert np.abs(toy.run(4.0)[:, 0, 0]).max() == pytest.approx(abs(stop) + 0.48, abs=0.021)
+    assert toy.fault is None

@@ -339,7 +339,7 @@ class Watched:
         for _ in range(steps):
             self.now += DT
             step = snapshot(self.robot, **changes)
-            masks = np.full(2, powered), np.zeros(2, bool)
+            masks = np.full(2, powered), False
             self.watch.update(self.now, DT, DT, step.sensors, step.ages, step.targets, None, *masks)
             self.watch.review(step)
         return [(response, fault.code) for response, fault in alarms(self.watch.trips)]

@@ -110,5 +110,16 @@ def test_the_stage_takes_reports_by_the_policys_name(go2, tmp_path):
 def test_reports_survive_the_wire_and_other_texts_count_as_none():
     sent = {"default": Sighting(0.125, STALE), "stairs": Sighting(math.inf, FROZEN)}
     assert repr(decode_sightings(encode_sightings(sent))) == repr(sent)
+    assert "Infinity" not in encode_sightings(sent)  # which is no JSON
     for text in "", "[1]", '{"a": 1}', '{"a": {"age_s": 0, "cause": 3}}', '{"a": {"cause": {}}}':
         assert decode_sightings(text) == {}
+
+
+def test_a_robot_that_lies_may_select_a_policy_whose_camera_is_not_up_yet(ferris):
+    toy = Toy(
+        ferris, Mode.PASSIVE, others=[Controller("stairs", ferris, ferris.walk_gains, sees=True)]
+    )
+    switcher, pose = Switcher(toy.shield), ferris.stand_pose[None]
+    switcher.request(toy.now, "stairs", print)
+    switcher.on_preview(toy.now, 1, pose, pose)
+    assert switcher.selected.tolist() == [1]

@@ -465,3 +465,13 @@ def test_a_request_that_was_sent_together_with_a_stop_loses():
     barrier = StopBarrier()
     barrier.on_stop(10.0, "sit", 10.0)
     assert barrier.refusal(15.0, "stand", 10.0)
+
+
+def test_after_a_reset_a_backend_awaits_commands_anew_although_it_saw_no_damping(go2):
+    backend = make(BackendStage, go2)
+    for now in np.arange(10.0, 10.15, 0.02):
+        backend.on_permit(now, permit(go2, now))
+        backend.permits(now)
+    assert backend.fault.code is Code.TIMED_OUT
+    backend.on_permit(10.16, permit(go2, 10.16, resets=1))
+    assert (backend.permits(10.16), backend.fault) == (True, None)

@@ -108,7 +108,6 @@ HOISTED_TRANSITIONS = (
     (Mode.STAND, Phase.DAMP, _AT_ONCE,   Phase.RISE),
     (Mode.STAND, Phase.RISE, _WHEN_OVER, Phase.HOLD),
     (Mode.WALK,  Phase.HOLD, _AT_ONCE,   Phase.POLICY),
-    (Mode.SIT,   Phase.RISE, _WHEN_OVER, Phase.HOLD),
     (Mode.SIT,   Phase.DAMP, _AT_ONCE,   Phase.DAMP),
 )  # fmt: skip
 _STAY = -1

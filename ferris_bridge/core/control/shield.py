@@ -402,10 +402,9 @@ class Shield:
         modes = self.modes
         driven = modes.uses_policy()
         getting_up = modes.mode == _GETTING_UP
-        unaided = getting_up | (self.catcher is None)
         sensors = self.sensors.update(
             now, elapsed_s, dt, sensors, ages, self._targets, self.forecast, ~modes.is_damped(),
-            unaided,
+            self.catcher is None,
         )  # fmt: skip
         self._sensed = [*self.sensors.trips, *self.sight.trips(now, self.policy, driven)]
         envelopes = np.where(getting_up, self.get_up_policy, self.policy * driven)

@@ -65,9 +65,9 @@ class SensorWatch:
         targets: Array,
         forecast: Forecast | None,
         powered: Mask,
-        unaided: Mask,
+        unaided: bool,
     ) -> Sensors:
-        """The readings, with stand-ins. A robot is `unaided` if no backup could take it over."""
+        """The readings, with stand-ins. The robots are `unaided` if they have no backup."""
         self.reading = sensors.as_rows()
         anew = ~self.ride_through.possible(powered)
         mended = self.readings.update(
