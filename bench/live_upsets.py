@@ -64,7 +64,7 @@ def main() -> None:
     rng = np.random.default_rng(500)
     changes = {"backup": False} if options.no_backup else {}
     with tempfile.TemporaryDirectory() as folder:
-        safety = {"ride_throughs_per_minute": 60}  # so that they can follow each other closely
+        safety = {"ride_throughs_per_minute": 30}  # so that they can follow each other closely
         robot = robot_file(Path(folder), options.robot, safety=safety, **changes)
         with live_rig(describe(Options(str(robot), backend="hardware", emulate=True))) as rig:
 
@@ -72,8 +72,14 @@ def main() -> None:
                 rig.command = tuple(rng.uniform(-1, 1, 3) * _COMMANDS)
                 rig.run(rng.uniform(1.0, 1.5))
 
-            rig.walk()
-            rig.run(3.0)
+            def start() -> None:
+                rig.command = (0.0, 0.0, 0.0)
+                rig.walk()
+                if rig.graph.robot.hoist:
+                    rig.observer.call("sim/release")
+                    rig.run(2.5)
+
+            start()
             new_command()
             show_load(rig, 10.0)
             for _ in range(options.stalls):
@@ -85,10 +91,11 @@ def main() -> None:
                 rig.launcher.processes["policy"].send_signal(signal.SIGKILL)
                 height_m = lowest_m(rig, 2.5)
                 print(f"death: {height_m:.2f} m, {rig.observer.mode}, {rig.fault}", flush=True)
+                if rig.graph.robot.hoist:
+                    rig.observer.call("sim/hoist")
                 rig.revive("policy", killed=True)
                 rig.reset()
-                rig.walk()
-                rig.run(3.0)
+                start()
             rig.launcher.processes["forecast"].kill()
             print(f"no forecast: {lowest_m(rig, 3.0):.2f} m, {rig.observer.mode}, {rig.fault}")
 

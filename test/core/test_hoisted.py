@@ -275,3 +275,9 @@ def test_a_leaning_joint_may_be_aimed_so_far_beyond_either_stop_and_stay_there(r
     toy.policy = lambda now: robot.stand_pose + one(0, stop + sign * (0.4 + 0.4 * np.sin(6 * now)))
     assert np.abs(toy.run(4.0)[:, 0, 0]).max() == pytest.approx(abs(stop) + 0.48, abs=0.021)
     assert toy.fault is None
+
+
+def test_a_biped_that_holds_its_pose_is_not_dropped_for_a_policy_that_it_does_not_use(robot):
+    toy = Toy(robot, Mode.STAND)
+    toy.shield.trip(Alarm(Response.CATCH, Fault(Code.NO_TARGETS)))
+    assert toy.shield.awaits_hoist()
