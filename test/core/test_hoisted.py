@@ -11,6 +11,7 @@ from tiny_policies import write_policy
 from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.config.safety import Safety
+from ferris_bridge.core.control import requests
 from ferris_bridge.core.control.controllers import Controller
 from ferris_bridge.core.control.modes import (
     LONGEST_EXIT_S,
@@ -222,6 +223,7 @@ def test_ctrl_c_asks_for_the_hoist_and_the_gamepad_confirms_it(robot, source):
     assert (rig.step().mode, warnings) == ("sit", [])
     rig.stage.on_gamepad(["get_up", "hoisted"])
     assert (rig.step().mode, rig.targets) == ("passive", None)
+    assert requests.HOISTED_HOLD_S == 2.0  # for so long that button, or the dashboard's, is held
 
 
 def test_nodes_wait_for_the_hoist_for_as_long_as_the_shield_runs(robot, go2):

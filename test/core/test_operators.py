@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from ferris_bridge.core.config.safety import Safety
-from ferris_bridge.core.control import requests
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.control.operators import Operators, StopButton
 from ferris_bridge.core.faults import Code
@@ -218,7 +217,6 @@ def test_letting_go_just_as_the_two_seconds_end_says_nothing(operators):
     up = Safety().gamepad.get_up
     assert words_of_the_hoist(operators, np.arange(0, 2, 0.125), DEAD_MAN, up) == []
     assert press(operators, 2.0, DEAD_MAN) is None
-    assert requests.HOISTED_HOLD_S == 2.0  # which the dashboard is told too
 
 
 def test_neither_taps_nor_a_press_across_a_silence_say_hoisted(operators):

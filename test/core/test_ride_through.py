@@ -270,8 +270,10 @@ def test_the_shield_counts_what_a_later_stage_reports_once(new_rig):  # noqa: F8
     old = StageReport("joint_targets", rig.now - 1.0, *rig.permit[:3], rode_through=BAD)
     rig.stage.on_stage_report(rig.now, old)
     assert (rig.step().code, ride.total[0]) == (None, 0)
+    rig.reported = {"rode_through": BAD, "foreign_states": True}
+    assert (rig.step(2).code, ride.total[0]) == (None, 0)
     rig.reported = {"rode_through": BAD}
-    assert (rig.step(2).code, ride.causes[0]) == (None, BAD)
+    assert (rig.step(3).code, ride.causes[0]) == (None, BAD)
 
 
 def test_in_a_gap_of_the_states_the_drives_get_the_targets_alone(go2):

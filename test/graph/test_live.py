@@ -36,7 +36,7 @@ def running(tmp_path, *arguments, **environment):
         try:
             wait_for(observer, lambda: observer.value("shield", "ready") and observer.can_call())
             nodes = psutil.Process(run.pid).children()
-            assert len(nodes) == 6
+            assert len(nodes) == 7
             yield run, observer
             assert psutil.wait_procs(nodes, timeout=20)[1] == [], "processes were left behind"
         finally:

@@ -10,6 +10,7 @@ import pytest
 from support import PATIENT
 
 from bench.fixtures.robots import robot_file
+from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.hardware import guard
@@ -143,5 +144,5 @@ def test_the_guard_damps_only_for_a_driver_that_held_the_link(monkeypatch, beats
     with ours, theirs:
         ours.send(beats)
         ours.shutdown(socket.SHUT_WR)
-        guard.watch(theirs, damper, 60.0)
+        guard.watch(theirs, damper, Safety(timeout_s=60.0))
     assert damped.is_set() == damps

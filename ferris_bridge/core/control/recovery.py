@@ -12,9 +12,11 @@ from ferris_bridge.core.shield.trips import Response, Trip
 from ferris_bridge.core.signals import Sensors
 
 _FALLS = Code.TILT, Code.COLLAPSED
+STUMBLES = Code.FALL_FORECAST, Code.LOSING_BALANCE, Code.TARGETS_LEAP
+"""The catches that a fall may begin with."""
 _OF_A_FALL = (
     *_FALLS, Code.OVERSPEED, Code.HARD_STOP, Code.THRASHING, Code.TARGET_RUNAWAY,
-    Code.STILL_TILTED, Code.STILL_DOWN, Code.FALL_FORECAST, Code.LOSING_BALANCE, Code.TARGETS_LEAP,
+    Code.STILL_TILTED, Code.STILL_DOWN, *STUMBLES,
 )  # fmt: skip
 _UP_TILT_RAD, _UP_FOLD_SHARE, _UP_WITHIN_RAD, _UP_S = 0.3, 0.6, 0.9, 0.5
 _STILL_RAD_S, _STILL_S = 0.3, 1.0

@@ -173,9 +173,11 @@ class ShieldStage:
         self._check_button(now)
 
     def on_stage_report(self, now: float, report: StageReport) -> None:
-        if fault := self._downstream.on_report(now, report):
+        """A bad sample among another publisher's states says nothing of the sensors."""
+        stages = self._downstream
+        if fault := stages.on_report(now, report):
             self.shield.estop(fault=fault)
-        elif report.rode_through and self._downstream.is_newest(report):
+        elif report.rode_through and stages.is_newest(report) and not stages.meets_foreign_states():
             self.shield.note(report.rode_through)
 
     def on_fault_text(self, text: str) -> None:

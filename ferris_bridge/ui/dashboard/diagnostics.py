@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ferris_bridge.core import Code, Fault
+from ferris_bridge.core.control.recovery import STUMBLES
 from ferris_bridge.core.policy.tuning import Scales
 from ferris_bridge.core.timing.delay import SEGMENTS
 
@@ -67,6 +68,7 @@ class DiagnosticsModel:
             # The last mode is no news of a shield that has died.
             "mode": self._modes[-1][1] if shield and self._modes else None,
             "fell": (cause := Fault.from_json(fault)) is not None and cause.code in _FALLS,
+            "stumbled": cause is not None and cause.code in STUMBLES,
             "notices": self._notices(now),
             "policy": shield and shield.values.get("policy"),
             "scales": {key: finite(_within(scales, key)) for key in Scales._fields},

@@ -63,6 +63,7 @@ class ReportInput:
         timed: list[list[Any]] = [log.modes, log.faults, log.settings, self.sim_events]
         for events in timed:
             events[:] = [(at - origin_s, what) for at, what in events]
+        log.catches = [at - origin_s for at in log.catches]
         self.changes = [each._replace(at_s=each.at_s - origin_s) for each in self.changes]
 
     def command(self, name: str) -> str:

@@ -81,12 +81,12 @@ export function showLoss() {
   showMode("unknown", "no link", [["fault", "No link", advice]]);
 }
 
-function wayOut({ gets_up, hoist }, { fell, mode, simulated }) {
+function wayOut({ gets_up, hoist }, { fell, stumbled, mode, simulated }) {
   if (hoist) return `First hoist it, then ${mode === "fault" ? "Reset and " : ""}Stand.`;
   const upright = simulated ? "press Put it back on its feet" : "set it on its belly by hand";
   const byHand = `${upright}, then ${mode === "fault" ? "Reset and " : ""}Stand.`;
   if (!gets_up) return `First ${byHand}`;
-  return `Keep clear, and press ${fell || mode === "passive" ? "" : "Reset and "}Get up. Or ${byHand}`;
+  return `Keep clear, and press ${fell || stumbled || mode === "passive" ? "" : "Reset and "}Get up. Or ${byHand}`;
 }
 
 export function show(robot, state) {
