@@ -74,6 +74,7 @@ class RecordedStep:
     mode: Mode
     """After the step."""
     policy: int
+    """Its place among the policies, in the alphabetical order of their names."""
     policy_gains: Gains
     number: int
     """Counts up by one, so a gap is a step that was not recorded."""
@@ -89,11 +90,12 @@ class RecordedStep:
 def pack_shield_step(loop: ShieldLoop, number: int, answered_s: float) -> Array:
     """Call it after the step. The forecast that it went by ends the row."""
     shield = loop.shield
-    gains = shield.controllers[shield.policy[0]].gains
+    controller = shield.controllers[shield.policy[0]]
+    gains = controller.gains
     values = vars(loop.report()) | {f"{key}_age_s": age for key, age in vars(loop.ages).items()}
     values |= {
         "mode": shield.modes.mode,
-        "policy": shield.policy,
+        "policy": sorted(each.name for each in shield.controllers).index(controller.name),
         "number": number,
         "damped": loop.allowed.damp,
         "answered_s": answered_s,

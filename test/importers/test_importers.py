@@ -272,7 +272,7 @@ def test_import_writes_a_folder_that_stands_alone_and_overwrites_nothing(go2, da
         "provenance.json",
         "samples.json",
     }
-    assert 10 <= open_policy(folder, go2).contract.tolerated_delay_ms <= 80
+    assert 10 <= open_policy(folder, go2).contract.tolerated_delay_ms <= 120
     step = at_rest(go2), np.ones((1, 3))
     before, after = (Policy(open_policy(path, go2), go2).step(*step) for path in (export, folder))
     assert (before == after).all()

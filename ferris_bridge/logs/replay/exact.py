@@ -79,9 +79,10 @@ class ExactShieldReplay(ShieldReplay):
             loop.wanted = self._wanted[step.policy_step, None]
         elif own.answered_s or report.caught[0]:
             loop.wanted = own.wanted
-        if own.policy != shield.policy[0] and own.policy < len(shield.controllers):
+        by_name = np.argsort([controller.name for controller in shield.controllers])
+        if 0 <= own.policy < len(by_name) and by_name[own.policy] != shield.policy[0]:
             self._switched_at = step.time_s
-            shield.change_policy(report.now, own.policy, np.ones(1, bool))
+            shield.change_policy(report.now, int(by_name[own.policy]), np.ones(1, bool))
         shield.set_policy_gains(own.policy_gains, int(shield.policy[0]))
         shield.delay.assume(report.delay_s)
         shield.forecasts.offer(report.now, own.forecast)

@@ -1,18 +1,21 @@
 """Clones the expert from images, and may make the features of two places alike while it does."""
 
+import io
 import math
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+import onnx
 import torch
 from torch import nn
 
 from ferris_bridge.core import Array
+from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy.camera_policy import FORMAT, OUTPUT, ColourImage
-from ferris_bridge.core.policy.contract import CONTRACT_FILE
+from ferris_bridge.core.policy.contract import CONTRACT_FILE, NETWORK_FILE
 from ferris_bridge.train.marker.task import COMMANDS
-from ferris_bridge.train.torch_export import write_onnx
 
 SIZE = 48, 32
 _BATCH, _RATE, _FEATURES = 48, 4e-3, 64
@@ -86,8 +89,30 @@ def fit(
     return network.eval(), error
 
 
+def _as_onnx(network: Network) -> bytes:
+    image = torch.zeros(1, 3, *SIZE[::-1])
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        # The newer exporter writes stack traces, with this machine's paths, into the graph.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network,
+            (image,),
+            buffer,  # type: ignore[arg-type]
+            input_names=["image"],
+            output_names=["command"],
+            dynamic_axes={name: {0: "robots"} for name in ("image", "command")},
+            opset_version=17,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    width = network(image).shape[1]
+    model.graph.output[0].type.tensor_type.shape.dim[1].dim_value = width  # tracing leaves it open
+    return bytes(model.SerializeToString())
+
+
 def write_policy(network: Network, view: ColourImage, folder: Path, comment: str) -> None:
-    write_onnx(network, {"image": torch.zeros(1, 3, *SIZE[::-1])}, ["command"], folder)
+    write_atomically(folder / NETWORK_FILE, _as_onnx(network))
     image = {"camera": view.camera, "size": [*view.size], "fov_deg": view.fov_deg}
     contract = {"format": FORMAT, "output": OUTPUT, "image": image, "commands": COMMANDS}
     write_yaml(folder / CONTRACT_FILE, contract, comment)
