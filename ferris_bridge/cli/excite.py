@@ -55,6 +55,7 @@ def excite(
     Example: ferris excite --robot go2 --backend hardware --interface eth0 -o hung
     """
     from ferris_bridge.core import load_robot, load_world
+    from ferris_bridge.core.robot import write_robot
     from ferris_bridge.graph.claim import claim
     from ferris_bridge.graph.description import describe
     from ferris_bridge.graph.options import Options
@@ -75,7 +76,9 @@ def excite(
         if base == "fixed" and not real:
             hung = replace(load_world(world, model.parts), fixed_base=True)
             write_world(Path(world := f"{scratch}/world.yaml"), hung, model.parts)
-        options = Options(robot, backend, str(policy), world, seed, namespace, bag)
+        # A backup would try to walk a robot that hangs, and take the pauses for a frozen policy.
+        write_robot(model.robot, unaided := Path(scratch, "robot.yaml"), backup=False)
+        options = Options(str(unaided), backend, str(policy), world, seed, namespace, bag)
         graph = describe(replace(options, emulate=emulate, interface=interface))
         common.require("rclpy", "ros")
         claim(graph).close()  # before anyone is asked to prepare the robot

@@ -69,6 +69,11 @@ class ExactShieldReplay(ShieldReplay):
     _whole = False
     """Whether it has had every step since the robot was last damped, as the backup's memory has."""
 
+    def _follow_mode(self, step: ShieldStep) -> None:
+        """The mode of a step with a catch is that catch's doing, and no request."""
+        if not (step.own and step.own.report.caught[0] and not self._shield.caught[0]):
+            super()._follow_mode(step)
+
     def _step(self, step: ShieldStep) -> None:
         shield, loop, own = self._shield, self._loop, step.own
         assert own
