@@ -28,9 +28,9 @@ from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
-from fixtures.logged_loop import LoggedLoop
-from fixtures.public_policies import open_public
-from fixtures.robots import menagerie_go2
+from support.logged_loop import LoggedLoop
+from support.public_policies import open_public
+from support.robots import menagerie_go2
 
 POLICIES = (
     *("ferris", "go2", "go2_rlsar_mlp", "go2_unitree_rl_lab_hist"),

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from ferris_bridge.core.config.shipped import MODELS
-from fixtures.cluster_trial import result_of
-from fixtures.ray_cluster import two_hosts
+from support.cluster_trial import result_of
+from support.ray_cluster import two_hosts
 
 
 def main() -> None:

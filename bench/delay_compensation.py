@@ -12,7 +12,7 @@ from pathlib import Path
 from ferris_bridge.core.policy.contract import DELAY_KEYS
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.sim.evaluate import evaluate
-from fixtures.walkers import PUBLIC_G1, PUBLIC_GO2, WALKERS, Walker, open_walker
+from support.walkers import PUBLIC_G1, PUBLIC_GO2, WALKERS, Walker, open_walker
 
 JITTER_MS = 5.0
 DURATION_S = 8.0

@@ -23,7 +23,7 @@ from ferris_bridge.monitor.monitor import Monitor
 from ferris_bridge.monitor.store import BaselineStore
 from ferris_bridge.sim.evaluate import WINDOW_S
 from ferris_bridge.sim.model import RobotModel
-from fixtures.public_policies import open_public
+from support.public_policies import open_public
 
 POLICIES = ("ferris", "go2", "go2_rlsar_mlp", "go2_unitree_rl_lab_hist")
 WITHIN_S, HARMFUL = 5.0, 1.3

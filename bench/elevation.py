@@ -17,8 +17,8 @@ from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.sight import true_scan
 from ferris_bridge.sim.simulator import Simulator
-from fixtures.real_depth import anymal_rises_m, corridor_floor_m
-from fixtures.seeing_policies import SCANNING, open_scanning
+from support.real_depth import anymal_rises_m, corridor_floor_m
+from support.seeing_policies import SCANNING, open_scanning
 
 MISMOUNTED = {"camera_tilt_deg": [2, 2, 2], "camera_offset_m": [0.01, 0.01, 0.02]}
 ROUGH = {"terrain": {"kind": "rough", "height_m": 0.05}}

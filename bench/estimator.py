@@ -21,7 +21,7 @@ from ferris_bridge.sim.evaluate import COMMAND_LIMITS
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
-from fixtures.public_policies import FILES, open_public
+from support.public_policies import FILES, open_public
 
 TUNING = ("go2_rlsar_mlp", "go2_mjlab_extdata")
 TERRAINS = {"flat": {"kind": "flat"}, "rough": {"kind": "rough", "height_m": 0.05}}

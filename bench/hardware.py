@@ -13,8 +13,8 @@ from ferris_bridge.core.robot import load_robot, write_robot
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.hardware.registry import driver_class
-from fixtures.link_faults import SIGNALS, LinkBreaker, behind_ros2_control
-from fixtures.rig import Rig, live_rig
+from support.link_faults import SIGNALS, LinkBreaker, behind_ros2_control
+from support.rig import Rig, live_rig
 
 LINKS = "go2", "damiao", "robstride", "cubemars", "slcan", "ros2_control"
 WALK_S = 10

@@ -20,9 +20,9 @@ from ferris_bridge.logs.log import Log
 from ferris_bridge.sim.evaluate import COMMAND_LIMITS
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
-from fixtures.logged_loop import LoggedLoop
-from fixtures.public_policies import open_public
-from fixtures.robots import menagerie_go2
+from support.logged_loop import LoggedLoop
+from support.public_policies import open_public
+from support.robots import menagerie_go2
 
 COMMAND_S, VALIDATION_S = 3, 6
 HIDDEN = {

@@ -11,9 +11,9 @@ from typing import Any
 
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.robot import load_robot
-from fixtures.simulated_graph.history import BACKENDS, HUMANOID_BACKENDS, Cast, History
-from fixtures.simulated_graph.mutants import STOP_MUTANTS, SWALLOWED
-from fixtures.simulated_graph.violation import ViolationError
+from support.simulated_graph.history import BACKENDS, HUMANOID_BACKENDS, Cast, History
+from support.simulated_graph.mutants import STOP_MUTANTS, SWALLOWED
+from support.simulated_graph.violation import ViolationError
 
 _BATCH = 100
 

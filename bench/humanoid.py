@@ -31,9 +31,9 @@ from ferris_bridge.monitor.store import BaselineStore, changing_commands, step_r
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
-from fixtures.humanoid_policies import FILES, golden_miss, open_humanoid, references
-from fixtures.logged_loop import LoggedLoop
-from fixtures.sabotage import NoShield
+from support.humanoid_policies import FILES, golden_miss, open_humanoid, references
+from support.logged_loop import LoggedLoop
+from support.sabotage import NoShield
 
 Sources = dict[str, PolicySource]
 DATA, OURS = Path(os.environ.get("FERRIS_TEST_DATA", "")), "ours"

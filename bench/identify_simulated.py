@@ -15,7 +15,7 @@ from ferris_bridge.core.world import World, parse_world
 from ferris_bridge.identify.fixed import fit_fixed
 from ferris_bridge.identify.workflow import identify
 from ferris_bridge.sim.model import RobotModel
-from fixtures.hung_logs import LaggingDrive, hung_log
+from support.hung_logs import LaggingDrive, hung_log
 
 SECONDS = 20
 HIDDEN = {

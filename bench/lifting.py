@@ -18,8 +18,8 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
-from fixtures.hands import Hands
-from fixtures.public_policies import FILES, open_public
+from support.hands import Hands
+from support.public_policies import FILES, open_public
 
 _SAMPLE_S, _COMMAND_S, _COMMANDS, _HELD_S = 0.02, 2.0, 6, 3.0
 

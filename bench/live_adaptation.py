@@ -15,7 +15,7 @@ from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.nodes.sim import EVENT
 from ferris_bridge.sim.evaluate import COMMAND_LIMITS
-from fixtures.rig import Rig, live_rig
+from support.rig import Rig, live_rig
 
 CHANGES = {
     "changed": {

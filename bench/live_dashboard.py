@@ -11,8 +11,8 @@ import psutil
 
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
-from fixtures.browser import browser_tab
-from fixtures.rig import Rig, live_rig
+from support.browser import browser_tab
+from support.rig import Rig, live_rig
 
 LEAST_HZ, MOST_CORES = 980, 1.3
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
-from fixtures.rig import live_rig
+from support.rig import live_rig
 
 WALK_S = 5.0
 WORLDS = (

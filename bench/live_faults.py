@@ -7,7 +7,7 @@ import tempfile
 
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
-from fixtures.rig import live_rig
+from support.rig import live_rig
 
 STALLS, STALL_S = 10, 0.03
 CONTROL = ("policy", "shield", "pd_controller", "sim")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from fixtures.interrupted_walk import interrupted_walk
+from support.interrupted_walk import interrupted_walk
 
 BACKENDS = {"sim": [], "emulator": ["--backend", "hardware", "--emulate"]}
 _SIMULATOR_HZ = 1000.0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fixtures.lockstep_walk import scripted_walk, true_velocities
+from support.lockstep_walk import scripted_walk, true_velocities
 
 
 def main() -> None:

@@ -18,11 +18,11 @@ from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.logs.replay.comparison import replay_file
 from ferris_bridge.ros.clients import SET_PARAMETERS
-from fixtures.height_policy import write_height_policy
-from fixtures.live_turns import Operator
-from fixtures.public_policies import export_of
-from fixtures.rig import live_rig
-from fixtures.robots import robot_file
+from support.height_policy import write_height_policy
+from support.live_turns import Operator
+from support.public_policies import export_of
+from support.rig import live_rig
+from support.robots import robot_file
 
 PUBLIC = {"rl_sar": "go2_rlsar_mlp", "rl_lab": "go2_unitree_rl_lab_hist"}
 

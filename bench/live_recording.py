@@ -24,7 +24,7 @@ COMMAND_S = 4.0
 
 
 def record(options: argparse.Namespace) -> dict[str, Any]:
-    from fixtures.rig import live_rig
+    from support.rig import live_rig
 
     graph = describe(Options(options.robot, "sim", options.policy, record=str(options.bag)))
     rng, memory = np.random.default_rng(0), []

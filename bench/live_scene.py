@@ -25,7 +25,7 @@ from ferris_bridge.ros import topics
 from ferris_bridge.ros.cameras import CameraSubscriber
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.rays import Scenery
-from fixtures.rig import live_rig
+from support.rig import live_rig
 
 SCALE, SPEED, MOST_GAP_M, LEAST_CAMERA_HZ = 2.0, 0.3, 0.1, 9.5
 

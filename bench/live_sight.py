@@ -22,8 +22,8 @@ from ferris_bridge.core.policy.network import Network
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.importers import write_policy
-from fixtures.rig import live_rig
-from fixtures.seeing_policies import SCANNING, open_scanning, write_depth_policy
+from support.rig import live_rig
+from support.seeing_policies import SCANNING, open_scanning, write_depth_policy
 
 INFERENCE_MS = 30.0
 

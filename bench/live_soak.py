@@ -11,7 +11,7 @@ import psutil
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.sim.evaluate import COMMAND_LIMITS
-from fixtures.rig import live_rig
+from support.rig import live_rig
 
 COMMANDS_A_MINUTE = 15
 STANDING_SHARE = 0.15

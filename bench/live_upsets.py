@@ -15,9 +15,9 @@ import psutil
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.ros import topics
-from fixtures.rig import Rig, live_rig
-from fixtures.robots import robot_file
-from fixtures.upsets import STALL_S
+from support.rig import Rig, live_rig
+from support.robots import robot_file
+from support.upsets import STALL_S
 
 _COMMANDS = np.array([0.6, 0.2, 0.5])
 

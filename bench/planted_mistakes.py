@@ -36,8 +36,8 @@ from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
-from fixtures.described_policies import NAMES, open_described, without_normaliser
-from fixtures.public_policies import FILES, open_public
+from support.described_policies import NAMES, open_described, without_normaliser
+from support.public_policies import FILES, open_public
 
 PARTS = ("hip", "thigh", "calf")
 ORDERS = [

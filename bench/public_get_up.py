@@ -5,8 +5,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from fixtures.described_policies import open_described
-from fixtures.rolled_robots import from_rolled
+from support.described_policies import open_described
+from support.rolled_robots import from_rolled
 
 NAME = "go2_isaaclab_dls_getup"
 

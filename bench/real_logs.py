@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from ferris_bridge.core.robot import load_robot
-from fixtures.real_logs import Table, first_fault, torque_delay_s
+from support.real_logs import Table, first_fault, torque_delay_s
 
 
 def main(logs: Path) -> None:

@@ -20,7 +20,7 @@ from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.tuning import AS_TRAINED, Scales, scale_bounds, scaled_contract
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
-from fixtures import humanoid_policies, public_policies
+from support import humanoid_policies, public_policies
 
 DATA = Path(os.environ.get("FERRIS_TEST_DATA", ""))
 

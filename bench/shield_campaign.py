@@ -7,13 +7,13 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import fixtures
+import support
 from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.runtime.cluster import connected
 from ferris_bridge.sim.loop import NO_SAFEGUARDS
-from fixtures.campaign import FAULTS, HEALTHY, run_batch, summarise
-from fixtures.sabotage import POLICY_FAULTS, NoShield
-from fixtures.walkers import WALKERS, open_walker
+from support.campaign import FAULTS, HEALTHY, run_batch, summarise
+from support.sabotage import POLICY_FAULTS, NoShield
+from support.walkers import WALKERS, open_walker
 
 EACH = 6
 
@@ -31,7 +31,7 @@ def main() -> None:
     data = os.environ.get("FERRIS_TEST_DATA")
     kinds = POLICY_FAULTS if options.policy_faults else FAULTS
     seeds = range(options.seed, options.seed + options.batches)
-    with tempfile.TemporaryDirectory() as folder, connected(options.cluster, [fixtures]) as cluster:
+    with tempfile.TemporaryDirectory() as folder, connected(options.cluster, [support]) as cluster:
         walker = open_walker(options.walker, Path(folder), Path(data) if data else None)
         job = partial(
             run_batch,

@@ -14,7 +14,7 @@ from ferris_bridge.sim.evaluate import COMMAND_LIMITS, walk
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
-from fixtures.sabotage import NoShield
+from support.sabotage import NoShield
 
 
 def main() -> None:

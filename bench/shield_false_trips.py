@@ -10,8 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 from ferris_bridge.importers import open_policy
-from fixtures.healthy_walks import healthy_walks
-from fixtures.walkers import WALKERS, open_walker
+from support.healthy_walks import healthy_walks
+from support.walkers import WALKERS, open_walker
 
 EPISODE_S = 30.0
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ferris_bridge.forecast.safeguards import open_safeguards
 from ferris_bridge.sim.model import RobotModel
-from fixtures.seeing_policies import SCANNING, open_scanning
-from fixtures.upsets import BAD_SAMPLES, Ending, Trial, cut_camera, sit
-from fixtures.walkers import WALKERS, open_walker
+from support.seeing_policies import SCANNING, open_scanning
+from support.upsets import BAD_SAMPLES, Ending, Trial, cut_camera, sit
+from support.walkers import WALKERS, open_walker
 
 
 def show(case: str, ending: Ending) -> None:

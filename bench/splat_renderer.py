@@ -18,7 +18,7 @@ from ferris_bridge.perception.frames import Intrinsics
 from ferris_bridge.scene.formats import read_scan
 from ferris_bridge.scene.renderer import Renderer
 from ferris_bridge.scene.splats import Splats
-from fixtures import plain_splats
+from support import plain_splats
 
 MOST_ERROR, LEAST_SPEED_UP, ROUNDS = 1e-4, 4.0, 9
 

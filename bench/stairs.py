@@ -18,7 +18,7 @@ from ferris_bridge.sim.evaluate import STAIRS_COMMAND, Climb
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
-from fixtures.seeing_policies import SCANNING, open_scanning
+from support.seeing_policies import SCANNING, open_scanning
 
 SECONDS, SAMPLE_S = 15.0, 0.01
 

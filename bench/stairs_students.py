@@ -26,7 +26,7 @@ def climbs_in_graph(robot: str, policy: str, rise_m: float, seed: int, graph: st
     from ferris_bridge.graph.description import describe
     from ferris_bridge.graph.options import Options
     from ferris_bridge.ros import topics
-    from fixtures.rig import live_rig
+    from support.rig import live_rig
 
     with tempfile.TemporaryDirectory() as folder:
         world = Path(folder, "world.yaml")

@@ -10,7 +10,7 @@ from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import load_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
-from fixtures.stopping import lost_policies, sudden_stops
+from support.stopping import lost_policies, sudden_stops
 
 
 def main() -> None:

@@ -15,8 +15,8 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.sweep import varied
-from fixtures.public_policies import open_public
-from fixtures.robots import menagerie_go2
+from support.public_policies import open_public
+from support.robots import menagerie_go2
 
 SEED = 7
 PUBLIC = ("go2_unitree_rl_lab_hist", "go2_rlsar_mlp", "go2_mjlab_extdata")

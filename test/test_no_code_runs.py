@@ -11,11 +11,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from log_commands import answer, say
-from simulated_bag import walk_messages, write_bag
-from support import ferris_command, write_linear_net
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy.contract import Channel
@@ -29,6 +25,10 @@ from ferris_bridge.runtime.channel_messages import ChannelMessages
 from ferris_bridge.runtime.worker import Worker
 from ferris_bridge.scene.fit.capture import open_image
 from ferris_bridge.sim.model import RobotModel
+from support import ferris_command, write_linear_net
+from support.log_commands import answer, say
+from support.robots import robot_file
+from support.simulated_bag import walk_messages, write_bag
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from release_1.my_robot import ENTRY_POINTS
-from support import PATIENT, ferris_json, unpack_release
 
-from bench.fixtures.robots import robot_file
+from support import PATIENT, ferris_json, unpack_release
+from support.robots import robot_file
 
 RELEASE = Path(__file__).with_name("release_1")
 
@@ -54,9 +54,9 @@ def test_a_users_program_and_term_run(stored, users_environment):
 @pytest.mark.live
 @pytest.mark.flaky(reruns=1)
 def test_a_users_driver_stands_the_robot_up(tmp_path, users_environment, monkeypatch):
-    from bench.fixtures.rig import live_rig
     from ferris_bridge.graph.description import describe
     from ferris_bridge.graph.options import Options
+    from support.rig import live_rig
 
     robot = robot_file(tmp_path, hardware={"driver": "my_robot", "port": 7}, safety=PATIENT)
     monkeypatch.setenv("PYTHONPATH", users_environment["PYTHONPATH"])

@@ -7,12 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from log_commands import answer, say
 from release_1.survey import survey
-from support import PATIENT, ferris_json, unpack_release
-from surveying import assert_holds
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.control.shield import Shield
 from ferris_bridge.core.faults import Code
@@ -20,6 +16,10 @@ from ferris_bridge.core.shield.sensor_watch import limit_trips
 from ferris_bridge.core.world import load_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.monitor.store import BaselineStore
+from support import PATIENT, ferris_json, unpack_release
+from support.log_commands import answer, say
+from support.robots import robot_file
+from support.surveying import assert_holds
 
 RELEASE = Path(__file__).with_name("release_1")
 

@@ -6,10 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from log_commands import answer
 from release_2.survey import POLICIES, readers, robot_of
-from support import unpack_release
-from surveying import assert_holds
 
 from ferris_bridge.api import Simulation
 from ferris_bridge.check.golden import first_difference, read_samples
@@ -20,6 +17,9 @@ from ferris_bridge.monitor.store import BaselineStore
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train.plan import Plan
 from ferris_bridge.train.run_folder import Run
+from support import unpack_release
+from support.log_commands import answer
+from support.surveying import assert_holds
 
 SURVEY = json.loads((Path(__file__).with_name("release_2") / "survey.json").read_text())
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
-from support import FERRIS, OWN_GROUP, PATIENT, ferris_command, ferris_json, wait_for
-from terminal import on_terminal
 
-from bench.fixtures.robots import robot_file
+from support import FERRIS, OWN_GROUP, PATIENT, ferris_command, ferris_json, wait_for
+from support.robots import robot_file
+from support.terminal import on_terminal
 
 TEXT = (Path(__file__).parents[1] / "docs/tutorial.md").read_text(encoding="utf-8")
 COMMANDS = [

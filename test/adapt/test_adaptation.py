@@ -7,8 +7,6 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from simulated_bag import walk_messages, write_bag
-from support import ferris_command
 
 from ferris_bridge.adapt import acceptance, descent, evolution, pipeline, search
 from ferris_bridge.adapt.acceptance import Judge, Verdict
@@ -28,6 +26,8 @@ from ferris_bridge.identify.result import Estimate, Fit
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.sim.evaluate import evaluate
+from support import ferris_command
+from support.simulated_bag import walk_messages, write_bag
 
 CHANGE = {"payload_kg": 4, "payload_position_m": [0.06, 0, 0.08], "motor_strength": {"FL.*": 0.45}}
 RUNNING = Score(0.1, 0, 0, 0.06, 0.03, 0.005)

@@ -7,11 +7,11 @@ import time
 
 import numpy as np
 import pytest
-from support import FERRIS, PATIENT, ferris_command, ferris_json
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.robot import load_robot
+from support import FERRIS, PATIENT, ferris_command, ferris_json
+from support.robots import robot_file
 
 pytest.importorskip("rclpy")
 pytest.importorskip("can")

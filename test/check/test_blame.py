@@ -4,10 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny_policies import write_policy
 
-from bench.fixtures.described_policies import open_described, without_normaliser
-from bench.fixtures.public_policies import FILES, open_public
 from ferris_bridge.check import findings, fragility, normaliser, trial
 from ferris_bridge.check.diagnosis import Cause
 from ferris_bridge.check.mistakes import Fix
@@ -17,6 +14,9 @@ from ferris_bridge.core.policy.provenance import Provenance, Statement, facts
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
+from support.described_policies import open_described, without_normaliser
+from support.public_policies import FILES, open_public
+from support.tiny_policies import write_policy
 
 ASKED = np.tile(list(trial.COMMANDS.values()), (REPEATS, 1))
 SCALE = Fix("scale", "the action's scale is 0.125", {"action.scale": 0.125}, tunes=True)

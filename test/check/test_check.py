@@ -6,10 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import ferris_command, ferris_json
-from tiny_policies import write_network, write_policy
 
-from bench.fixtures.public_policies import export_of
 from ferris_bridge.check import golden, margins, trial
 from ferris_bridge.check.diagnosis import candidates
 from ferris_bridge.check.mistakes import Fix
@@ -18,6 +15,9 @@ from ferris_bridge.check.verdict import judge
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.contract import read_contract
 from ferris_bridge.importers import open_policy
+from support import ferris_command, ferris_json
+from support.public_policies import export_of
+from support.tiny_policies import write_network, write_policy
 
 TERMS = [{"term": "gravity"}, {"term": "command"}, {"term": "joint_velocity", "scale": 0.05}]
 HISTORY = {"length": 2, "layout": "by_term", "order": "oldest_first", "fill": "copies"}

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from bench.fixtures.walkers import open_walker
 from ferris_bridge.check.margins import with_measured_delay
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
+from support.walkers import open_walker
 
 
 def test_a_given_delay_is_kept(ferris_model):

@@ -6,11 +6,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from snapshots import DT, alarms, forecast_of, one, snapshot, with_safety
 from test_getting_up import Faller
 from test_shield_stage import STEP_S, Rig
-from tiny_policies import at_rest, write_policy
-from toy_robot import Toy, shield_of
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.control.backup import Backup
@@ -26,6 +23,9 @@ from ferris_bridge.core.shield.checks.balance import BalanceCheck, HabitCheck
 from ferris_bridge.core.shield.trips import Alarm, InputAges, Response
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.importers import open_policy
+from support.snapshots import DT, alarms, forecast_of, one, snapshot, with_safety
+from support.tiny_policies import at_rest, write_policy
+from support.toy_robot import Toy, shield_of
 
 YES, NO = np.ones(1, bool), np.zeros(1, bool)
 WILD = Fault(Code.REPORTED, detail="wild")

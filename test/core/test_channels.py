@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from tiny_policies import BY_LEG, at_rest, contract
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.contract import Contract
 from ferris_bridge.core.policy.io import PolicyIO
 from ferris_bridge.core.terms import TERMS, TermKind
+from support.tiny_policies import BY_LEG, at_rest, contract
 
 HEIGHT = {"height": {"default": 0.3, "range": [0.2, 0.35], "timeout_s": 0.25}}
 TOPIC = [{"term": "topic", "params": {"name": "height"}}]

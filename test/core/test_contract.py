@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from tiny_policies import BY_LEG, at_rest, contract, write_network, write_policy
 
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.errors import InputError
@@ -10,6 +9,7 @@ from ferris_bridge.core.policy import Policy, network
 from ferris_bridge.core.policy.contract import Contract, read_contract, write_contract
 from ferris_bridge.core.policy.io import PolicyIO
 from ferris_bridge.importers import open_policy
+from support.tiny_policies import BY_LEG, at_rest, contract, write_network, write_policy
 
 
 def observed(robot, steps, **keys):

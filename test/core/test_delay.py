@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from toy_robot import Toy
 
-from bench.fixtures.real_logs import Table, torque_delay_s
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.effect import EffectEstimator, estimate_delay
 from ferris_bridge.core.errors import InputError
@@ -18,6 +16,8 @@ from ferris_bridge.core.world import World, load_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.simulator import Simulator
+from support.real_logs import Table, torque_delay_s
+from support.toy_robot import Toy
 
 EPOCH = 1.8e9
 

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny_policies import at_rest, write_policy
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.policy import Policy
@@ -16,6 +14,8 @@ from ferris_bridge.importers import open_policy, robot_legs
 from ferris_bridge.sim.evaluate import COMMAND_LIMITS
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.simulator import Simulator
+from support.robots import robot_file
+from support.tiny_policies import at_rest, write_policy
 
 
 def test_feet_and_their_jacobian_match_mujoco(go2, go2_model):

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from snapshots import DT
 
 from ferris_bridge.core.control.controllers import Controller
 from ferris_bridge.core.control.fallback import Fallback
+from support.snapshots import DT
 
 BOTH, SECOND = np.ones(2, bool), np.array([False, True])
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config import files, shipped
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import load_world
 from ferris_bridge.sim.model import RobotModel
+from support.robots import robot_file
 
 CLEAN = (
     "# Zürich\nfriction: 0.5\nbacklash_rad: 0.001\nmotor_strength: {FL_.*: 0.5}\npayload_kg: 10\n"

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from snapshots import DT, KP, Feed, one, snapshot
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.shield.checks import frozen
 from ferris_bridge.core.shield.trips import Response, sanitize_sensors
+from support.snapshots import DT, KP, Feed, one, snapshot
 
 SIGNS = pytest.mark.parametrize("sign", [1, -1])
 FROZEN_S = 8 * DT

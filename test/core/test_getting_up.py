@@ -2,9 +2,6 @@
 
 import numpy as np
 import pytest
-from snapshots import DT, Feed, one, with_safety
-from tiny_policies import at_rest
-from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.control.controllers import Controller, with_envelope
 from ferris_bridge.core.control.gain_limits import GainLimits
@@ -15,6 +12,9 @@ from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.shield.checks.following import FollowingCheck
 from ferris_bridge.core.shield.trips import Alarm, InputAges, Response
+from support.snapshots import DT, Feed, one, with_safety
+from support.tiny_policies import at_rest
+from support.toy_robot import Toy, shield_of
 
 GAINS = Gains(np.full(12, 20.0), np.full(12, 1.5))
 

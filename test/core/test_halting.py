@@ -4,11 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from snapshots import DT, KP, Feed, alarms, one, snapshot, with_safety
 from test_getting_up import Faller
 from test_shield_stage import Rig
-from tiny_policies import at_rest, write_policy
-from toy_robot import Toy
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.control.controllers import Controller
@@ -25,6 +22,9 @@ from ferris_bridge.core.shield.checks.following import FollowingCheck
 from ferris_bridge.core.shield.checks.support import SupportCheck, footing_of
 from ferris_bridge.core.shield.trips import Alarm, Response
 from ferris_bridge.importers import open_policy
+from support.snapshots import DT, KP, Feed, alarms, one, snapshot, with_safety
+from support.tiny_policies import at_rest, write_policy
+from support.toy_robot import Toy
 
 CORNERS = np.array([[0.2, 0.15, -0.3], [0.2, -0.15, -0.3], [-0.2, 0.15, -0.3], [-0.2, -0.15, -0.3]])
 

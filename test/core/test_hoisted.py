@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from snapshots import Feed, one
 from test_shield_stage import Rig
-from tiny_policies import write_policy
-from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control import requests
@@ -27,6 +24,9 @@ from ferris_bridge.core.robot import Hoist
 from ferris_bridge.core.shield.checks.lifted import LiftedCheck
 from ferris_bridge.core.shield.trips import Alarm, Response
 from ferris_bridge.importers import open_policy
+from support.snapshots import Feed, one
+from support.tiny_policies import write_policy
+from support.toy_robot import Toy, shield_of
 
 CLIP_S, STEP_S = 1.0, 0.02
 LOW_BATTERY = Alarm(Response.SIT, Fault(Code.REPORTED, detail="the battery is low"))

@@ -4,11 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from log_commands import answer
-from simulated_bag import RecordedLoop, write_bag
 
-from bench.fixtures.hands import Hands
-from bench.fixtures.real_logs import Table
 from ferris_bridge.core import Code, Sensors
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.shield.checks.lifted import LiftedCheck
@@ -18,6 +14,10 @@ from ferris_bridge.identify import excite
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from support.hands import Hands
+from support.log_commands import answer
+from support.real_logs import Table
+from support.simulated_bag import RecordedLoop, write_bag
 
 DT, UNLOADED, LOADED = 0.02, 0.02, 0.045
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from snapshots import DT, KP, Feed, one
 
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.shield.checks.following import FollowingCheck
 from ferris_bridge.core.shield.checks.heat import HeatCheck
 from ferris_bridge.core.shield.trips import Response
+from support.snapshots import DT, KP, Feed, one
 
 THIGH, PEAK, CONTINUOUS = 4, 20.0, 12.0
 SIGNS = pytest.mark.parametrize("sign", [1, -1])

@@ -2,9 +2,6 @@
 
 import numpy as np
 import pytest
-from snapshots import with_safety
-from tiny_policies import at_rest
-from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.control.controllers import Controller
 from ferris_bridge.core.control.downstream import Downstream
@@ -16,6 +13,9 @@ from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.shield.trips import Alarm, InputAges, Response
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.importers import open_policy
+from support.snapshots import with_safety
+from support.tiny_policies import at_rest
+from support.toy_robot import Toy, shield_of
 
 
 def said(text):

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from snapshots import DT, Feed, alarms, forecast_of, one, snapshot, with_safety
 
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.shield.checks.delay import DelayCheck
 from ferris_bridge.core.shield.checks.policy import PolicyCheck
 from ferris_bridge.core.shield.trips import Response
+from support.snapshots import DT, Feed, alarms, forecast_of, one, snapshot, with_safety
 
 STRIDE, SIT = 0.5, Response.CATCH
 GAINS, SOUND = Gains(np.ones(12), np.ones(12)), np.ones(2, bool)

@@ -5,9 +5,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from snapshots import with_safety
-from tiny_policies import at_rest, write_policy
-from toy_robot import Toy
 
 from ferris_bridge.core.control.gain_limits import GainLimits
 from ferris_bridge.core.control.modes import Mode
@@ -20,6 +17,9 @@ from ferris_bridge.core.policy.io import PolicyIO
 from ferris_bridge.core.policy.tuning import Scales, scales_refusal
 from ferris_bridge.core.shield.trips import Alarm, Response
 from ferris_bridge.importers import open_policy
+from support.snapshots import with_safety
+from support.tiny_policies import at_rest, write_policy
+from support.toy_robot import Toy
 
 
 @pytest.fixture(scope="session")

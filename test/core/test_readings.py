@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from snapshots import DT, alarms, forecast_of, one, snapshot, with_safety
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.shield.readings import PolicyReadings, Readings, channels, imu_missing
 from ferris_bridge.core.shield.trips import Response
 from ferris_bridge.core.signals import Sensors
+from support.snapshots import DT, alarms, forecast_of, one, snapshot, with_safety
 
 NOBODY = np.zeros(2, bool)
 

@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from snapshots import DT, alarms, one, snapshot, with_safety
 from test_shield_stage import STEP_S, new_rig  # noqa: F401
 from test_stages import GAINS, ZERO, answer, make, permit
-from toy_robot import Toy
 
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control.backend_stage import BackendStage
@@ -20,6 +18,8 @@ from ferris_bridge.core.robot import Hoist
 from ferris_bridge.core.shield.ride_through import RideThrough
 from ferris_bridge.core.shield.sensor_watch import SensorWatch, limit_trips
 from ferris_bridge.core.shield.trips import Response, Trip
+from support.snapshots import DT, alarms, one, snapshot, with_safety
+from support.toy_robot import Toy
 
 BAD, OTHER = Fault(Code.IMU_NOT_FINITE), Fault(Code.JOINT_NOT_FINITE, "knee")
 REPORT = Response.WARN, Fault(Code.RODE_THROUGH, limit=5, detail=str(BAD))

@@ -4,11 +4,11 @@ import mujoco
 import numpy as np
 import pytest
 
-from bench.fixtures.robots import menagerie_go1, menagerie_go2, robot_file
 from ferris_bridge.core import rotations
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.urdf import to_urdf
+from support.robots import menagerie_go1, menagerie_go2, robot_file
 
 
 def random_poses(robot, count=10):

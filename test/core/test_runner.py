@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny_policies import at_rest
 
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.policy.runner import PolicyRunner
 from ferris_bridge.importers import open_policy
+from support.tiny_policies import at_rest
 
 BRISK, CREEP, ZERO = [0.8, -0.6, 0], [0.12, -0.09, 0], [0, 0, 0]
 

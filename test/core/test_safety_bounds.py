@@ -3,14 +3,14 @@
 import math
 
 import pytest
-from support import ferris_command
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.core.config.safety import PLAUSIBLE, Safety
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.hardware.registry import checked_section
+from support import ferris_command
+from support.robots import robot_file
 
 SLIPS = {"max_tilt_rad": 45, "timeout_s": 100}
 

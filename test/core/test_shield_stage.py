@@ -5,9 +5,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-from snapshots import with_safety
-from tiny_policies import at_rest, write_policy
-from toy_robot import shield_of
 
 from ferris_bridge.core.control.handshake import (
     STAGE_SOURCES,
@@ -25,6 +22,9 @@ from ferris_bridge.core.policy.tuning import Scales
 from ferris_bridge.core.shield.checks.publishers import Publisher
 from ferris_bridge.core.shield.trips import Alarm, Response
 from ferris_bridge.importers import open_policy
+from support.snapshots import with_safety
+from support.tiny_policies import at_rest, write_policy
+from support.toy_robot import shield_of
 
 STEP_S, TIMEOUT_S = 1 / 32, 1 / 8  # exact, and a step is due each time
 OVERTAKEN = "it was sent before the last stop; call it again"

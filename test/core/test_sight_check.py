@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from test_shield_stage import Rig
-from tiny_policies import write_policy
-from toy_robot import Toy
 
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control.controllers import Controller
@@ -22,6 +20,8 @@ from ferris_bridge.core.shield.checks.sight import (
 )
 from ferris_bridge.core.shield.trips import Response
 from ferris_bridge.importers import open_policy
+from support.tiny_policies import write_policy
+from support.toy_robot import Toy
 
 STALE, FROZEN = Fault(Code.VIEW_STALE, topic="lens"), Fault(Code.VIEW_FROZEN, topic="lens")
 LIMITS = Safety(camera_slow_s=0.25, camera_stop_s=1.0)

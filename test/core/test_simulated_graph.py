@@ -4,15 +4,15 @@ import itertools
 from dataclasses import replace
 
 import pytest
-from tiny_policies import write_policy
 
-from bench.fixtures.simulated_graph import Disturbance, SimulatedGraph
-from bench.fixtures.simulated_graph.processes import GRIPPER, Joints
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control.handshake import policy_digest
 from ferris_bridge.core.faults import Code
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
+from support.simulated_graph import Disturbance, SimulatedGraph
+from support.simulated_graph.processes import GRIPPER, Joints
+from support.tiny_policies import write_policy
 
 BRISK = Safety(stand_s=0.4, sit_s=0.3, stop_s=0.1, blend_s=0.1)
 BACKENDS = pytest.mark.parametrize("backend", ["sim", "hardware"])

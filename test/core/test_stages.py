@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from snapshots import one, with_safety
 
 from ferris_bridge.core.control.backend_stage import BackendStage
 from ferris_bridge.core.control.downstream import Downstream
@@ -16,6 +15,7 @@ from ferris_bridge.core.control.unshielded_stage import UnshieldedStage
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.parameters import PARAMETERS
 from ferris_bridge.core.shield.trips import Alarm, Response
+from support.snapshots import one, with_safety
 
 GAINS, ZERO, NAN = np.ones(24), np.zeros(12), np.full(12, np.nan)
 STAGES = pytest.mark.parametrize("kind", [PdStage, BackendStage])

@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from snapshots import one
-from toy_robot import Toy, shield_of
 
 from ferris_bridge.core.config.policies import PolicyEntry
 from ferris_bridge.core.control.controllers import Controller, with_envelope
@@ -17,6 +15,8 @@ from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.pd import delay_margin_s
 from ferris_bridge.core.policy.tuning import Scales
 from ferris_bridge.core.robot import Gains
+from support.snapshots import one
+from support.toy_robot import Toy, shield_of
 
 STIFF = Gains(np.full(12, 50.0), np.full(12, 2.0))
 

@@ -1,9 +1,7 @@
 """An autonomous source drives only while an operator has said so."""
 
 import pytest
-from snapshots import with_safety
 
-from bench.fixtures.simulated_graph import SimulatedGraph
 from ferris_bridge.core.config.safety import GamepadLayout, Safety
 from ferris_bridge.core.control.arbiter import AUTONOMOUS
 from ferris_bridge.core.control.modes import Mode
@@ -12,6 +10,8 @@ from ferris_bridge.core.faults import Code
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.policy.contract import Commands
 from ferris_bridge.importers import open_policy
+from support.simulated_graph import SimulatedGraph
+from support.snapshots import with_safety
 
 X, DEAD_MAN, RESUME = 2, 9, 10
 AHEAD, STILL = (0.4, 0.0, 0.0), (0.0, 0.0, 0.0)

@@ -7,11 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from snapshots import one, with_safety
-from toy_robot import Toy
 
-from bench.fixtures.real_logs import Table, first_fault
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import rotations
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.control.modes import Mode
@@ -19,6 +15,10 @@ from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.nodes.shield.fault_dump import BlackBox, FaultDump
+from support.real_logs import Table, first_fault
+from support.robots import robot_file
+from support.snapshots import one, with_safety
+from support.toy_robot import Toy
 
 ALL = slice(None)
 

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import ferris_command, ferris_json
 
-from bench.fixtures.public_policies import FILES, open_public
 from ferris_bridge.check import trial
 from ferris_bridge.check.second_opinion import second_opinion
 from ferris_bridge.check.verdict import judge
@@ -17,6 +15,8 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from support import ferris_command, ferris_json
+from support.public_policies import FILES, open_public
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -7,14 +7,14 @@ import numpy as np
 import onnxruntime
 import pytest
 import yaml
-from support import ferris_json
 
-from bench.fixtures.public_policies import open_public
 from ferris_bridge.core import InputError, Sensors, load_robot, rotations
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.exporters.unitree_rl_lab import convert
 from ferris_bridge.importers import open_policy
+from support import ferris_json
+from support.public_policies import open_public
 
 
 class Deployer:

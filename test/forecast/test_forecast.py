@@ -6,9 +6,6 @@ from functools import partial
 import numpy as np
 import pytest
 
-from bench.fixtures.healthy_walks import NotingShield
-from bench.fixtures.robots import robot_file
-from bench.fixtures.walkers import open_walker
 from ferris_bridge.core import Code, InputError, load_robot
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy.contract import DELAY_KEYS
@@ -21,6 +18,9 @@ from ferris_bridge.sim.evaluate import walk
 from ferris_bridge.sim.loop import ClosedLoop, Safeguards
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from support.healthy_walks import NotingShield
+from support.robots import robot_file
+from support.walkers import open_walker
 
 COMMANDS = np.array([[0.6, 0, 0], [-0.5, 0, 0.4], [0.3, 0.3, 0], [0.4, 0, -0.7]])
 

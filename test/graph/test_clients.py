@@ -3,11 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import wait_for
 
 from ferris_bridge.core import InputError
 from ferris_bridge.graph import claim as claims
 from ferris_bridge.graph.description import Graph, NodeSpec
+from support import wait_for
 
 pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import PATIENT, wait_for
 
-from bench.fixtures.robots import robot_file
+from support import PATIENT, wait_for
+from support.robots import robot_file
 
 REASON = "needs launch, launch_ros and launch_pytest from a ROS 2 install"
 launch_pytest = pytest.importorskip("launch_pytest", reason=REASON)

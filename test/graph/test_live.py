@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from support import FERRIS, OWN_GROUP, PATIENT, ferris_json, wait_for
 
-from bench.fixtures.robots import robot_file, upstream_files
+from support import FERRIS, OWN_GROUP, PATIENT, ferris_json, wait_for
+from support.robots import robot_file, upstream_files
 
 pytest.importorskip("rclpy")
 from ferris_bridge.graph.observer import Observer

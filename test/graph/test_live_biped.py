@@ -3,19 +3,20 @@
 import signal
 
 import pytest
+
 from support import PATIENT, wait_for
-from terminal import on_terminal
+from support.terminal import on_terminal
 
 pytest.importorskip("rclpy")
 
-from bench.fixtures.interrupted_walk import interrupted_walk
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import load_robot
 from ferris_bridge.core.robot import write_robot
 from ferris_bridge.graph.description import Graph, bring_up_options, emulator_node
 from ferris_bridge.graph.launcher import Launcher
 from ferris_bridge.graph.observer import Observer
 from ferris_bridge.hardware.registry import checked_section
+from support.interrupted_walk import interrupted_walk
+from support.robots import robot_file
 
 pytestmark = pytest.mark.live
 

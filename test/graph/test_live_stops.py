@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import FERRIS, OWN_GROUP, ferris_json, wait_for
 
-from bench.fixtures.robots import robot_file
+from support import FERRIS, OWN_GROUP, ferris_json, wait_for
+from support.robots import robot_file
 
 pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue

@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.frames import Frames
@@ -17,6 +16,7 @@ from ferris_bridge.graph.options import Options
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.setup_files import BagSetup, Recording
 from ferris_bridge.sim.frame_tree import description_with_frames
+from support.robots import robot_file
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@
 from types import SimpleNamespace
 
 import pytest
-from simulated_bag import new_writer
 
 from ferris_bridge.cli.run import recording_summary
 from ferris_bridge.logs.writer import Received
 from ferris_bridge.runtime import diagnostics
+from support.simulated_bag import new_writer
 
 pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue

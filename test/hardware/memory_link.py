@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from bench.fixtures.simulated_graph.links import EVERY_LINK
 from ferris_bridge.core import JointCommand
+from support.simulated_graph.links import EVERY_LINK
 
 TICK_S = 0.005
 _LEVEL_IMU = np.array([1.0, 0, 0, 0, 0, 0, 0, 0, 0, 9.81])

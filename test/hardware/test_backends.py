@@ -6,20 +6,20 @@ import signal
 import numpy as np
 import psutil
 import pytest
-from support import BACKEND_LOST, PATIENT
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
+from support import BACKEND_LOST, PATIENT
+from support.robots import robot_file
 
 pytest.importorskip("rclpy")
 pytest.importorskip("can")
 pytest.importorskip("cyclonedds")
 from rclpy.qos import ReliabilityPolicy
 
-from bench.fixtures.link_faults import LinkBreaker, behind_ros2_control
-from bench.fixtures.rig import live_rig
 from ferris_bridge.ros import topics
+from support.link_faults import LinkBreaker, behind_ros2_control
+from support.rig import live_rig
 
 pytestmark = pytest.mark.live
 # The faults wait for these time-outs, so they are shorter than in other live tests.

@@ -14,12 +14,12 @@ pytest.importorskip("can")
 import can
 from memory_link import Bench
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.hardware.can import bus as bus_module
 from ferris_bridge.hardware.can.bus import Bus
 from ferris_bridge.hardware.can.settings import BusSettings
 from ferris_bridge.hardware.registry import checked_section
+from support.robots import robot_file
 
 pytestmark = pytest.mark.waits
 MOTORS = {f"joint_{number}": number for number in range(1, 13)}

@@ -5,7 +5,7 @@ import random
 import pytest
 from memory_link import TICK_S, Bench
 
-from bench.fixtures.simulated_graph.links import LINKS
+from support.simulated_graph.links import LINKS
 
 BUILT_IN_RUNS = "a LowCmd while the built-in controller runs"
 EVERY_DRIVER = pytest.mark.parametrize("kind", list(LINKS))

@@ -7,19 +7,19 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from support import PATIENT
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.safety import Safety
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.hardware import guard
 from ferris_bridge.hardware.registry import checked_section, driver_class
+from support import PATIENT
+from support.robots import robot_file
 
 pytest.importorskip("rclpy")
 pytest.importorskip("can")
-from bench.fixtures.link_faults import behind_ros2_control
 from ferris_bridge.graph.observer import Observer
+from support.link_faults import behind_ros2_control
 
 pytestmark = pytest.mark.live
 

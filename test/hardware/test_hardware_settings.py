@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import ferris_command
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.bring_up.doctor import check_imu, check_pose
 from ferris_bridge.bring_up.joints import expected_motion
 from ferris_bridge.core.errors import InputError
@@ -14,6 +12,8 @@ from ferris_bridge.core.robot import Gains, load_robot
 from ferris_bridge.core.signals import JointCommand
 from ferris_bridge.hardware.imu import ImuSettings, mounting_matrix
 from ferris_bridge.hardware.registry import checked_section, driver_class
+from support import ferris_command
+from support.robots import robot_file
 
 pytest.importorskip("can")
 

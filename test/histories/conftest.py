@@ -6,7 +6,7 @@ def cast(go2, tmp_path_factory):
     """For random histories."""
     for module in ("rclpy", "can", "cyclonedds"):
         pytest.importorskip(module)
-    from bench.fixtures.simulated_graph.history import Cast
+    from support.simulated_graph.history import Cast
 
     return Cast(go2, tmp_path_factory.mktemp("cast"))
 

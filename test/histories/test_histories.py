@@ -2,8 +2,8 @@
 
 import pytest
 
-from bench.fixtures.simulated_graph.history import BACKENDS, HUMANOID_BACKENDS, History
-from bench.fixtures.simulated_graph.violation import ViolationError
+from support.simulated_graph.history import BACKENDS, HUMANOID_BACKENDS, History
+from support.simulated_graph.violation import ViolationError
 
 # The backend, the first history's number, and how many. In parts, so that workers can share them.
 PARTS = [(backend, 0, 130) for backend in BACKENDS[2:]] + [

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bench.fixtures.simulated_graph.history import History
-from bench.fixtures.simulated_graph.mutants import MUTANTS, STOP_MUTANTS, SWALLOWED
-from bench.fixtures.simulated_graph.violation import ViolationError
+from support.simulated_graph.history import History
+from support.simulated_graph.mutants import MUTANTS, STOP_MUTANTS, SWALLOWED
+from support.simulated_graph.violation import ViolationError
 
 SEEDS = 1000
 # The search begins at the seed that last found the fault, and goes on through all the others. After

@@ -5,11 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from log_commands import answer
-from support import PATIENT, ferris_json
-from tiny_policies import at_rest
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.cli import excite as command
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
@@ -20,6 +16,10 @@ from ferris_bridge.identify.tracks import find_tracks
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.sim.simulator import Simulator
+from support import PATIENT, ferris_json
+from support.log_commands import answer
+from support.robots import robot_file
+from support.tiny_policies import at_rest
 
 
 def as_policy(folder, model, excitation):

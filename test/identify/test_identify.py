@@ -6,13 +6,8 @@ import numpy as np
 import onnx
 import pytest
 import typer
-from bench_robot import JOINTS, bench_robot, write_table
-from log_commands import answer, say
-from simulated_bag import walk_messages, write_bag
-from support import write_linear_net
 from typer.testing import CliRunner
 
-from bench.fixtures.hung_logs import LaggingDrive, hung_log
 from ferris_bridge.cli.identify import Command
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.errors import InputError
@@ -30,6 +25,11 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.log import Signal
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.sim.drive import ActuatorNet
+from support import write_linear_net
+from support.bench_robot import JOINTS, bench_robot, write_table
+from support.hung_logs import LaggingDrive, hung_log
+from support.log_commands import answer, say
+from support.simulated_bag import walk_messages, write_bag
 
 TRUTH = {
     "armature": {"shoulder": 0.03, "elbow": 0.004, "tail.1": 0.02},

@@ -5,9 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.fixtures.logged_loop import LoggedLoop
-from bench.fixtures.public_policies import open_public
-from bench.fixtures.robots import menagerie_go2
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import parse_world
@@ -16,6 +13,9 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.log import Signal
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from support.logged_loop import LoggedLoop
+from support.public_policies import open_public
+from support.robots import menagerie_go2
 
 CHANGED = {
     "payload_kg": 3.0,

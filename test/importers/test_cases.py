@@ -1,12 +1,12 @@
 """Exports that the first release misread or refused."""
 
 import pytest
-from tiny_policies import BY_LEG
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.policy.provenance import facts
 from ferris_bridge.importers import open_policy
+from support.tiny_policies import BY_LEG
 
 ORDER, RATE = {"joints": "breadth_first"}, {"rate_hz": 50}
 TERMS = "inputs.obs.terms"

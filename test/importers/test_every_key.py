@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from tiny_exports import dump, leapp_bundle, mjlab_env, mjlab_network, rl_sar_config
-from tiny_policies import BY_LEG, write_network
 
-from bench.fixtures.public_policies import export_of
-from bench.fixtures.robots import upstream_files
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.importers import export, open_policy
 from ferris_bridge.importers.tree import read_export
+from support.public_policies import export_of
+from support.robots import upstream_files
+from support.tiny_exports import dump, leapp_bundle, mjlab_env, mjlab_network, rl_sar_config
+from support.tiny_policies import BY_LEG, write_network
 
 MANAGER_ENV = {
     "what training rewarded, randomised and logged": (

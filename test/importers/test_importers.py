@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
-from support import ferris_command, ferris_json
-from tiny_policies import BREADTH_FIRST, BY_LEG, at_rest, write_network
 
-from bench.fixtures.public_policies import export_of
-from bench.fixtures.robots import upstream_files
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
 from ferris_bridge.importers.settings import parse_settings
 from ferris_bridge.importers.tree import read_export
+from support import ferris_command, ferris_json
+from support.public_policies import export_of
+from support.robots import upstream_files
+from support.tiny_policies import BREADTH_FIRST, BY_LEG, at_rest, write_network
 
 USUAL = ["angular_velocity", "gravity", "command", "joint_offset", "joint_velocity", "last_action"]
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from tiny_exports import isaac_run, leapp_bundle
-from tiny_policies import BREADTH_FIRST, BY_LEG, at_rest
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy, write_policy
+from support.tiny_exports import isaac_run, leapp_bundle
+from support.tiny_policies import BREADTH_FIRST, BY_LEG, at_rest
 
 QUAT, TARGET = "models.actor.inputs.1", "models.post.outputs.0"
 

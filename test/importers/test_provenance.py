@@ -1,11 +1,10 @@
 """What an export stated is told from what was assumed, answered or edited."""
 
-from tiny_policies import write_network
-
-from bench.fixtures.public_policies import export_of
-from bench.fixtures.robots import upstream_files
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.importers import open_policy, write_policy
+from support.public_policies import export_of
+from support.robots import upstream_files
+from support.tiny_policies import write_network
 
 
 def test_statements_survive_the_import_and_show_an_edit(go2, data, tmp_path):

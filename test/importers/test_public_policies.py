@@ -5,8 +5,6 @@ import json
 import numpy as np
 import pytest
 
-from bench.fixtures.described_policies import open_described
-from bench.fixtures.public_policies import FILES, open_public
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.core.world import World
@@ -14,6 +12,8 @@ from ferris_bridge.sim.evaluate import walk
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from support.described_policies import open_described
+from support.public_policies import FILES, open_public
 
 
 @pytest.mark.parametrize("name", [*FILES, "go2_isaaclab_dls_getup"])

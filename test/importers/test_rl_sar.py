@@ -1,12 +1,12 @@
 """The releases of rl_sar, and quadruped_ros2_control, which say one thing in different ways."""
 
 import pytest
-from tiny_exports import dump, rl_sar_config
-from tiny_policies import BREADTH_FIRST, BY_LEG
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
+from support.tiny_exports import dump, rl_sar_config
+from support.tiny_policies import BREADTH_FIRST, BY_LEG
 
 SWAP = [3, 4, 5, 0, 1, 2, 9, 10, 11, 6, 7, 8]
 MOTORS = [BY_LEG[i] for i in SWAP]

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from tiny_exports import STOCK, deploy_file, dump, isaac_run, mjlab_env, mjlab_network
-from tiny_policies import BREADTH_FIRST, BY_LEG, at_rest, write_network
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
+from support.tiny_exports import STOCK, deploy_file, dump, isaac_run, mjlab_env, mjlab_network
+from support.tiny_policies import BREADTH_FIRST, BY_LEG, at_rest, write_network
 
 SPIN, LEGS = "observations.policy.spin", "actions.legs"
 

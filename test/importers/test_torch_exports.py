@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from tiny_policies import at_rest
 
-from bench.fixtures.robots import upstream_files
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import conversion, open_policy
+from support.robots import upstream_files
+from support.tiny_policies import at_rest
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore")

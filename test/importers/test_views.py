@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 import pytest
-from tiny_exports import STOCK, dump, isaac_run, mjlab_env, mjlab_network
-from tiny_policies import write_network
 
-from bench.fixtures.seeing_policies import SCANNING, open_scanning
 from ferris_bridge.core import InputError, Sensors
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
+from support.seeing_policies import SCANNING, open_scanning
+from support.tiny_exports import STOCK, dump, isaac_run, mjlab_env, mjlab_network
+from support.tiny_policies import write_network
 
 GRID = {"func": "isaaclab.sensors.patterns:grid_pattern", "resolution": 0.2, "size": [0.5, 0.2]}
 SCANNER = {"prim_path": "/World/Robot/base", "ray_alignment": "yaw", "pattern_cfg": GRID}

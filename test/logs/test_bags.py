@@ -4,16 +4,16 @@ import csv
 
 import numpy as np
 import pytest
-from log_commands import answer, say
 from mcap.writer import CompressionType, IndexType
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag2
-from simulated_bag import EPOCH_NS, encode, joint_state, numbers
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.bag import Bag
 from ferris_bridge.logs.reading import read_log
+from support.log_commands import answer, say
+from support.simulated_bag import EPOCH_NS, encode, joint_state, numbers
 
 COUNT = 200
 ANGLES = np.arange(COUNT)[:, None] * 1e-3 + np.arange(12) * 0.1

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from foreign_logs import write_csv
-from log_commands import answer, say
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.logs.reading import read_log
+from support.foreign_logs import write_csv
+from support.log_commands import answer, say
 
 TIME = np.arange(10) * 0.02
 ANGLES = np.tile([0.0, 0.8, -1.5], 4) + np.arange(12) * 0.01 + TIME[:, None]

@@ -9,7 +9,7 @@ import pytest
 
 WRITER = """
 import contextlib, pathlib, sys
-from simulated_bag import new_writer
+from support.simulated_bag import new_writer
 from ferris_bridge.core import load_robot
 from ferris_bridge.logs.writer import Received
 disk, batch = pathlib.Path(sys.argv[1]), [Received(1, 1, "/mode", "std_msgs/msg/String", b"")] * 9

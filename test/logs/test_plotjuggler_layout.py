@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
-from simulated_bag import walk_messages, write_bag
 
 from ferris_bridge.core.config import shipped
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.importers import open_policy
+from support.simulated_bag import walk_messages, write_bag
 
 LAYOUT = ElementTree.parse(shipped.CONFIG / "layouts/plotjuggler.xml").getroot()
 

@@ -10,9 +10,7 @@ from collections import Counter
 import pytest
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
-from simulated_bag import EPOCH_NS, joint_state, new_writer
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
@@ -20,6 +18,8 @@ from ferris_bridge.logs import location, messages, writer
 from ferris_bridge.logs.bag import Bag
 from ferris_bridge.logs.write_queue import SequenceGapCounter, WriteQueue
 from ferris_bridge.logs.writer import Received
+from support.robots import robot_file
+from support.simulated_bag import EPOCH_NS, joint_state, new_writer
 
 
 def states(start, count=100):

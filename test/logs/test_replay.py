@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from log_commands import answer, say
-from simulated_bag import walk_messages, write_bag
 
-from bench.fixtures.public_policies import open_public
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.runtime import wire
+from support.log_commands import answer, say
+from support.public_policies import open_public
+from support.robots import robot_file
+from support.simulated_bag import walk_messages, write_bag
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,6 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from log_commands import answer, say
-from simulated_bag import RecordedLoop, write_bag
 
 from ferris_bridge.adapt.saving import save_tuned
 from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
@@ -18,6 +16,8 @@ from ferris_bridge.logs.bag import Bag
 from ferris_bridge.logs.bag_log import choose_policy
 from ferris_bridge.monitor.recorded import recorded_readings
 from ferris_bridge.sim.simulator import Simulator
+from support.log_commands import answer, say
+from support.simulated_bag import RecordedLoop, write_bag
 
 SCALES = Scales(1.2, 1.1, 0.9)
 

@@ -4,16 +4,16 @@ import json
 
 import numpy as np
 import pytest
-from foreign_logs import GO_COMMAND, GO_STATE, humble_bag, low_command, low_state, ros1_bag
-from log_commands import answer, say
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from simulated_bag import EPOCH_NS, joint_state
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.log import with_plain_targets
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.runtime import wire
+from support.foreign_logs import GO_COMMAND, GO_STATE, humble_bag, low_command, low_state, ros1_bag
+from support.log_commands import answer, say
+from support.simulated_bag import EPOCH_NS, joint_state
 
 ANGLES = np.tile([0.0, 0.8, -1.5], 4) + np.arange(12) * 0.01
 """By motor: FR, FL, RR, RL."""

@@ -3,13 +3,12 @@
 import json
 import shutil
 
-from foreign_logs import humble_bag
-from simulated_bag import EPOCH_NS, joint_state, numbers
-from support import unpack_release
-
 from ferris_bridge.logs import messages
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.setup_files import read_recording
+from support import unpack_release
+from support.foreign_logs import humble_bag
+from support.simulated_bag import EPOCH_NS, joint_state, numbers
 
 
 def test_its_tunings_are_read_as_settings(ferris, tmp_path):

@@ -4,10 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from simulated_bag import walk_messages, write_bag
-from tiny_policies import write_policy
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.cli.baseline import baseline as baseline_command
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.faults import Code, Fault
@@ -21,6 +18,9 @@ from ferris_bridge.monitor.readings import Readings
 from ferris_bridge.monitor.store import BaselineStore, step_readings
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.simulator import Simulator
+from support.robots import robot_file
+from support.simulated_bag import walk_messages, write_bag
+from support.tiny_policies import write_policy
 
 COMMANDS = {0: (0.6, 0, 0), 3: (-0.5, 0.3, 0), 8: (0, 0, 0), 10: (0.9, 0, -0.8), 17: (0, 0, 1)}
 ROBOTS = {

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import psutil
 import pytest
-from log_commands import answer
 
-from bench.fixtures.browser import CHROMIUM, browser_tab
 from ferris_bridge.core.policy.tuning import TuningLayout
 from ferris_bridge.importers import open_policy
+from support.browser import CHROMIUM, browser_tab
+from support.log_commands import answer
 
 pytest.importorskip("rclpy")
 from std_msgs.msg import String
 
-from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.ros import topics
+from support.rig import in_lockstep, live_rig
 
 pytestmark = pytest.mark.live
 WORKING = "fitting", "searching", "testing"

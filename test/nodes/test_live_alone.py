@@ -3,19 +3,20 @@
 from dataclasses import replace
 
 import pytest
+
 from support import PATIENT
 
 pytest.importorskip("rclpy")
 
 from std_msgs.msg import Float64MultiArray
 
-from bench.fixtures.rig import Rig
-from bench.fixtures.robots import robot_file
 from ferris_bridge.graph.description import NodeSpec, describe
 from ferris_bridge.graph.launcher import Launcher
 from ferris_bridge.graph.observer import Observer
 from ferris_bridge.graph.options import Options
 from ferris_bridge.ros import topics
+from support.rig import Rig
+from support.robots import robot_file
 
 pytestmark = pytest.mark.live
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from log_commands import answer, say
 
 from ferris_bridge.core.config.yaml_files import write_yaml
+from support.log_commands import answer, say
 
 pytest.importorskip("rclpy")
-from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.ros import topics
+from support.rig import in_lockstep, live_rig
 
 pytestmark = pytest.mark.live
 

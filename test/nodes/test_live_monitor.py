@@ -7,8 +7,8 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.ros import topics
+from support.rig import in_lockstep, live_rig
 
 pytestmark = pytest.mark.live
 NODE = "performance_monitor"

@@ -6,14 +6,14 @@ import time
 
 import psutil
 import pytest
-from support import PATIENT
-from tiny_policies import write_policy
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.runtime.fast_dds import uses_shared_memory
 from ferris_bridge.runtime.process import PARENT_VARIABLE
+from support import PATIENT
+from support.robots import robot_file
+from support.tiny_policies import write_policy
 
 pytest.importorskip("rclpy")
 pytest.importorskip("cyclonedds")
@@ -22,8 +22,8 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from bench.fixtures.rig import live_rig
 from ferris_bridge.ros import topics
+from support.rig import live_rig
 
 pytestmark = pytest.mark.live
 PLAYED = topics.JOINT_COMMANDS, topics.JOINT_TARGETS, topics.JOINT_GAINS, topics.MODE

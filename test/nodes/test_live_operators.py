@@ -3,14 +3,14 @@
 import signal
 
 import pytest
-from terminal import on_terminal
 
-from bench.fixtures.browser import CHROMIUM, browser_tab
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
+from support.browser import CHROMIUM, browser_tab
+from support.terminal import on_terminal
 
 pytest.importorskip("rclpy")
-from bench.fixtures.rig import live_rig
+from support.rig import live_rig
 
 pytestmark = pytest.mark.live
 

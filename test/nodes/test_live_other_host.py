@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import FERRIS, OWN_GROUP
 
-from bench.fixtures.namespaces import NEAR, NEEDS, can_make_hosts, second_namespace
+from support import FERRIS, OWN_GROUP
+from support.namespaces import NEAR, NEEDS, can_make_hosts, second_namespace
 
 pytest.importorskip("rclpy")
 pytestmark = pytest.mark.live

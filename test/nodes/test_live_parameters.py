@@ -13,10 +13,10 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
-from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.graph.observer import Observer
 from ferris_bridge.nodes.sim import EVENT
 from ferris_bridge.ros import topics
+from support.rig import in_lockstep, live_rig
 
 pytestmark = pytest.mark.live
 

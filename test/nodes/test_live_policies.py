@@ -3,15 +3,15 @@
 from pathlib import Path
 
 import pytest
-from log_commands import answer
 
-from bench.fixtures.height_policy import write_height_policy
 from ferris_bridge.importers import open_policy
+from support.height_policy import write_height_policy
+from support.log_commands import answer
 
 pytest.importorskip("rclpy")
-from bench.fixtures.live_turns import Operator
-from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.ros.clients import SET_PARAMETERS
+from support.live_turns import Operator
+from support.rig import in_lockstep, live_rig
 
 pytestmark = pytest.mark.live
 

@@ -3,17 +3,17 @@
 from collections import Counter
 
 import pytest
-from log_commands import answer
 from rosbags.highlevel import AnyReader
-from support import PATIENT
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.logs.bag import Bag
+from support import PATIENT
+from support.log_commands import answer
+from support.robots import robot_file
 
 pytest.importorskip("rclpy")
-from bench.fixtures.rig import live_rig
+from support.rig import live_rig
 
 pytestmark = pytest.mark.live
 

@@ -6,8 +6,6 @@ import pytest
 pytest.importorskip("rclpy")
 pytest.importorskip("numba")
 
-from bench.fixtures.made_up_scans import Z, floor
-from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.logs.bag import Bag
 from ferris_bridge.logs.capture import read_capture
 from ferris_bridge.scene.building import build_scene
@@ -15,6 +13,8 @@ from ferris_bridge.scene.fit.seeds import projected
 from ferris_bridge.scene.floor import Floor
 from ferris_bridge.scene.folder import write_scene
 from ferris_bridge.scene.splats import Scan
+from support.made_up_scans import Z, floor
+from support.rig import in_lockstep, live_rig
 
 pytestmark = pytest.mark.live
 WORLD = """

@@ -11,21 +11,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import BACKEND_LOST, PATIENT
 
-from bench.fixtures.namespaces import NEEDS, can_make_hosts, second_namespace
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
+from support import BACKEND_LOST, PATIENT
+from support.namespaces import NEEDS, can_make_hosts, second_namespace
+from support.robots import robot_file
 
 pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from sensor_msgs.msg import BatteryState, Joy
 from std_msgs.msg import Bool
 
-from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.ros import topics
+from support.rig import in_lockstep, live_rig
 
 pytestmark = pytest.mark.live
 BRISK = {"stand_s": 0.8, "sit_s": 0.5, "stop_s": 0.2}

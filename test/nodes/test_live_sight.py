@@ -2,14 +2,15 @@
 
 import numpy as np
 import pytest
+
 from support import ferris_json
 
 pytest.importorskip("rclpy")
 
-from bench.fixtures.rig import in_lockstep, live_rig
-from bench.fixtures.seeing_policies import write_depth_policy
 from ferris_bridge.ros.cameras import GRID
 from ferris_bridge.runtime.sight_messages import read_map
+from support.rig import in_lockstep, live_rig
+from support.seeing_policies import write_depth_policy
 
 pytestmark = pytest.mark.live
 WORLD = """

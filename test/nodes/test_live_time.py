@@ -5,16 +5,16 @@ import subprocess
 import sys
 
 import pytest
-from log_commands import answer
-from support import PATIENT
 
-from bench.fixtures.lockstep_walk import scripted_walk, true_velocities
-from bench.fixtures.robots import robot_file
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
+from support import PATIENT
+from support.lockstep_walk import scripted_walk, true_velocities
+from support.log_commands import answer
+from support.robots import robot_file
 
 pytest.importorskip("rclpy")
-from bench.fixtures.rig import in_lockstep, live_rig
+from support.rig import in_lockstep, live_rig
 
 pytestmark = pytest.mark.live
 

@@ -8,14 +8,14 @@ import pytest
 pytest.importorskip("rclpy")
 from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message
-from tiny_policies import at_rest
 
-from bench.fixtures.rig import in_lockstep, live_rig
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.odometry import OdometryPublisher
+from support.rig import in_lockstep, live_rig
+from support.tiny_policies import at_rest
 
 
 @pytest.mark.live

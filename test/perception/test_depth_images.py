@@ -5,15 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny_policies import at_rest
 
-from bench.fixtures.seeing_policies import (
-    LATENT,
-    PARKOUR_IMAGE,
-    encoder_weights,
-    plain_parkour_image,
-    write_depth_policy,
-)
 from ferris_bridge.check import golden
 from ferris_bridge.core import Code, InputError
 from ferris_bridge.core.policy import Policy
@@ -23,6 +15,14 @@ from ferris_bridge.perception.frames import DepthFrame, FrameCheck, Intrinsics
 from ferris_bridge.perception.images import preprocess
 from ferris_bridge.perception.sight import Needs, Sight
 from ferris_bridge.sim.sight import robot_body
+from support.seeing_policies import (
+    LATENT,
+    PARKOUR_IMAGE,
+    encoder_weights,
+    plain_parkour_image,
+    write_depth_policy,
+)
+from support.tiny_policies import at_rest
 
 STILL = np.zeros((1, 3))
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from bench.fixtures.real_depth import anymal_rises_m, corridor_floor_m
 from ferris_bridge.core import Code, rotations
 from ferris_bridge.perception.elevation import ElevationMap
 from ferris_bridge.perception.frames import Cloud
 from ferris_bridge.perception.mapper import Mapper
 from ferris_bridge.sim.sight import robot_body
+from support.real_depth import anymal_rises_m, corridor_floor_m
 
 LEVEL = np.array([1.0, 0.0, 0.0, 0.0])
 

@@ -4,12 +4,11 @@ import json
 import sys
 from pathlib import Path
 
-from surveying import first_targets, log_of, plain
-
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import load_world
 from ferris_bridge.monitor.baseline import read_baseline
 from ferris_bridge.sim.model import RobotModel
+from support.surveying import first_targets, log_of, plain
 
 
 def survey(folder):

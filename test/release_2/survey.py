@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from surveying import first_targets, log_of, plain
 
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.policy.camera_policy import CameraPolicy
@@ -16,6 +15,7 @@ from ferris_bridge.logs.reading import read_log
 from ferris_bridge.monitor.baseline import read_baseline
 from ferris_bridge.scene.folder import read_solid, read_splats
 from ferris_bridge.sim.model import RobotModel
+from support.surveying import first_targets, log_of, plain
 
 POLICIES = (
     "adaptation",

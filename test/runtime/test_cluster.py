@@ -5,16 +5,16 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from support import ferris_json
 
-from bench.fixtures.cluster_trial import result_of
-from bench.fixtures.namespaces import NEEDS, can_make_hosts
-from bench.fixtures.ray_cluster import two_hosts
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.core.config.shipped import MODELS
 from ferris_bridge.runtime import cluster
 from ferris_bridge.sim.model import RobotModel
+from support import ferris_json
+from support.cluster_trial import result_of
+from support.namespaces import NEEDS, can_make_hosts
+from support.ray_cluster import two_hosts
+from support.robots import robot_file
 
 pytest.importorskip("ray")
 

@@ -4,7 +4,6 @@ import shlex
 
 import pytest
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.bring_up.doctor import check_settings
 from ferris_bridge.core import InputError
 from ferris_bridge.graph.description import describe
@@ -17,6 +16,7 @@ from ferris_bridge.runtime.discovery import (
     stays_local,
 )
 from ferris_bridge.runtime.process import graph_environment
+from support.robots import robot_file
 
 HUMBLE = {"ROS_DISTRO": "humble", "ROS_LOCALHOST_ONLY": "0"}
 JAZZY = {"ROS_DISTRO": "jazzy", "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}

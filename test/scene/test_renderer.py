@@ -4,11 +4,11 @@ from scipy.spatial.transform import Rotation
 
 pytest.importorskip("numba")
 
-from bench.fixtures import plain_splats
-from bench.fixtures.made_up_scans import X, Y, random_splats, sheet, similarity
 from ferris_bridge.perception.frames import Intrinsics
 from ferris_bridge.scene.renderer import Renderer, Viewpoint, unpack
 from ferris_bridge.scene.splats import Splats
+from support import plain_splats
+from support.made_up_scans import X, Y, random_splats, sheet, similarity
 
 TURN = Rotation.from_rotvec([0.2, -0.3, 0.4]).as_matrix()
 VIEW = Viewpoint(-1.9 * TURN[:, 2], TURN, Intrinsics(41, 35, 44.0, 47.0, 18.3, 19.1))

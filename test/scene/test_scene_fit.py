@@ -12,9 +12,6 @@ from scipy.spatial.transform import Rotation
 
 pytest.importorskip("numba")
 
-from support import ferris_json
-
-from bench.fixtures.made_up_scans import X, Y, block, random_splats, sheet
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.cameras import OPTICAL_AXES, axes_of
 from ferris_bridge.perception.frames import Intrinsics
@@ -26,6 +23,8 @@ from ferris_bridge.scene.fit.photographs import find_poses, read_photographs
 from ferris_bridge.scene.fit.trainer import Plan, Trainer
 from ferris_bridge.scene.renderer import Picture, Renderer, Viewpoint
 from ferris_bridge.scene.splats import Splats
+from support import ferris_json
+from support.made_up_scans import X, Y, block, random_splats, sheet
 
 LENS = Intrinsics(48, 36, 45.0, 45.0, 23.5, 17.5)
 AXES = [axes_of(np.array([0, 45, yaw])) @ OPTICAL_AXES for yaw in range(0, 170, 10)]

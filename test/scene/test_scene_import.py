@@ -2,9 +2,7 @@
 
 import numpy as np
 import pytest
-from support import ferris_json
 
-from bench.fixtures.made_up_scans import X, Y, Z, block, floor, random_splats, sheet, similarity
 from ferris_bridge.core import InputError
 from ferris_bridge.scene.building import build_scene
 from ferris_bridge.scene.floor import find_floor
@@ -12,6 +10,8 @@ from ferris_bridge.scene.folder import read_solid, read_splats, write_scene
 from ferris_bridge.scene.formats import read_scan
 from ferris_bridge.scene.ply import write_ply
 from ferris_bridge.scene.splats import Scan, Splats
+from support import ferris_json
+from support.made_up_scans import X, Y, Z, block, floor, random_splats, sheet, similarity
 
 GREY, DOWN = [0.6, 0.6, 0.6], (0.0, -1.0, 0.0)
 BOX = block([0.53, -0.31, 0], [1.12, 0.27, 0.42], [0.9, 0.2, 0.2])

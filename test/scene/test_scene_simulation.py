@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bench.fixtures.made_up_scans import X, Y, Z, block, floor, sheet
 from ferris_bridge.core import InputError, load_world
 from ferris_bridge.core.config.cameras import Camera
 from ferris_bridge.core.world import parse_world
@@ -25,6 +24,7 @@ from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.rays import RayCaster
 from ferris_bridge.sim.simulator import Simulator
 from ferris_bridge.ui.dashboard.dashboard import Dashboard
+from support.made_up_scans import X, Y, Z, block, floor, sheet
 
 BALL = {"shape": "ball", "size_m": [0.2] * 3, "position_m": [0.7, 0.2, 0.2], "color": [0, 1, 0]}
 EXACT = {"camera_delay_ms": 0, "noise_scale": 0}

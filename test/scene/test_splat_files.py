@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import zstandard
 
-from bench.fixtures.made_up_scans import random_splats
 from ferris_bridge.core import InputError
 from ferris_bridge.scene.formats import read_scan
 from ferris_bridge.scene.ply import write_ply
+from support.made_up_scans import random_splats
 
 SPLATS = random_splats(300)
 UNIT = SPLATS.quaternions / np.linalg.norm(SPLATS.quaternions, axis=-1, keepdims=True)

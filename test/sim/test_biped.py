@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.fixtures.logged_loop import LoggedLoop
 from ferris_bridge.core import InputError, JointCommand, World, rotations
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.estimator import StateEstimator
@@ -19,6 +18,7 @@ from ferris_bridge.sim.draft import draft_robot
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from support.logged_loop import LoggedLoop
 
 
 @pytest.fixture(scope="module")

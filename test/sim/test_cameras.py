@@ -5,10 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from tiny_policies import write_policy
 
-from bench.fixtures.real_depth import read_depth_png
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import Code, InputError, load_robot
 from ferris_bridge.core.config.cameras import Camera
 from ferris_bridge.core.control.modes import Mode
@@ -22,6 +19,9 @@ from ferris_bridge.sim.live_event import event_from
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from support.real_depth import read_depth_png
+from support.robots import robot_file
+from support.tiny_policies import write_policy
 
 STAIRS = {"kind": "stairs", "height_m": 0.15}
 LIDAR = {"kind": "points", "position_m": [0.289, 0, -0.047], "rpy_deg": [0, 165, 0]}

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from bench.fixtures.campaign import FAULTS, HEALTHY, LIMITS, Meter, run_batch, summarise
-from bench.fixtures.sabotage import NoShield
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.control.shield import Shield, ShieldOutput
 from ferris_bridge.core.signals import JointCommand
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.simulator import Simulator
+from support.campaign import FAULTS, HEALTHY, LIMITS, Meter, run_batch, summarise
+from support.sabotage import NoShield
 
 KINDS = (*FAULTS, HEALTHY)
 

@@ -6,8 +6,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import trimesh
-from support import ferris_command, ferris_json
-from tiny_policies import write_policy
 
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.errors import InputError
@@ -19,6 +17,8 @@ from ferris_bridge.sim.model import RobotModel, read_legs
 from ferris_bridge.sim.urdf import robot_description, to_urdf
 from ferris_bridge.ui import meshes
 from ferris_bridge.ui.geometry import RobotGeometry
+from support import ferris_command, ferris_json
+from support.tiny_policies import write_policy
 
 BOX = '<geometry><box size=".2 .1 .1"/></geometry>'
 LEVEL = np.array([1.0, 0, 0, 0])

@@ -2,9 +2,7 @@
 
 import numpy as np
 import pytest
-from support import ferris_command, ferris_json, write_linear_net
 
-from bench.fixtures.robots import menagerie_go1, robot_file
 from ferris_bridge.core.config.shipped import MODELS
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.policy.contract import Contract
@@ -15,6 +13,8 @@ from ferris_bridge.sim import evaluate as scoring
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from support import ferris_command, ferris_json, write_linear_net
+from support.robots import menagerie_go1, robot_file
 
 ARM = """<robot name="arm">
   <link name="foot">

@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
-from log_commands import answer
-from simulated_bag import walk_messages, write_bag
-from support import ferris_json
-from tiny_policies import write_policy
 
 from ferris_bridge.api import Simulation
 from ferris_bridge.core import World
 from ferris_bridge.core.gait_meter import GaitMeter, gait_figures
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate
+from support import ferris_json
+from support.log_commands import answer
+from support.simulated_bag import walk_messages, write_bag
+from support.tiny_policies import write_policy
 
 
 @pytest.fixture(scope="module")

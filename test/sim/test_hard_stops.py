@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.fixtures.campaign import Meter
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.simulator import Simulator
+from support.campaign import Meter
 
 HALF_PERIODS_S = np.array([[0.14], [0.3], [0.7]])
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import InputError, load_robot, load_world
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks.files import load_task, world_of
 from ferris_bridge.train.plan import Plan
 from ferris_bridge.train.run_folder import Run
+from support.robots import robot_file
 
 
 def as_written(name, model):

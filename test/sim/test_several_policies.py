@@ -4,17 +4,17 @@ import json
 
 import numpy as np
 import pytest
-from log_commands import answer, say
 
-from bench.fixtures.described_policies import open_described
-from bench.fixtures.height_policy import write_height_policy
-from bench.fixtures.public_policies import export_of
-from bench.fixtures.rolled_robots import from_rolled
 from ferris_bridge.api import Simulation
 from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
 from ferris_bridge.core import InputError, load_world, rotations
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.falls import evaluate_get_up
+from support.described_policies import open_described
+from support.height_policy import write_height_policy
+from support.log_commands import answer, say
+from support.public_policies import export_of
+from support.rolled_robots import from_rolled
 
 SHORT = "--episodes", 2, "--duration", 3
 

@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 
-from bench.fixtures.robots import menagerie_go2
-from bench.fixtures.stopping import lost_policies, sudden_stops
 from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import World, load_world
@@ -12,6 +10,8 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate, record_gait
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.sweep import varied
+from support.robots import menagerie_go2
+from support.stopping import lost_policies, sudden_stops
 
 
 @pytest.fixture(params=["ferris", "go2"])

@@ -3,9 +3,6 @@
 import numpy as np
 import pytest
 
-from bench.fixtures.campaign import run_batch
-from bench.fixtures.sabotage import POLICY_FAULTS
-from bench.fixtures.upsets import BAD_SAMPLES, Trial, sit
 from ferris_bridge.core import Code, World, rotations
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.forecast.safeguards import open_safeguards
@@ -13,6 +10,9 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.hoist import Rope
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.simulator import Simulator
+from support.campaign import run_batch
+from support.sabotage import POLICY_FAULTS
+from support.upsets import BAD_SAMPLES, Trial, sit
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,6 @@
 import mujoco
 import numpy as np
 import pytest
-from support import write_linear_net
 
 from ferris_bridge.core import rotations
 from ferris_bridge.core.errors import InputError
@@ -12,6 +11,7 @@ from ferris_bridge.core.signals import JointCommand
 from ferris_bridge.core.world import World, parse_world
 from ferris_bridge.sim.simulator import Simulator
 from ferris_bridge.sim.terrain import Terrain
+from support import write_linear_net
 
 G = 9.81
 KNEE = 2

@@ -5,9 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from support import ferris_json
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.importers import open_policy
@@ -15,6 +13,8 @@ from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks.commands import CommandStream
 from ferris_bridge.tasks.files import file_content, load_task, shipped_tasks, world_of, write_task
 from ferris_bridge.tasks.symmetry import Symmetry
+from support import ferris_json
+from support.robots import robot_file
 
 
 @pytest.fixture

@@ -8,10 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
-from support import ferris_json
-from tiny_policies import write_policy
 
-from bench.fixtures.public_policies import open_public
 from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
 from ferris_bridge.core import InputError, Sensors, World
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
@@ -26,6 +23,9 @@ from ferris_bridge.tasks.files import file_content, load_task
 from ferris_bridge.train import finetune as tuning
 from ferris_bridge.train.plan import HORIZON, Plan
 from ferris_bridge.train.shac.trainer import ShacTrainer
+from support import ferris_json
+from support.public_policies import open_public
+from support.tiny_policies import write_policy
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,6 @@ import shlex
 
 import numpy as np
 import pytest
-from support import ferris_command, ferris_json
 
 from ferris_bridge.api import Simulation
 from ferris_bridge.core import World, load_world
@@ -15,6 +14,7 @@ from ferris_bridge.sim.evaluate import record_gait
 from ferris_bridge.tasks.files import load_task
 from ferris_bridge.train.plan import HORIZON, Plan
 from ferris_bridge.train.shac.trainer import ShacTrainer
+from support import ferris_command, ferris_json
 
 TASK = """
 extends: walk

@@ -7,10 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import ferris_command, write_linear_net
-from tiny_policies import at_rest
 
-from bench.fixtures.robots import menagerie_go1
 from ferris_bridge.cli import train_progress
 from ferris_bridge.cli.train import train
 from ferris_bridge.core import InputError, Sensors, World, load_robot, load_world
@@ -29,6 +26,9 @@ from ferris_bridge.train.plan import HORIZON, Plan
 from ferris_bridge.train.shac.network import Network
 from ferris_bridge.train.shac.optimizer import Optimizer
 from ferris_bridge.train.shac.trainer import ShacTrainer
+from support import ferris_command, write_linear_net
+from support.robots import menagerie_go1
+from support.tiny_policies import at_rest
 
 PLAN = Plan("go2", "ranges", steps=8 * HORIZON * 6, robots=8, method="shac")
 

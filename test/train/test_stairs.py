@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samples
 from ferris_bridge.cli.train import train
 from ferris_bridge.core import InputError, Sensors, load_world
@@ -20,6 +19,7 @@ from ferris_bridge.sim.simulator import Simulator
 from ferris_bridge.tasks.files import load_task
 from ferris_bridge.train.plan import HORIZON, Plan
 from ferris_bridge.train.shac.trainer import ShacTrainer
+from support.robots import robot_file
 
 
 def flight(height_m, tread_m=0.3):

@@ -2,9 +2,7 @@
 
 import numpy as np
 import pytest
-from support import ferris_json
 
-from bench.fixtures.robots import menagerie_go1
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
@@ -14,6 +12,8 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.tasks.files import load_task
 from ferris_bridge.train.curriculum import STAGES, Curriculum
 from ferris_bridge.train.plan import Plan
+from support import ferris_json
+from support.robots import menagerie_go1
 
 pytest.importorskip("rsl_rl")
 import torch

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
-from support import ferris_command
 
-from bench.fixtures.robots import menagerie_go1, robot_file
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import World
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.ui.animation import animate
 from ferris_bridge.ui.geometry import RobotGeometry
+from support import ferris_command
+from support.robots import menagerie_go1, robot_file
 
 LEVEL = np.array([1.0, 0, 0, 0])
 

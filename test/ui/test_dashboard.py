@@ -14,7 +14,6 @@ import viser
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import load_robot
@@ -26,6 +25,7 @@ from ferris_bridge.runtime import http_endpoint
 from ferris_bridge.ui.dashboard.dashboard import Dashboard
 from ferris_bridge.ui.dashboard.diagnostics import DiagnosticsModel, NodeReport
 from ferris_bridge.ui.dashboard.sessions import ClientSessions
+from support.robots import robot_file
 
 pytestmark = pytest.mark.waits
 TOKEN = "a-token-for-this-test"
@@ -272,7 +272,7 @@ def test_an_adapter_that_is_too_busy_to_report_is_still_there():
 
 
 def test_in_a_browser_nothing_is_hidden_or_left_unsaid_and_a_new_token_is_asked_for(ferris):
-    from bench.fixtures.browser import CHROMIUM, browser_tab
+    from support.browser import CHROMIUM, browser_tab
 
     pytest.importorskip("playwright")
     if not CHROMIUM:
@@ -302,7 +302,7 @@ def test_in_a_browser_nothing_is_hidden_or_left_unsaid_and_a_new_token_is_asked_
 
 
 def test_in_a_browser_the_token_opens_it_names_stay_text_and_stop_stays_in_view(ferris):
-    from bench.fixtures.browser import CHROMIUM, browser_tab
+    from support.browser import CHROMIUM, browser_tab
 
     pytest.importorskip("playwright")
     if not CHROMIUM:
@@ -354,7 +354,7 @@ def test_on_hardware_the_token_is_needed_on_loopback_too(
 
 @pytest.mark.waits
 def test_in_a_browser_only_a_long_press_lets_go_of_a_biped(g1):
-    from bench.fixtures.browser import CHROMIUM, browser_tab
+    from support.browser import CHROMIUM, browser_tab
 
     pytest.importorskip("playwright")
     if not CHROMIUM:

@@ -9,11 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from log_commands import answer, say
-from simulated_bag import encode, walk_messages, write_bag
 
-from bench.fixtures.public_policies import open_public
-from bench.fixtures.robots import robot_file
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import load_robot
@@ -24,6 +20,10 @@ from ferris_bridge.logs.writer import Received
 from ferris_bridge.ui.report.analysis import analyse
 from ferris_bridge.ui.report.page import render
 from ferris_bridge.ui.report.recording import open_input
+from support.log_commands import answer, say
+from support.public_policies import open_public
+from support.robots import robot_file
+from support.simulated_bag import encode, walk_messages, write_bag
 
 
 def record(folder, robot, world=None, source=None, seconds=3.0):

@@ -7,10 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from foreign_logs import humble_bag, unitree_rows
-from log_commands import answer, say
-from simulated_bag import EPOCH_NS, build, encode, header, joint_state, walk_messages, write_bag
-from support import unpack_release
 
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.errors import InputError
@@ -27,6 +23,18 @@ from ferris_bridge.logs.writer import Received
 from ferris_bridge.ui.report.analysis import analyse
 from ferris_bridge.ui.report.page import render
 from ferris_bridge.ui.report.recording import open_input
+from support import unpack_release
+from support.foreign_logs import humble_bag, unitree_rows
+from support.log_commands import answer, say
+from support.simulated_bag import (
+    EPOCH_NS,
+    build,
+    encode,
+    header,
+    joint_state,
+    walk_messages,
+    write_bag,
+)
 
 EVENTS = [{"at_s": 5.5, "set": {"action_delay_ms": 90}}, {"at_s": 6.3, "push_mps": [0, 5, 1]}]
 DAY_S = 86400

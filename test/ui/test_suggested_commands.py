@@ -8,8 +8,6 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from log_commands import answer, say
-from simulated_bag import EPOCH_NS, encode, walk_messages, write_bag
 
 from ferris_bridge.adapt import pipeline
 from ferris_bridge.core import Code, Fault
@@ -25,6 +23,8 @@ from ferris_bridge.logs.writer import Received
 from ferris_bridge.ui import identification_page
 from ferris_bridge.ui.report.analysis import analyse
 from ferris_bridge.ui.report.recording import open_input
+from support.log_commands import answer, say
+from support.simulated_bag import EPOCH_NS, encode, walk_messages, write_bag
 
 BRIEFLY = "--episodes", 1, "--duration", 2.5, "--threads", 1
 

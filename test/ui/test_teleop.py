@@ -1,10 +1,10 @@
 import subprocess
 
 import pytest
-from support import ferris_command
-from terminal import on_terminal
 
 from ferris_bridge.ui.keyboard import HoistPrompt, Keys
+from support import ferris_command
+from support.terminal import on_terminal
 
 
 def test_a_held_key_drives_steadily_and_fades_soon_after_its_release():

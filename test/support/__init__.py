@@ -1,4 +1,4 @@
-"""Helpers that tests import."""
+"""What tests and benchmarks share. It is not installed."""
 
 import json
 import subprocess
@@ -34,7 +34,9 @@ def ferris_json(*arguments, status=0, **options):
 
 def unpack_release(folder, only=None, release=1):
     """The files that a release stored, or `only` one folder of them."""
-    with tarfile.open(Path(__file__).with_name(f"release_{release}") / "stored.tar.xz") as archive:
+    with tarfile.open(
+        Path(__file__).parents[1] / f"release_{release}" / "stored.tar.xz"
+    ) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # not in Debian 12
         wanted = [m for m in archive if only is None or Path(m.name).parts[:1] == (only,)]
         archive.extractall(folder, wanted)

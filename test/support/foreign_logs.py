@@ -5,7 +5,8 @@ import struct
 
 import numpy as np
 from rosbags import rosbag1, rosbag2
-from simulated_bag import EPOCH_NS
+
+from support.simulated_bag import EPOCH_NS
 
 GO_STATE, GO_COMMAND = "unitree_go/msg/LowState", "unitree_go/msg/LowCmd"
 

@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 import yaml
 from onnx import TensorProto, helper, numpy_helper
-from tiny_policies import BREADTH_FIRST, BY_LEG, write_network
 
 from ferris_bridge.importers.settings import set_key
+from support.tiny_policies import BREADTH_FIRST, BY_LEG, write_network
 
 POSE = {".*_hip_joint": 0.1, ".*_thigh_joint": 0.8, ".*_calf_joint": -1.5}
 RANGES = {"lin_vel_x": [-1, 2], "lin_vel_y": [-1, 1], "ang_vel_z": [-1, 1]}
