@@ -15,7 +15,7 @@ from rosbags.highlevel import AnyReader
 
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
-from ferris_bridge.logs.bag import Bag
+from ferris_bridge.logs.bags.bag import Bag
 from ferris_bridge.logs.replay.comparison import replay_file
 from ferris_bridge.runtime import wire
 from ferris_bridge.sim.evaluate import COMMAND_LIMITS

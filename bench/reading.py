@@ -14,12 +14,13 @@ import time
 from pathlib import Path
 
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs import export, messages
-from ferris_bridge.logs.bag import Bag
-from ferris_bridge.logs.location import BagLocation
+from ferris_bridge.logs import export
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.reading import read_log
-from ferris_bridge.logs.setup_files import BagSetup
-from ferris_bridge.logs.writer import BagWriter, Received
+from ferris_bridge.logs.recorder.location import BagLocation
+from ferris_bridge.logs.recorder.setup_files import BagSetup
+from ferris_bridge.logs.recorder.writer import BagWriter, Received
 from ferris_bridge.runtime import wire
 
 BATCH = 700  # about what the recorder commits at once

@@ -17,9 +17,9 @@ from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy.contract import Channel
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.importers import conversion, open_policy
-from ferris_bridge.logs import messages
 from ferris_bridge.logs.fault_folder import FaultFolder, _Facts
-from ferris_bridge.logs.setup_files import read_recording
+from ferris_bridge.logs.payloads import messages
+from ferris_bridge.logs.recorder.setup_files import read_recording
 from ferris_bridge.runtime import sandbox
 from ferris_bridge.runtime.channel_messages import ChannelMessages
 from ferris_bridge.runtime.worker import Worker

@@ -43,7 +43,7 @@ def work(bag: str, robot_file: str, policy: str, folder: str) -> dict[str, Any]:
     from ferris_bridge.core import load_robot
     from ferris_bridge.importers import open_policy
     from ferris_bridge.logs.reading import read_log
-    from ferris_bridge.logs.setup_files import read_recording
+    from ferris_bridge.logs.recorder.setup_files import read_recording
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.physics import available_cores
 

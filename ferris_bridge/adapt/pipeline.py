@@ -23,10 +23,10 @@ from ferris_bridge.core.policy import Policy, PolicySource, TuningLayout
 from ferris_bridge.core.policy.io import takes_commands
 from ferris_bridge.identify.world_files import training_ranges, write_world
 from ferris_bridge.importers import open_policy, write_policy
-from ferris_bridge.logs.bag import Bag, is_bag
-from ferris_bridge.logs.bag_log import choose_policy, read_changes
+from ferris_bridge.logs.bags.bag import Bag, is_bag
+from ferris_bridge.logs.bags.bag_log import choose_policy, read_changes
 from ferris_bridge.logs.reading import read_log
-from ferris_bridge.logs.setup_files import choose_robot
+from ferris_bridge.logs.recorder.setup_files import choose_robot
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.train import finetune
 

@@ -41,9 +41,9 @@ def baseline(
     from ferris_bridge.core import load_robot
     from ferris_bridge.core.policy import Policy
     from ferris_bridge.importers import open_policy
-    from ferris_bridge.logs.bag import Bag
-    from ferris_bridge.logs.bag_log import choose_policy
-    from ferris_bridge.logs.setup_files import choose_robot, read_recording
+    from ferris_bridge.logs.bags.bag import Bag
+    from ferris_bridge.logs.bags.bag_log import choose_policy
+    from ferris_bridge.logs.recorder.setup_files import choose_robot, read_recording
     from ferris_bridge.monitor.baseline import fit, write_baseline
     from ferris_bridge.monitor.monitor import extractor_for
     from ferris_bridge.monitor.recorded import recorded_readings

@@ -35,7 +35,7 @@ def export(
     """
     from ferris_bridge.core import load_robot
     from ferris_bridge.logs import export as tables
-    from ferris_bridge.logs.bag import Bag
+    from ferris_bridge.logs.bags.bag import Bag
     from ferris_bridge.logs.reading import open_bag, read_log
 
     if output:

@@ -150,7 +150,7 @@ def supervised(
 
 def recording_summary(observer: "Observer") -> dict[str, Any] | None:
     """`lost` is None unless the recorder counted to the end, and could count every loss."""
-    from ferris_bridge.logs.setup_files import read_recording
+    from ferris_bridge.logs.recorder.setup_files import read_recording
 
     if (report := observer.reports.get("recorder")) is None:
         return None

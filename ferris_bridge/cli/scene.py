@@ -175,9 +175,9 @@ def _read_capture(path: Path, robot: str | None, size: int) -> "Capture":
         raise InputError(f"{path}: no such file or folder")
     if poses := find_poses(path):
         return read_photographs(poses, size)
-    from ferris_bridge.logs.bag import Bag
-    from ferris_bridge.logs.capture import read_capture
-    from ferris_bridge.logs.setup_files import choose_robot
+    from ferris_bridge.logs.bags.bag import Bag
+    from ferris_bridge.logs.bags.capture import read_capture
+    from ferris_bridge.logs.recorder.setup_files import choose_robot
 
     try:
         bag = Bag(path)

@@ -19,7 +19,7 @@ from ferris_bridge.graph.options import Options, checked_namespace
 from ferris_bridge.graph.parameters import Source, for_node, read_parameters, with_parameters
 from ferris_bridge.hardware.driver import Section
 from ferris_bridge.hardware.registry import checked_section
-from ferris_bridge.logs import location
+from ferris_bridge.logs.recorder import location
 from ferris_bridge.runtime import discovery, http_endpoint
 
 if TYPE_CHECKING:

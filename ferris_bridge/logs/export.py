@@ -15,9 +15,9 @@ import numpy as np
 
 from ferris_bridge.core import InputError, suggest
 from ferris_bridge.core.config.files import replacing
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.bag import Bag
+from ferris_bridge.logs.bags.bag import Bag
 from ferris_bridge.logs.log import BODY_SIGNALS, JOINT_SIGNALS, Log
+from ferris_bridge.logs.payloads import messages
 
 _BLOCK_ROWS = 5000
 _MOST_COLUMNS = 10_000

@@ -9,7 +9,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, Fault, Indices, InputError
 from ferris_bridge.core.config.policies import DEFAULT
-from ferris_bridge.logs.settings import Settings
+from ferris_bridge.logs.payloads.settings import Settings
 
 JOINT_SIGNALS = {
     "target": "q_des",
@@ -33,6 +33,10 @@ BODY_SIGNALS = {
     "base_velocity": ("odom_vx", "odom_vy", "odom_wz"),
     "delay": ("delay",),
 }
+ANGULAR_SIGNALS = (
+    "target", "policy_target", "position", "velocity", "target_velocity", "angular_velocity",
+)  # fmt: skip
+"""Those that a recording may have in degrees."""
 _TOPICS = {
     **dict.fromkeys(("position", "velocity", "effort"), "joint_states or lowstate"),
     **dict.fromkeys(("orientation", "angular_velocity", "acceleration"), "imu/data or lowstate"),

@@ -7,13 +7,13 @@ import numpy as np
 
 from ferris_bridge.core import Array, InputError, Robot
 from ferris_bridge.core.control.modes import Mode
-from ferris_bridge.logs.bag import Bag, is_bag
-from ferris_bridge.logs.bag_log import BagReader
+from ferris_bridge.logs.bags.bag import Bag, is_bag
+from ferris_bridge.logs.bags.bag_log import BagReader
 from ferris_bridge.logs.fault_folder import find_fault_folder
 from ferris_bridge.logs.log import Log, Signal
 from ferris_bridge.logs.options import ReadOptions
-from ferris_bridge.logs.setup_files import Recording, choose_robot
-from ferris_bridge.logs.table_log import read_table_log
+from ferris_bridge.logs.recorder.setup_files import Recording, choose_robot
+from ferris_bridge.logs.tables.table_log import read_table_log
 
 _SAMPLES = 20_000  # enough to judge by, and no copy of a long log
 _BEYOND_SHARE = 0.1

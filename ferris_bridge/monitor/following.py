@@ -9,7 +9,7 @@ import numpy as np
 
 from ferris_bridge.core import Array
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP
-from ferris_bridge.logs.settings import Settings
+from ferris_bridge.logs.payloads.settings import Settings
 from ferris_bridge.monitor.detector import Trigger
 from ferris_bridge.monitor.monitor import Monitor
 from ferris_bridge.monitor.readings import Readings

@@ -7,7 +7,7 @@ import numpy as np
 
 from ferris_bridge.core import Array, Mask
 from ferris_bridge.core.control.modes import Mode
-from ferris_bridge.logs.steps import Steps
+from ferris_bridge.logs.payloads.steps import Steps
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from ferris_bridge.core import Array, InputError, Robot
 from ferris_bridge.core.metrics import was_limited
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.tuning import AS_TRAINED
-from ferris_bridge.logs.bag import Bag, is_bag
-from ferris_bridge.logs.bag_log import BagReader
+from ferris_bridge.logs.bags.bag import Bag, is_bag
+from ferris_bridge.logs.bags.bag_log import BagReader
 from ferris_bridge.logs.log import Log
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.replay.inputs import recorded_steps, sampled_steps

@@ -17,11 +17,11 @@ from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.control.tuning_server import TuningRequest
 from ferris_bridge.core.policy import TuningLayout
 from ferris_bridge.importers import open_policy, robot_legs
-from ferris_bridge.logs.location import BagLocation
-from ferris_bridge.logs.setup_files import BagSetup
-from ferris_bridge.logs.steps import Steps, step_width
-from ferris_bridge.logs.write_queue import WriteQueue
-from ferris_bridge.logs.writer import BagWriter
+from ferris_bridge.logs.payloads.steps import Steps, step_width
+from ferris_bridge.logs.recorder.location import BagLocation
+from ferris_bridge.logs.recorder.setup_files import BagSetup
+from ferris_bridge.logs.recorder.write_queue import WriteQueue
+from ferris_bridge.logs.recorder.writer import BagWriter
 from ferris_bridge.monitor.extractor import as_obeyed
 from ferris_bridge.nodes.recorder import BagSubscriptions
 from ferris_bridge.ros import topics

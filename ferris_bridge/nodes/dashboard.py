@@ -12,7 +12,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from ferris_bridge.core.policy.tuning import Scales
-from ferris_bridge.logs.steps import Steps, step_width
+from ferris_bridge.logs.payloads.steps import Steps, step_width
 from ferris_bridge.nodes.sim import EVENT
 from ferris_bridge.perception.frames import ColourFrame, DepthFrame
 from ferris_bridge.ros import topics

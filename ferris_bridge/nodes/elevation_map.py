@@ -11,7 +11,7 @@ from rclpy.node import Node
 from ferris_bridge.core import Code, InputError
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.core.frames import Frames
-from ferris_bridge.logs.steps import Steps, step_width
+from ferris_bridge.logs.payloads.steps import Steps, step_width
 from ferris_bridge.perception.frames import AnyFrame, ColourFrame
 from ferris_bridge.perception.grid import MapReport
 from ferris_bridge.perception.mapper import IDLE_S, Mapper

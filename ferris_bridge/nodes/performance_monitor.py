@@ -21,8 +21,8 @@ from ferris_bridge.core.metrics import was_limited
 from ferris_bridge.core.policy.tuning import AS_TRAINED, Scales
 from ferris_bridge.core.second_imu import ImuWatch
 from ferris_bridge.importers import open_policy, robot_legs
-from ferris_bridge.logs import steps
-from ferris_bridge.logs.settings import Settings
+from ferris_bridge.logs.payloads import steps
+from ferris_bridge.logs.payloads.settings import Settings
 from ferris_bridge.monitor.baseline import Baseline
 from ferris_bridge.monitor.detector import Trigger
 from ferris_bridge.monitor.following import PolicyMonitors

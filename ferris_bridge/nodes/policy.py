@@ -13,8 +13,8 @@ from ferris_bridge.core.control.policy_stage import PolicyStage
 from ferris_bridge.core.control.selection import Selection
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.logs.settings import Settings
-from ferris_bridge.logs.steps import pack_step
+from ferris_bridge.logs.payloads.settings import Settings
+from ferris_bridge.logs.payloads.steps import pack_step
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.channel_subscriber import ChannelSubscriber
 from ferris_bridge.ros.node_base import NodeBase, Rate, Status

@@ -12,11 +12,11 @@ from ferris_bridge.core import InputError
 from ferris_bridge.core.config.policies import DEFAULT
 from ferris_bridge.core.control.handshake import policies_digest
 from ferris_bridge.importers.backup import open_backup
-from ferris_bridge.logs import location
-from ferris_bridge.logs.setup_files import BagSetup
-from ferris_bridge.logs.simulated_time import SimulatedTimes
-from ferris_bridge.logs.write_queue import SequenceGapCounter, WriteQueue
-from ferris_bridge.logs.writer import BagWriter, Received, offered_qos
+from ferris_bridge.logs.recorder import location
+from ferris_bridge.logs.recorder.setup_files import BagSetup
+from ferris_bridge.logs.recorder.simulated_time import SimulatedTimes
+from ferris_bridge.logs.recorder.write_queue import SequenceGapCounter, WriteQueue
+from ferris_bridge.logs.recorder.writer import BagWriter, Received, offered_qos
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.cameras import named_cameras, recorded_topics
 from ferris_bridge.ros.clock import CLOCK

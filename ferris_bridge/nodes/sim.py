@@ -18,7 +18,7 @@ from ferris_bridge.core.control.modes import POWERED_MODES
 from ferris_bridge.core.control.unshielded_stage import UnshieldedStage
 from ferris_bridge.core.frames import Frames
 from ferris_bridge.core.world import Event
-from ferris_bridge.logs.sim_events import event_text
+from ferris_bridge.logs.payloads.sim_events import event_text
 from ferris_bridge.nodes.hoist import HoistServices
 from ferris_bridge.nodes.sim_cameras import LiveCameras
 from ferris_bridge.ros import topics

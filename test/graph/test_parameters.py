@@ -14,7 +14,7 @@ from ferris_bridge.core.timing.lockstep import Schedule
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs.setup_files import BagSetup, Recording
+from ferris_bridge.logs.recorder.setup_files import BagSetup, Recording
 from ferris_bridge.sim.frame_tree import description_with_frames
 from support.robots import robot_file
 

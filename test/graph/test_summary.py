@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from ferris_bridge.cli.run import recording_summary
-from ferris_bridge.logs.writer import Received
+from ferris_bridge.logs.recorder.writer import Received
 from ferris_bridge.runtime import diagnostics
 from support.simulated_bag import new_writer
 

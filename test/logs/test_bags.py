@@ -9,8 +9,8 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag2
 
 from ferris_bridge.core.errors import InputError
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.bag import Bag
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.reading import read_log
 from support.log_commands import answer, say
 from support.simulated_bag import EPOCH_NS, encode, joint_state, numbers

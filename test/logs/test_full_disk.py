@@ -11,7 +11,7 @@ WRITER = """
 import contextlib, pathlib, sys
 from support.simulated_bag import new_writer
 from ferris_bridge.core import load_robot
-from ferris_bridge.logs.writer import Received
+from ferris_bridge.logs.recorder.writer import Received
 disk, batch = pathlib.Path(sys.argv[1]), [Received(1, 1, "/mode", "std_msgs/msg/String", b"")] * 9
 writer = new_writer(disk / "bag", load_robot("ferris"))
 writer.quota.claim = lambda size: None

@@ -14,10 +14,11 @@ from rosbags.highlevel import AnyReader
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
-from ferris_bridge.logs import location, messages, writer
-from ferris_bridge.logs.bag import Bag
-from ferris_bridge.logs.write_queue import SequenceGapCounter, WriteQueue
-from ferris_bridge.logs.writer import Received
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.payloads import messages
+from ferris_bridge.logs.recorder import location, writer
+from ferris_bridge.logs.recorder.write_queue import SequenceGapCounter, WriteQueue
+from ferris_bridge.logs.recorder.writer import Received
 from support.robots import robot_file
 from support.simulated_bag import EPOCH_NS, joint_state, new_writer
 

@@ -12,8 +12,8 @@ from ferris_bridge.core import InputError, World
 from ferris_bridge.core.policy import PolicyIO
 from ferris_bridge.core.policy.tuning import Scales, scaled_contract
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs.bag import Bag
-from ferris_bridge.logs.bag_log import choose_policy
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.bags.bag_log import choose_policy
 from ferris_bridge.monitor.recorded import recorded_readings
 from ferris_bridge.sim.simulator import Simulator
 from support.log_commands import answer, say

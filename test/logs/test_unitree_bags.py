@@ -7,8 +7,8 @@ import pytest
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ferris_bridge.core.errors import InputError
-from ferris_bridge.logs import messages
 from ferris_bridge.logs.log import with_plain_targets
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.runtime import wire
 from support.foreign_logs import GO_COMMAND, GO_STATE, humble_bag, low_command, low_state, ros1_bag

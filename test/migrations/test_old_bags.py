@@ -3,9 +3,9 @@
 import json
 import shutil
 
-from ferris_bridge.logs import messages
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.reading import read_log
-from ferris_bridge.logs.setup_files import read_recording
+from ferris_bridge.logs.recorder.setup_files import read_recording
 from support import unpack_release
 from support.foreign_logs import humble_bag
 from support.simulated_bag import EPOCH_NS, joint_state, numbers

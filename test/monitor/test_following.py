@@ -3,7 +3,7 @@
 import numpy as np
 
 from ferris_bridge.core.policy.tuning import Scales
-from ferris_bridge.logs.settings import Settings
+from ferris_bridge.logs.payloads.settings import Settings
 from ferris_bridge.monitor.following import PolicyMonitors
 from ferris_bridge.monitor.readings import Readings
 

@@ -7,7 +7,7 @@ from rosbags.highlevel import AnyReader
 
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
-from ferris_bridge.logs.bag import Bag
+from ferris_bridge.logs.bags.bag import Bag
 from support import PATIENT
 from support.log_commands import answer
 from support.robots import robot_file

@@ -6,8 +6,8 @@ import pytest
 pytest.importorskip("rclpy")
 pytest.importorskip("numba")
 
-from ferris_bridge.logs.bag import Bag
-from ferris_bridge.logs.capture import read_capture
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.bags.capture import read_capture
 from ferris_bridge.scene.building import build_scene
 from ferris_bridge.scene.fit.seeds import projected
 from ferris_bridge.scene.floor import Floor

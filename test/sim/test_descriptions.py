@@ -11,7 +11,7 @@ from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import load_robot, parse_robot
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs.setup_files import BagSetup, read_recording
+from ferris_bridge.logs.recorder.setup_files import BagSetup, read_recording
 from ferris_bridge.sim.draft import draft_robot, stands
 from ferris_bridge.sim.model import RobotModel, read_legs
 from ferris_bridge.sim.urdf import robot_description, to_urdf

@@ -10,12 +10,12 @@ from ferris_bridge.core.policy import NO_POLICIES
 from ferris_bridge.core.policy.tuning import AS_TRAINED
 from ferris_bridge.core.world import load_world
 from ferris_bridge.importers import open_policy, robot_legs
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.location import BagLocation
-from ferris_bridge.logs.settings import Settings
-from ferris_bridge.logs.setup_files import BagSetup
-from ferris_bridge.logs.steps import pack_step
-from ferris_bridge.logs.writer import BagWriter, Received
+from ferris_bridge.logs.payloads import messages
+from ferris_bridge.logs.payloads.settings import Settings
+from ferris_bridge.logs.payloads.steps import pack_step
+from ferris_bridge.logs.recorder.location import BagLocation
+from ferris_bridge.logs.recorder.setup_files import BagSetup
+from ferris_bridge.logs.recorder.writer import BagWriter, Received
 from ferris_bridge.runtime import wire
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel

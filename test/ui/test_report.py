@@ -14,9 +14,9 @@ from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs import messages
 from ferris_bridge.logs.log import Signal
-from ferris_bridge.logs.writer import Received
+from ferris_bridge.logs.payloads import messages
+from ferris_bridge.logs.recorder.writer import Received
 from ferris_bridge.ui.report.analysis import analyse
 from ferris_bridge.ui.report.page import render
 from ferris_bridge.ui.report.recording import open_input

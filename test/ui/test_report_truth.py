@@ -13,13 +13,13 @@ from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.identify.floating.stretches import find_stretches
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs import messages
 from ferris_bridge.logs.export import write_table
 from ferris_bridge.logs.log import Signal
+from ferris_bridge.logs.payloads import messages
+from ferris_bridge.logs.payloads.sim_events import event_text
 from ferris_bridge.logs.reading import read_log
+from ferris_bridge.logs.recorder.writer import Received
 from ferris_bridge.logs.replay.comparison import replay_file
-from ferris_bridge.logs.sim_events import event_text
-from ferris_bridge.logs.writer import Received
 from ferris_bridge.ui.report.analysis import analyse
 from ferris_bridge.ui.report.page import render
 from ferris_bridge.ui.report.recording import open_input

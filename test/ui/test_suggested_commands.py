@@ -15,11 +15,11 @@ from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.robot import write_robot
 from ferris_bridge.identify import wording, workflow
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs import messages
 from ferris_bridge.logs.export import write_table
 from ferris_bridge.logs.options import ReadOptions
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.reading import read_log
-from ferris_bridge.logs.writer import Received
+from ferris_bridge.logs.recorder.writer import Received
 from ferris_bridge.ui import identification_page
 from ferris_bridge.ui.report.analysis import analyse
 from ferris_bridge.ui.report.recording import open_input

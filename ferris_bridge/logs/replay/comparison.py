@@ -20,10 +20,12 @@ from ferris_bridge.core.policy.runner import PolicyRunner
 from ferris_bridge.core.signals import SHIELD_PERIOD_S
 from ferris_bridge.importers import open_policy, robot_legs
 from ferris_bridge.importers.backup import open_backup
-from ferris_bridge.logs.bag import Bag
-from ferris_bridge.logs.bag_log import BagReader
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.bags.bag_log import BagReader
+from ferris_bridge.logs.bags.views import RecordedViews
 from ferris_bridge.logs.log import Log, with_plain_targets
 from ferris_bridge.logs.options import NO_OPTIONS, ReadOptions
+from ferris_bridge.logs.payloads.settings import Settings
 from ferris_bridge.logs.reading import find_robot, open_bag, read_log
 from ferris_bridge.logs.replay.exact import (
     SHIELD_STEPS,
@@ -42,8 +44,6 @@ from ferris_bridge.logs.replay.inputs import (
     steps_of_policy,
 )
 from ferris_bridge.logs.replay.shield import TIMINGS, ReplayShield, ShieldReplay
-from ferris_bridge.logs.settings import Settings
-from ferris_bridge.logs.views import RecordedViews
 from ferris_bridge.migrations import bags
 
 TOLERANCE_RAD = 1e-6

@@ -8,9 +8,9 @@ import numpy as np
 from ferris_bridge.core import Array, Code, Fault, Sensors
 from ferris_bridge.core.forecast import Forecast
 from ferris_bridge.core.shield.trips import Alarm, Response
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.bag import Bag
-from ferris_bridge.logs.bag_log import BagReader
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.bags.bag_log import BagReader
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.replay.inputs import ReplayInput, ShieldStep
 from ferris_bridge.logs.replay.shield import ShieldReplay
 from ferris_bridge.runtime.step_messages import unpack_forecast, unpack_shield_step

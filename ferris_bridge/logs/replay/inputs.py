@@ -13,12 +13,12 @@ import numpy as np
 from ferris_bridge.core import Array, InputError, Robot, Sensors, rotations
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.signals import SHIELD_PERIOD_S
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.bag import Bag
-from ferris_bridge.logs.bag_log import BagReader
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.bags.bag_log import BagReader
 from ferris_bridge.logs.log import Log, Signal
-from ferris_bridge.logs.settings import Settings, for_each_step
-from ferris_bridge.logs.steps import Steps
+from ferris_bridge.logs.payloads import messages
+from ferris_bridge.logs.payloads.settings import Settings, for_each_step
+from ferris_bridge.logs.payloads.steps import Steps
 from ferris_bridge.runtime import wire
 from ferris_bridge.runtime.step_messages import RecordedStep
 

@@ -22,8 +22,8 @@ from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.shield.trips import InputAges, Response, Trip
 from ferris_bridge.core.signals import SHIELD_PERIOD_S
 from ferris_bridge.logs.log import Log
+from ferris_bridge.logs.payloads.settings import Settings
 from ferris_bridge.logs.replay.inputs import ReplayInput, ShieldStep
-from ferris_bridge.logs.settings import Settings
 
 TIMINGS = np.array([0.0, -1.0, 1.0])
 """Each reading is tried on time, early with a shorter delay, and late with a longer one."""

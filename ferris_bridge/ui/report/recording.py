@@ -13,7 +13,7 @@ from ferris_bridge.core import Array, InputError, Legs, Mask, Robot, rotations
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP
 from ferris_bridge.core.policy.contract import CONTRACT_FILE, read_contract
 from ferris_bridge.core.policy.tuning import AS_TRAINED, Scales
-from ferris_bridge.logs.bag_log import Change, read_changes, read_sim_events
+from ferris_bridge.logs.bags.bag_log import Change, read_changes, read_sim_events
 from ferris_bridge.logs.commands import command_line, robot_option
 from ferris_bridge.logs.fault_folder import find_fault_folder
 from ferris_bridge.logs.log import Log, with_plain_targets

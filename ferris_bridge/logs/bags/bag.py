@@ -9,9 +9,9 @@ import zstandard
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.yaml_files import read_yaml
-from ferris_bridge.logs import storage
-from ferris_bridge.logs.setup_files import read_recording
-from ferris_bridge.logs.writer import METADATA_FILE, METADATA_KEY
+from ferris_bridge.logs.bags import storage
+from ferris_bridge.logs.recorder.setup_files import read_recording
+from ferris_bridge.logs.recorder.writer import METADATA_FILE, METADATA_KEY
 
 _SUFFIXES = ".mcap", ".db3", ".zstd"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

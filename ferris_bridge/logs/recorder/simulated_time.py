@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from ferris_bridge.logs.writer import Received
+from ferris_bridge.logs.recorder.writer import Received
 
 _KEPT_READINGS = 8192
 

@@ -11,17 +11,17 @@ from pydantic import ValidationError
 
 from ferris_bridge.core import Array, InputError, Robot
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP
-from ferris_bridge.logs import messages, steps, streams, unitree
-from ferris_bridge.logs.bag import Bag
+from ferris_bridge.logs.bags import streams, unitree
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.bags.roles import assign_roles
+from ferris_bridge.logs.bags.storage import Channel
+from ferris_bridge.logs.bags.unitree_stream import UnitreeStream
 from ferris_bridge.logs.clock import Clock
-from ferris_bridge.logs.columns import ANGULAR
-from ferris_bridge.logs.log import Log, Signal
+from ferris_bridge.logs.log import ANGULAR_SIGNALS, Log, Signal
 from ferris_bridge.logs.options import NO_OPTIONS, ReadOptions
-from ferris_bridge.logs.roles import assign_roles
-from ferris_bridge.logs.settings import Settings
-from ferris_bridge.logs.sim_events import describe_event
-from ferris_bridge.logs.storage import Channel
-from ferris_bridge.logs.unitree_stream import UnitreeStream
+from ferris_bridge.logs.payloads import messages, steps
+from ferris_bridge.logs.payloads.settings import Settings
+from ferris_bridge.logs.payloads.sim_events import describe_event
 from ferris_bridge.migrations import bags
 
 _NS = 1_000_000_000
@@ -195,7 +195,7 @@ class BagReader:
     def _add(self, name: str, time: Array, values: Array) -> None:
         if name == "torque_command":  # damping commands no torque
             values[np.isnan(values[:, 0])] = 0.0
-        if self._degrees and name in ANGULAR:
+        if self._degrees and name in ANGULAR_SIGNALS:
             values = np.radians(values)
         if name in self.log.signals:  # the command, from its second topic
             first = self.log.signals[name]

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from ferris_bridge.core import Array, Fault, InputError, Mask, Robot
-from ferris_bridge.logs import joint_order, messages
+from ferris_bridge.logs import joint_order
 from ferris_bridge.logs.log import match_joints
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.migrations import fault_texts
 from ferris_bridge.runtime import wire
 from ferris_bridge.runtime.diagnostics import is_ours

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ferris_bridge.logs.writer import BagWriter, Received
+from ferris_bridge.logs.recorder.writer import BagWriter, Received
 
 COMMIT_PERIOD_S = 0.25
 CAPACITY_BYTES = 64_000_000  # about 40 s of a quadruped's graph

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ferris_bridge.core import InputError, suggest
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.unitree import LOW_COMMANDS, LOW_STATES
+from ferris_bridge.logs.bags.unitree import LOW_COMMANDS, LOW_STATES
+from ferris_bridge.logs.payloads import messages
 
 _TWISTS = messages.TWIST, messages.TWIST_STAMPED
 ROLES = {

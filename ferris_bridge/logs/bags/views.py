@@ -9,8 +9,8 @@ import numpy as np
 from ferris_bridge.core import Array, InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.views import View
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.bag import Bag
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.runtime.sight_messages import VIEWS_FORMAT
 
 _TYPE = "std_msgs/msg/Float32MultiArray"

@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ferris_bridge.core import InputError, suggest
-from ferris_bridge.logs.log import BODY_SIGNALS, JOINT_SIGNALS, joint_key
+from ferris_bridge.logs.log import ANGULAR_SIGNALS, BODY_SIGNALS, JOINT_SIGNALS, joint_key
 
 TIME, MODE, EULER = "time", "mode", "euler"
 EULER_COLUMNS = "rpy_r", "rpy_p", "rpy_y"
-ANGULAR = (
-    "target", "policy_target", "position", "velocity", "target_velocity", "angular_velocity", EULER,
-)  # fmt: skip
+ANGULAR = (*ANGULAR_SIGNALS, EULER)
 OURS, MAPPED, OTHER = "ours", "mapped", "other"
 _TIME_NAMES = "t", "time", "timestamp", "stamp", "%time"
 _WHOLE_NAMES = {

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ferris_bridge.logs import joint_order, messages, unitree
+from ferris_bridge.logs import joint_order
+from ferris_bridge.logs.bags import unitree
+from ferris_bridge.logs.bags.storage import Channel
+from ferris_bridge.logs.bags.streams import Joints, Stream
 from ferris_bridge.logs.log import match_joints
-from ferris_bridge.logs.storage import Channel
-from ferris_bridge.logs.streams import Joints, Stream
+from ferris_bridge.logs.payloads import messages
 
 
 class UnitreeStream(Stream):

@@ -10,8 +10,8 @@ from PIL import Image
 
 from ferris_bridge.core import Array, InputError, Robot, rotations, schema
 from ferris_bridge.core.config.cameras import OPTICAL_AXES, Camera
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.bag import Bag
+from ferris_bridge.logs.bags.bag import Bag
+from ferris_bridge.logs.payloads import messages
 from ferris_bridge.perception.body import RobotBody
 from ferris_bridge.perception.frames import Intrinsics, in_range
 from ferris_bridge.runtime import sight_messages

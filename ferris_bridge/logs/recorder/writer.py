@@ -19,9 +19,9 @@ from mcap.writer import MCAP0_MAGIC, Writer
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.files import write_atomically
-from ferris_bridge.logs import messages
-from ferris_bridge.logs.location import BagLocation, DiskQuota
-from ferris_bridge.logs.setup_files import BagSetup
+from ferris_bridge.logs.payloads import messages
+from ferris_bridge.logs.recorder.location import BagLocation, DiskQuota
+from ferris_bridge.logs.recorder.setup_files import BagSetup
 
 METADATA_FILE, METADATA_KEY = "metadata.yaml", "rosbag2_bagfile_information"
 PART_BYTES = 64_000_000  # a part's index is held in memory until the part ends

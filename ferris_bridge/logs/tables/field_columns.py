@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ferris_bridge.logs import messages, unitree
-from ferris_bridge.logs.columns import MODE, Column, split_unit
+from ferris_bridge.logs.bags import unitree
+from ferris_bridge.logs.bags.roles import assign_roles
 from ferris_bridge.logs.log import BODY_SIGNALS
-from ferris_bridge.logs.roles import assign_roles
+from ferris_bridge.logs.payloads import messages
+from ferris_bridge.logs.tables.columns import MODE, Column, split_unit
 
 JOINT_NAME = "joint name"
 """The signal of a column that says which joint has a number."""

@@ -5,10 +5,10 @@ import shlex
 from dataclasses import replace
 
 from ferris_bridge.core import InputError
-from ferris_bridge.logs import columns as names
-from ferris_bridge.logs.columns import MODE, OTHER, OURS, TIME, Column
-from ferris_bridge.logs.field_columns import JOINT_NAME, field_columns, find_topics
 from ferris_bridge.logs.options import ReadOptions
+from ferris_bridge.logs.tables import columns as names
+from ferris_bridge.logs.tables.columns import MODE, OTHER, OURS, TIME, Column
+from ferris_bridge.logs.tables.field_columns import JOINT_NAME, field_columns, find_topics
 
 _SHOWN = 8
 _ROLES = {"position": "joint_states", "orientation": "imu/data", "command": "cmd_vel"}

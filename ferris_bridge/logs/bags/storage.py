@@ -15,7 +15,8 @@ from mcap.stream_reader import StreamReader, breakup_chunk
 from rosbags import rosbag1
 
 from ferris_bridge.core import InputError
-from ferris_bridge.logs import messages, unitree
+from ferris_bridge.logs.bags import unitree
+from ferris_bridge.logs.payloads import messages
 
 MCAP_MAGIC, SQLITE_MAGIC, ROS1_MAGIC = b"\x89MCAP0\r\n", b"SQLite format 3\0", b"#ROSBAG"
 _LARGEST_RECORD = 1 << 30

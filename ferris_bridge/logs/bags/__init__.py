@@ -1,0 +1,1 @@
+"""Reading bags of ROS 2 and ROS 1, Unitree's topics included."""

@@ -1,0 +1,1 @@
+"""Reading CSV tables, whose columns are known by their names."""
