@@ -16,7 +16,8 @@ from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy.contract import Channel
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.importers import conversion, open_policy
+from ferris_bridge.importers import open_policy
+from ferris_bridge.importers.networks import conversion
 from ferris_bridge.logs.fault_folder import FaultFolder, _Facts
 from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.recorder.setup_files import read_recording

@@ -17,11 +17,11 @@ from ferris_bridge.core.policy.contract import (
     read_contract,
     write_contract,
 )
-from ferris_bridge.importers.clips import with_clip_inside
-from ferris_bridge.importers.export import Export
+from ferris_bridge.importers.clips.embedding import with_clip_inside
+from ferris_bridge.importers.drafting.export import Export
+from ferris_bridge.importers.files.tree import ExportFiles
 from ferris_bridge.importers.provenance_file import read_provenance, write_provenance
 from ferris_bridge.importers.source import read_source
-from ferris_bridge.importers.tree import ExportFiles
 
 
 def open_policy(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ferris_bridge.core import InputError, Robot, schema, suggest
-from ferris_bridge.importers.keys import Parser
+from ferris_bridge.importers.files.keys import Parser
 
 ORDERS = ("breadth_first", "depth_first", "robot", "motors")
 

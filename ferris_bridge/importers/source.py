@@ -10,7 +10,15 @@ from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import FORMAT, NETWORK_FILE
 from ferris_bridge.core.policy.provenance import Provenance, facts
-from ferris_bridge.importers import (
+from ferris_bridge.importers.clips.embedding import with_clip_inside
+from ferris_bridge.importers.deployers import rl_gym, rl_sar, unitree
+from ferris_bridge.importers.drafting.completion import complete
+from ferris_bridge.importers.drafting.export import Draft, Export
+from ferris_bridge.importers.drafting.readings import Reading, merge, provenance_of
+from ferris_bridge.importers.joints import answered_order
+from ferris_bridge.importers.provenance_file import read_provenance
+from ferris_bridge.importers.settings import set_key
+from ferris_bridge.importers.trainers import (
     agent,
     holosoma,
     io_descriptors,
@@ -18,25 +26,15 @@ from ferris_bridge.importers import (
     mjlab,
     mjlab_metadata,
     presets,
-    rl_gym,
-    rl_sar,
-    unitree,
 )
-from ferris_bridge.importers.clips import with_clip_inside
-from ferris_bridge.importers.completion import complete
-from ferris_bridge.importers.export import Draft, Export
-from ferris_bridge.importers.joints import answered_order
-from ferris_bridge.importers.mjlab_metadata import recognises
-from ferris_bridge.importers.provenance_file import read_provenance
-from ferris_bridge.importers.readings import Reading, merge, provenance_of
-from ferris_bridge.importers.settings import set_key
+from ferris_bridge.importers.trainers.mjlab_metadata import recognises
 
 
 def _leapp() -> ModuleType:
     """It needs onnx, whose import would add a second to the start of each control node."""
-    from ferris_bridge.importers import leapp
+    from ferris_bridge.importers.leapp import reader
 
-    return leapp
+    return reader
 
 
 _READERS: dict[str, Callable[[Path, Export], Draft]] = {

@@ -9,8 +9,9 @@ import pytest
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.importers import export, open_policy
-from ferris_bridge.importers.tree import read_export
+from ferris_bridge.importers import open_policy
+from ferris_bridge.importers.drafting import export
+from ferris_bridge.importers.files.tree import read_export
 from support.public_policies import export_of
 from support.robots import upstream_files
 from support.tiny_exports import dump, leapp_bundle, mjlab_env, mjlab_network, rl_sar_config

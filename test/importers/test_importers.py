@@ -11,8 +11,8 @@ from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
+from ferris_bridge.importers.files.tree import read_export
 from ferris_bridge.importers.settings import parse_settings
-from ferris_bridge.importers.tree import read_export
 from support import ferris_command, ferris_json
 from support.public_policies import export_of
 from support.robots import upstream_files

@@ -5,7 +5,8 @@ import pytest
 
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy import Policy
-from ferris_bridge.importers import conversion, open_policy
+from ferris_bridge.importers import open_policy
+from ferris_bridge.importers.networks import conversion
 from support.robots import upstream_files
 from support.tiny_policies import at_rest
 
@@ -118,7 +119,7 @@ class Counting(torch.nn.Module):
 
 @pytest.mark.parametrize("memory", [Replaced, WrittenInPlace])
 def test_state_in_a_plain_attribute_is_opened(go2, tmp_path, memory):
-    from ferris_bridge.importers.torchscript_to_onnx import convert
+    from ferris_bridge.importers.networks.torchscript_to_onnx import convert
 
     original = torch.nn.Sequential(memory(), torch.nn.Linear(135, 12))
     torch.jit.script(original).save(tmp_path / "saved.pt")
@@ -132,7 +133,7 @@ def test_state_in_a_plain_attribute_is_opened(go2, tmp_path, memory):
 
 
 def test_state_that_is_no_tensor_is_named_as_the_cause(tmp_path):
-    from ferris_bridge.importers.torchscript_to_onnx import convert
+    from ferris_bridge.importers.networks.torchscript_to_onnx import convert
 
     torch.jit.script(torch.nn.Sequential(Counting(), torch.nn.Linear(135, 12))).save(tmp_path / "a")
     with pytest.raises(ValueError, match=r"state in the attribute 0\.steps, which is of type int"):
@@ -145,7 +146,7 @@ class Noisy(torch.nn.Linear):
 
 
 def test_a_conversion_that_differs_from_the_original_is_refused(tmp_path):
-    from ferris_bridge.importers.torchscript_to_onnx import convert
+    from ferris_bridge.importers.networks.torchscript_to_onnx import convert
 
     torch.jit.script(Noisy(45, 12)).save(tmp_path / "policy.pt")
     with pytest.raises(ValueError, match="differs from the original"):

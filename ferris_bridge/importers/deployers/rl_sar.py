@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers import rl_sar_joints, tracking
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
-from ferris_bridge.importers.joints import ByJoint, in_order, pick
-from ferris_bridge.importers.keys import (
+from ferris_bridge.importers.deployers import rl_sar_joints
+from ferris_bridge.importers.drafting import tracking
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, translate
+from ferris_bridge.importers.files.keys import (
     NO_BOUND,
     UNBOUNDED,
     Keys,
@@ -26,7 +26,8 @@ from ferris_bridge.importers.keys import (
     text,
     whole,
 )
-from ferris_bridge.importers.tree import WRITE_A_CONTRACT
+from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT
+from ferris_bridge.importers.joints import ByJoint, in_order, pick
 
 _TERMS = {
     "lin_vel": "linear_velocity",

@@ -10,7 +10,7 @@ from onnx import TensorProto, compose, helper, numpy_helper, version_converter
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.arrays import Array
-from ferris_bridge.importers.keys import Keys
+from ferris_bridge.importers.files.keys import Keys
 
 STARTED = "started"
 """State that is 0 at the first step and 1 after it; all state starts from zeros here."""

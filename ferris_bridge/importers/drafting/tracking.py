@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers import clips
-from ferris_bridge.importers.export import Draft, Export
+from ferris_bridge.importers.clips import embedding as clips
+from ferris_bridge.importers.drafting.export import Draft, Export
 
 TERMS = {
     "motion_command": "motion_joints",

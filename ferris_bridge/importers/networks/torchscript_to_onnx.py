@@ -14,7 +14,7 @@ import onnxruntime
 import torch
 
 from ferris_bridge.core.config.files import write_atomically
-from ferris_bridge.importers.conversion import SAVED_STATE
+from ferris_bridge.importers.networks.conversion import SAVED_STATE
 
 STEPS = 200
 TOLERANCE = 1e-4

@@ -5,19 +5,19 @@ from pathlib import Path
 import numpy as np
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers import views
-from ferris_bridge.importers.export import Draft, Export
-from ferris_bridge.importers.joints import ByJoint, by_pattern, named_order, own_names
-from ferris_bridge.importers.keys import Keys, flag, list_of, names, text
-from ferris_bridge.importers.manager_env import ManagerEnv
-from ferris_bridge.importers.terms import (
+from ferris_bridge.importers.drafting import views
+from ferris_bridge.importers.drafting.export import Draft, Export
+from ferris_bridge.importers.drafting.terms import (
     FUNCTIONS,
     IMU_FUNCTIONS,
     check_action_class,
     note_own_code,
     short_name,
 )
-from ferris_bridge.importers.tree import WRITE_A_CONTRACT
+from ferris_bridge.importers.files.keys import Keys, flag, list_of, names, text
+from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT
+from ferris_bridge.importers.joints import ByJoint, by_pattern, named_order, own_names
+from ferris_bridge.importers.trainers.manager_env import ManagerEnv
 
 _VECTOR = list_of(schema.number)
 

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers import tracking
-from ferris_bridge.importers.completion import STILL_BELOW
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export
+from ferris_bridge.importers.drafting import tracking
+from ferris_bridge.importers.drafting.completion import STILL_BELOW
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export
+from ferris_bridge.importers.drafting.terms import FUNCTIONS, stacked
+from ferris_bridge.importers.files.keys import UNBOUNDED, Keys, Parser, bounds, one_or_list, whole
 from ferris_bridge.importers.joints import ByJoint, in_order, own_names
-from ferris_bridge.importers.keys import UNBOUNDED, Keys, Parser, bounds, one_or_list, whole
-from ferris_bridge.importers.terms import FUNCTIONS, stacked
 
 USUAL_NAMES = FUNCTIONS | {
     "command": "command",

@@ -8,17 +8,26 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
-from ferris_bridge.importers.joints import ByJoint, another_robot, by_number, by_pattern, matching
-from ferris_bridge.importers.keys import UNBOUNDED, Keys, bounds, flag, names, one_of, text, whole
-from ferris_bridge.importers.terms import (
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, translate
+from ferris_bridge.importers.drafting.terms import (
     command_ranges,
     note_own_code,
     processing,
     short_name,
     stacked,
 )
-from ferris_bridge.importers.tree import WRITE_A_CONTRACT
+from ferris_bridge.importers.files.keys import (
+    UNBOUNDED,
+    Keys,
+    bounds,
+    flag,
+    names,
+    one_of,
+    text,
+    whole,
+)
+from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT
+from ferris_bridge.importers.joints import ByJoint, another_robot, by_number, by_pattern, matching
 
 # What was rewarded, randomised and shown, and how the run was managed.
 _TRAINING = (

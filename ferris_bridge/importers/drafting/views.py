@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ferris_bridge.core import schema
-from ferris_bridge.importers.export import Draft, Export
-from ferris_bridge.importers.keys import (
+from ferris_bridge.importers.drafting.export import Draft, Export
+from ferris_bridge.importers.drafting.terms import note_own_code, short_name
+from ferris_bridge.importers.files.keys import (
     NO_BOUND,
     Keys,
     flag,
@@ -16,7 +17,6 @@ from ferris_bridge.importers.keys import (
     text,
     whole,
 )
-from ferris_bridge.importers.terms import note_own_code, short_name
 
 ISAAC_FUNCTIONS = {"height_scan": "height_scan", "image": "depth_image"}
 MJLAB_FUNCTIONS = {"height_scan": "height_scan", "camera_depth": "depth_image"}

@@ -17,8 +17,8 @@ from ferris_bridge.core.policy import Contract
 from ferris_bridge.core.policy.contract import ClipOutputs, Motion
 from ferris_bridge.core.policy.motion import torso_orientation
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.importers.conversion import cached
 from ferris_bridge.importers.joints import own_names
+from ferris_bridge.importers.networks.conversion import cached
 
 SUFFIXES = ".csv", ".npz"
 MAX_CLIP_BYTES = 64 << 20

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers.export import Draft, Export
+from ferris_bridge.importers.drafting.export import Draft, Export
+from ferris_bridge.importers.files.keys import Keys, list_of, names, one_of, text, whole
 from ferris_bridge.importers.joints import answered_order, in_order, own_names, pick
-from ferris_bridge.importers.keys import Keys, list_of, names, one_of, text, whole
 
 
 @dataclass

@@ -3,8 +3,8 @@
 import re
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers.export import Draft, Export
-from ferris_bridge.importers.keys import UNBOUNDED, Keys, bounds, one_or_list, whole
+from ferris_bridge.importers.drafting.export import Draft, Export
+from ferris_bridge.importers.files.keys import UNBOUNDED, Keys, bounds, one_or_list, whole
 
 FUNCTIONS = {
     "base_lin_vel": "linear_velocity",

@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 from ferris_bridge.core import schema
-from ferris_bridge.importers import views
-from ferris_bridge.importers.completion import STILL_BELOW
-from ferris_bridge.importers.export import Draft, Export, translate
+from ferris_bridge.importers.drafting import views
+from ferris_bridge.importers.drafting.completion import STILL_BELOW
+from ferris_bridge.importers.drafting.export import Draft, Export, translate
+from ferris_bridge.importers.drafting.terms import FUNCTIONS, note_own_code, short_name
+from ferris_bridge.importers.files.keys import Keys, flag, text
 from ferris_bridge.importers.joints import ByJoint, by_pattern
-from ferris_bridge.importers.keys import Keys, flag, text
-from ferris_bridge.importers.manager_env import ManagerEnv
-from ferris_bridge.importers.mjlab_metadata import USUAL_NAMES
-from ferris_bridge.importers.terms import FUNCTIONS, note_own_code, short_name
+from ferris_bridge.importers.trainers.manager_env import ManagerEnv
+from ferris_bridge.importers.trainers.mjlab_metadata import USUAL_NAMES
 
 _SENSORS = {
     "builtin_sensor": {

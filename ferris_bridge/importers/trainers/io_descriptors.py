@@ -4,10 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
-from ferris_bridge.importers.joints import ByJoint, in_order, own_names
-from ferris_bridge.importers.keys import UNBOUNDED, Keys, bounds, flag, list_of, names, text
-from ferris_bridge.importers.terms import (
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, translate
+from ferris_bridge.importers.drafting.terms import (
     FUNCTIONS,
     IMU_FUNCTIONS,
     check_action_class,
@@ -17,6 +15,8 @@ from ferris_bridge.importers.terms import (
     short_name,
     stacked,
 )
+from ferris_bridge.importers.files.keys import UNBOUNDED, Keys, bounds, flag, list_of, names, text
+from ferris_bridge.importers.joints import ByJoint, in_order, own_names
 
 # They describe the tensor for people; its size is checked against the network.
 _LABELS = "name mdp_type action_type observation_type dtype shape description units axes"

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers import tracking
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export
+from ferris_bridge.importers.drafting import tracking
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export
+from ferris_bridge.importers.files.keys import Keys, names
 from ferris_bridge.importers.joints import ByJoint, by_pattern, in_order, own_names
-from ferris_bridge.importers.keys import Keys, names
-from ferris_bridge.importers.presets import stock_settings
+from ferris_bridge.importers.trainers.presets import stock_settings
 
 _RATE_HZ, _GAIT_PERIOD_S, _CLIP = 50.0, 1.0, (-100.0, 100.0)
 _AXES = {"vx": "lin_vel_x", "vy": "lin_vel_y", "wz": "ang_vel_yaw"}

@@ -7,9 +7,9 @@ from typing import Any
 
 from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.policy.network import read_model
-from ferris_bridge.importers.export import Draft, Export
+from ferris_bridge.importers.drafting.export import Draft, Export
+from ferris_bridge.importers.files.keys import NO_BOUND, Keys, bounds, names
 from ferris_bridge.importers.joints import ByJoint
-from ferris_bridge.importers.keys import NO_BOUND, Keys, bounds, names
 
 _RSL_RL = (  # how it learnt, what is inside the network, and where the run was logged
     "seed device num_steps_per_env max_iterations init_at_random_ep_len check_for_nan algorithm "

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ferris_bridge.core import InputError, schema, suggest
 from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.yaml_files import read_yaml
-from ferris_bridge.importers.export import Draft, Export
+from ferris_bridge.importers.drafting.export import Draft, Export
 from ferris_bridge.importers.joints import own_names
 
 _LEGGED_GYM_SCALES = {

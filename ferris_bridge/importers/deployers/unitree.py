@@ -4,12 +4,21 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers import tracking
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, translate
+from ferris_bridge.importers.drafting import tracking
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, translate
+from ferris_bridge.importers.drafting.terms import FUNCTIONS, command_ranges, processing, stacked
+from ferris_bridge.importers.files.keys import (
+    UNBOUNDED,
+    Keys,
+    bounds,
+    flag,
+    list_of,
+    names,
+    text,
+    whole,
+)
+from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT
 from ferris_bridge.importers.joints import ByJoint, by_number, in_order, matching, pick
-from ferris_bridge.importers.keys import UNBOUNDED, Keys, bounds, flag, list_of, names, text, whole
-from ferris_bridge.importers.terms import FUNCTIONS, command_ranges, processing, stacked
-from ferris_bridge.importers.tree import WRITE_A_CONTRACT
 
 _TERMS = FUNCTIONS | {"velocity_commands": "command", "keyboard_velocity_commands": "command"}
 _TERMS |= tracking.TERMS

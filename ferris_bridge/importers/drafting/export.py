@@ -10,10 +10,10 @@ from typing import Any
 from ferris_bridge.core import InputError, Robot, schema, suggest
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.core.terms import ENTRY_POINT_GROUP, added_terms, refuse_unsensed
-from ferris_bridge.importers.conversion import SAVED_STATE, converted
+from ferris_bridge.importers.files.keys import Keys, names
+from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT, ExportFiles, read_export
 from ferris_bridge.importers.joints import ORDERS, answered_order
-from ferris_bridge.importers.keys import Keys, names
-from ferris_bridge.importers.tree import WRITE_A_CONTRACT, ExportFiles, read_export
+from ferris_bridge.importers.networks.conversion import SAVED_STATE, converted
 
 Draft = dict[str, Any]
 """Part of a contract; `readings.Reading` has the form."""

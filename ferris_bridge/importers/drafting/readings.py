@@ -8,9 +8,9 @@ from typing import Any
 
 from ferris_bridge.core import InputError
 from ferris_bridge.core.policy.provenance import Facts, Provenance, Statement, term_labels
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, compact
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, compact
+from ferris_bridge.importers.files.keys import UNBOUNDED
 from ferris_bridge.importers.joints import ByJoint
-from ferris_bridge.importers.keys import UNBOUNDED
 
 _IDLE_CLIP = 100.0  # the usual way to write "no clip"; no sound signal or action reaches it
 _CALLED = {

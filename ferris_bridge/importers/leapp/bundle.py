@@ -11,10 +11,10 @@ from onnx.helper import tensor_dtype_to_np_dtype
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.policy.network import MAX_ONNX_BYTES, MAX_TENSOR_VALUES
-from ferris_bridge.importers.conversion import cached, converted
-from ferris_bridge.importers.export import Export
-from ferris_bridge.importers.keys import Keys, list_of, names, one_of, text, whole
-from ferris_bridge.importers.leapp_graph import Joined, Port, load_models, read_initial_values
+from ferris_bridge.importers.drafting.export import Export
+from ferris_bridge.importers.files.keys import Keys, list_of, names, one_of, text, whole
+from ferris_bridge.importers.leapp.graph import Joined, Port, load_models, read_initial_values
+from ferris_bridge.importers.networks.conversion import cached, converted
 
 _DTYPES = one_of(
     "float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool"

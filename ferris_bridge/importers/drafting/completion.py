@@ -6,9 +6,9 @@ import numpy as np
 
 from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.views import HeightScan
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export, compact, translate
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, compact, translate
+from ferris_bridge.importers.files.keys import UNBOUNDED, one_or_list
 from ferris_bridge.importers.joints import ByJoint
-from ferris_bridge.importers.keys import UNBOUNDED, one_or_list
 
 STILL_BELOW = 0.1
 """unitree_rl_mjlab's clock reads zeros while the command's norm is under this."""

@@ -9,14 +9,14 @@ import numpy as np
 from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.importers.export import Draft, Export
-from ferris_bridge.importers.isaaclab import IsaacEnv
+from ferris_bridge.importers.drafting.export import Draft, Export
+from ferris_bridge.importers.drafting.terms import command_ranges
+from ferris_bridge.importers.files.keys import UNBOUNDED, Keys, names, text
+from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT
 from ferris_bridge.importers.joints import ByJoint, own_names
-from ferris_bridge.importers.keys import UNBOUNDED, Keys, names, text
-from ferris_bridge.importers.leapp_bundle import Bundle
-from ferris_bridge.importers.leapp_graph import Port
-from ferris_bridge.importers.terms import command_ranges
-from ferris_bridge.importers.tree import WRITE_A_CONTRACT
+from ferris_bridge.importers.leapp.bundle import Bundle
+from ferris_bridge.importers.leapp.graph import Port
+from ferris_bridge.importers.trainers.isaaclab import IsaacEnv
 
 _KINDS = {
     "state/joint/position": ("joint_position", "joint_pos"),

@@ -6,9 +6,9 @@ The order of the terms and the clock's period are in those two scripts, and not 
 from pathlib import Path
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers.export import ONLY_INPUT, Draft, Export
+from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export
+from ferris_bridge.importers.files.keys import Keys, list_of, one_of, one_or_list, text, whole
 from ferris_bridge.importers.joints import in_order, pick
-from ferris_bridge.importers.keys import Keys, list_of, one_of, one_or_list, text, whole
 
 _GAIT_PERIOD_S = 0.8
 _SCALES = {

@@ -1,0 +1,1 @@
+"""Motion clips: reading their files, and putting one inside a tracking policy's network."""

@@ -1,0 +1,1 @@
+"""What all readers share: from what each file says to one contract."""

@@ -1,0 +1,1 @@
+"""LEAPP bundles: several models, which are joined into one network."""

@@ -1,0 +1,1 @@
+"""Converting TorchScript networks to ONNX."""
