@@ -114,6 +114,8 @@ class Task(ABC):
         self._costs = {
             name: self._find_cost(name, weight) for name, weight in definition.costs.items()
         }
+        self.cost_names = [name for name, weight in definition.costs.items() if weight]
+        """Those that count, in the order of a step's `costs`."""
         rng = np.random.default_rng(0)
         commands = self.commands.draw(samples.COUNT, rng)
         self._samples = Samples.draw(model, len(self.contract.joints), commands, rng)
@@ -197,9 +199,7 @@ class Task(ABC):
     def score(self, state: StepState) -> StepResult:
         state = replace(state, memory=self.remember(state))
         weights = self.definition.costs
-        costs = {
-            name: weights[name] * cost(state) for name, cost in self._costs.items() if weights[name]
-        }
+        costs = {name: weights[name] * self._costs[name](state) for name in self.cost_names}
         margin = 1.0
         if limits := self.definition.termination:
             upright = state.rotation[2, 2] - np.cos(limits.tilt_rad)
