@@ -160,7 +160,7 @@ def test_no_process_imports_from_the_working_folder(tmp_path, mark, monkeypatch)
 
 
 def test_every_child_process_is_started_in_that_way():
-    package = Path(conversion.__file__).parents[1]
+    package = Path(sandbox.__file__).parents[1]
     sources = {path.name: path.read_text() for path in package.rglob("*.py")}
     starters = {name for name, text in sources.items() if "sys.executable" in text}
     assert starters == {"child.py", "launch_description.py"}  # which runs scripts by their paths

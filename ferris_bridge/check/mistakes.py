@@ -1,18 +1,15 @@
 """The mistakes that people make in a contract, their fixes, and the lines that those change."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import combinations, permutations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from ferris_bridge.core import Legs, Robot, schema
-from ferris_bridge.core.config.files import read_text
-from ferris_bridge.core.config.yaml_files import MAX_YAML_BYTES, Loader
+from ferris_bridge.core.config.yaml_files import inline_yaml, line_of
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import Input, contract_data
 from ferris_bridge.importers.settings import set_key
@@ -220,30 +217,6 @@ def _reordered(contract: Contract, order: list[str]) -> Iterator[dict[str, Any]]
         yield changes
 
 
-def as_yaml(value: Any) -> str:
-    return yaml.safe_dump([value], default_flow_style=True, width=1e9, sort_keys=False)[1:-2]
-
-
-def line_of(path: Path, keys: Sequence[str]) -> int | None:
-    """The line of a key, or if it is left out, of the nearest one above it."""
-    try:
-        node = yaml.compose(read_text(path, MAX_YAML_BYTES).expandtabs(), Loader)
-    except yaml.YAMLError:
-        return None
-    line = None
-    for key in keys:
-        if isinstance(node, yaml.MappingNode):
-            entries = {name.value: (name, value) for name, value in node.value}
-        elif isinstance(node, yaml.SequenceNode):
-            entries = {str(index): (value, value) for index, value in enumerate(node.value)}
-        else:
-            break
-        if key not in entries:
-            break
-        line, node = entries[key][0].start_mark.line + 1, entries[key][1]
-    return line
-
-
 def describe_changes(fix: Fix, source: PolicySource) -> list[dict[str, Any]]:
     """For each key of the contract: its new `value`, its `file` and `line`, and `text` to show."""
     changes, wanted = [], dict(fix.changes)
@@ -252,7 +225,7 @@ def describe_changes(fix: Fix, source: PolicySource) -> list[dict[str, Any]]:
         if "default_pose" in wanted and source.contract.action.offset is None:
             wanted["action.offset"] = wanted["default_pose"]
     for key, value in wanted.items():
-        setting = f"{key}: {as_yaml(value)}"
+        setting = f"{key}: {inline_yaml(value)}"
         if key.endswith(".terms"):
             setting = f"{key}: in the order {', '.join(term['term'] for term in value)}"
         if source.kind == "contract":
@@ -266,7 +239,7 @@ def describe_changes(fix: Fix, source: PolicySource) -> list[dict[str, Any]]:
             elif theirs:
                 setting = f"{'.'.join(theirs)}, so that the contract has {setting}"
             else:
-                setting = f"`ferris import` it with --set '{key}={as_yaml(value)}'"
+                setting = f"`ferris import` it with --set '{key}={inline_yaml(value)}'"
         where = f"{source.origin} line {line}" if line else str(source.origin)
         location = {"file": str(source.origin), "line": line}
         changes.append({"key": key, "value": value, **location, "text": f"{where}: {setting}"})

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import yaml
-
 from ferris_bridge.core import InputError
-from ferris_bridge.core.config.yaml_files import Loader
+from ferris_bridge.core.config.yaml_files import parse_yaml
 
 
 def parse_settings(given: Sequence[str]) -> dict[str, Any]:
@@ -19,8 +17,8 @@ def parse_settings(given: Sequence[str]) -> dict[str, Any]:
         if "," in text and not text.startswith(("[", "{")):
             text = f"[{text}]"
         try:
-            settings[key] = yaml.load(text, Loader)
-        except (yaml.YAMLError, ValueError, RecursionError):
+            settings[key] = parse_yaml(text)
+        except InputError:
             raise InputError(f"--set {key}: expected a number, [a, b] or {{key: value}}") from None
     return settings
 

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.core.config.yaml_files import Loader
+from ferris_bridge.core.config.yaml_files import parse_yaml
 from ferris_bridge.core.world import PARAMETERS, Event, Parts, parse_world
 
 LONGEST_DELAY_MS = PARAMETERS["action_delay_ms"].high + PARAMETERS["jitter_ms"].high
@@ -19,9 +17,8 @@ def parse_event(text: str, parts: Parts) -> Event:
     if len(text) > _LONGEST_TEXT:
         raise InputError(f"an event may have {_LONGEST_TEXT} characters; found {len(text)}")
     try:
-        aliased = any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text, Loader))
-        data = None if aliased else yaml.load(text, Loader)
-    except (yaml.YAMLError, ValueError, RecursionError):
+        data = parse_yaml(text)
+    except InputError:
         data = None
     if not isinstance(data, dict) or not data:
         raise InputError(f"expected an event such as {{push_mps: [0, 1, 0]}}; found {text!r:.40}")

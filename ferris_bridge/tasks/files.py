@@ -6,15 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ferris_bridge.core import InputError, World, schema, suggest
 from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.files import read_text, write_atomically
 from ferris_bridge.core.config.yaml_files import (
     MAX_YAML_BYTES,
-    Loader,
     OnePerLine,
+    parse_yaml,
     read_yaml,
     write_yaml,
 )
@@ -294,8 +292,8 @@ def _parse_setting(setting: str) -> dict[str, Any]:
     if not (equals and key.strip() and text.strip()):
         raise InputError("expected KEY=VALUE, as in costs.slip=1")
     try:
-        value = yaml.load(text, Loader)
-    except (yaml.YAMLError, RecursionError):
+        value = parse_yaml(text)
+    except InputError:
         raise InputError(f"expected a value as in YAML, found {text!r:.40}") from None
     # The name of a user's cost has a dot of its own.
     first, *rest = key.strip().split(".", 1 if key.strip().startswith("costs.") else -1)

@@ -49,6 +49,9 @@ def test_a_world_as_people_save_it_reads_like_a_clean_one(saved, ferris_model, t
     [
         ("fricton: 1", "fricton: unknown key; did you mean friction"),
         ("friction: 1\nfriction: 2", "line 2: friction: duplicate key, first on line 1"),
+        ("<<: {a: 1}\nb: 1\nb: 2", "line 3: b: duplicate key"),
+        ("%YAML 1.7\n---\nfriction: 1", "not YAML text"),
+        ("friction: !!bool maybe", "not YAML text"),
         ("friction: .nan", "friction: expected a finite number"),
         ("friction: NaN", "friction: expected a finite number"),
         ("friction: 0,8", "friction: expected a number.*decimal point"),
@@ -136,6 +139,27 @@ def test_text_that_looks_like_something_else_survives_writing(tmp_path):
     data = {"names": ["1e3", "010", "no", "null", "a: b", "é"], "small": 1e-9}
     write_yaml(tmp_path / "file.yaml", data)
     assert read_yaml(tmp_path / "file.yaml") == data
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("rows", [0, 30_000])
+def test_a_degree_sign_survives_each_encoding(rows, encoding, tmp_path):
+    text = "t,knee\n" + "0.1,0.2\n" * rows + "# at 85 °C\n"
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert files.read_text(tmp_path / "file", 1 << 20) == text
+
+
+def test_a_comment_in_another_code_page_does_no_harm(tmp_path):
+    (tmp_path / "file.yaml").write_bytes("# 默认角度、亖\nkp: 20\n".encode("gbk"))
+    assert read_yaml(tmp_path / "file.yaml") == {"kp": 20}
+
+
+@pytest.mark.parametrize("directive", ["", "%YAML 1.1\n---\n", "%YAML 1.2\n---\n"])
+def test_yaml_has_the_core_schemas_values_and_merge_keys(directive, tmp_path):
+    text = "a: &a {x: [010, 1e-3, no, 2026-03-01, 2026_03, =, ~]}\nb: {<<: *a, y: 0o10}"
+    (tmp_path / "file.yaml").write_text(directive + text)
+    values = [10, 0.001, "no", "2026-03-01", "2026_03", "=", None]
+    assert read_yaml(tmp_path / "file.yaml")["b"] == {"x": values, "y": 8}
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):

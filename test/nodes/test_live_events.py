@@ -43,7 +43,7 @@ def test_each_control_changes_what_it_names(ferris_model):
         ("{set: {action_delay_ms: 501}}", "out of range"),
         ("{push_mps: [0, .nan, 0]}", "finite"),
         ("{at_s: 3, push_mps: [0, 1, 0]}", "at_s: unknown key"),
-        ("{push_mps: [&a 0, *a, 0]}", "expected an event"),
+        ("{push_mps: &a [*a, *a, 0]}", "expected an event"),
         ("{push_mps: [", "expected an event"),
         ("", "expected an event"),
         (" " * 3000, "2000 characters"),

@@ -9,9 +9,28 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import ftfy
+import chardet
 
 from ferris_bridge.core.errors import InputError
+
+# Among all code pages, a lone ° in a file of numbers is as likely Thai or Chinese.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_LFS_POINTER = b"version https://git-lfs."
+
+
+def encoding_of(data: bytes) -> str:
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    return found["encoding"] or "utf-8"
+
+
+def refuse_lfs_pointer(path: Path) -> None:
+    """Raises if `path` holds the three lines that a clone without Git LFS has in a file's place."""
+    with suppress(OSError), open(path, "rb") as file:  # whoever reads the file reports that
+        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise InputError(
+                f"{path}: is a Git LFS pointer, and not the file itself; "
+                "run `git lfs pull` in its repository"
+            )
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -23,9 +42,9 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from None
     if len(data) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes // 1024} KiB")
-    with suppress(UnicodeError):
-        return ftfy.guess_bytes(data)[0].removeprefix("\ufeff")
-    raise InputError(f"{path}: is cut off, or is not text")
+    if data.startswith(_LFS_POINTER):
+        refuse_lfs_pointer(path)
+    return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

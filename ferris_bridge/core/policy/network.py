@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 
 from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.config.files import refuse_lfs_pointer
 from ferris_bridge.core.errors import InputError, suggest
 
 MAX_ONNX_BYTES = 256 << 20
@@ -42,7 +43,9 @@ class Network:
             raise InputError(f"{path}: no such file; a policy needs its ONNX network")
         if path.stat().st_size > MAX_ONNX_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_ONNX_BYTES >> 20} MiB")
+        refuse_lfs_pointer(path)
         for weights in path.parent.glob(f"{glob.escape(path.name)}?data"):
+            refuse_lfs_pointer(weights)
             if weights.stat().st_size > MAX_ONNX_BYTES:
                 raise InputError(f"{weights}: larger than the limit of {MAX_ONNX_BYTES >> 20} MiB")
         try:

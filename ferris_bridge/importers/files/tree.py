@@ -6,11 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.files import read_text
-from ferris_bridge.core.config.yaml_files import MAX_YAML_BYTES, Loader, read_yaml
+from ferris_bridge.core.config.yaml_files import MAX_YAML_BYTES, read_yaml
 
 MAX_DEPTH = 8
 MAX_FILES = 5000
@@ -39,23 +37,8 @@ _MARKERS = {
 """The keys that mark each format, the most telling format first."""
 
 
-class _InertLoader(Loader):
-    """Reads what Python's tags hold as plain data, and calls nothing."""
-
-
-def _inert(loader: Loader, tag: str, node: yaml.Node) -> Any:
-    if isinstance(node, yaml.SequenceNode):
-        return loader.construct_sequence(node, deep=True)
-    if isinstance(node, yaml.MappingNode):
-        return loader.construct_mapping(node, deep=True)
-    return tag.removeprefix("name:") if tag.startswith("name:") else node.value
-
-
-_InertLoader.add_multi_constructor("tag:yaml.org,2002:python/", _inert)
-
-
 def read_export(path: Path) -> dict[str, Any]:
-    return read_yaml(path, _InertLoader)
+    return read_yaml(path, python_tags=True)
 
 
 def _format_of(path: Path) -> str | None:

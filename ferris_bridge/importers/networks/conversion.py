@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError
-from ferris_bridge.core.config.files import write_atomically
+from ferris_bridge.core.config.files import refuse_lfs_pointer, write_atomically
 from ferris_bridge.core.policy.network import MAX_ONNX_BYTES
 from ferris_bridge.runtime.child import module_command
 from ferris_bridge.runtime.sandbox import landlock_version, sandboxed_command
@@ -84,6 +84,7 @@ def _command(path: Path, made: Path, signature: str) -> list[str]:
 
 def _check_archive(path: Path) -> None:
     """Tells TorchScript from a pickled checkpoint without loading either."""
+    refuse_lfs_pointer(path)
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()

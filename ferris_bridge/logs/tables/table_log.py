@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ferris_bridge.core import Array, InputError, Robot, rotations
+from ferris_bridge.core.config.tables import Table, read_table
 from ferris_bridge.logs import joint_order
 from ferris_bridge.logs.bags import unitree
 from ferris_bridge.logs.clock import without_jumps
@@ -15,7 +16,6 @@ from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.tables.columns import EULER, EULER_COLUMNS, MODE, OURS, TIME, Column
 from ferris_bridge.logs.tables.field_columns import JOINT_NAME, LOW_COMMAND, LOW_STATE
 from ferris_bridge.logs.tables.header import Header
-from ferris_bridge.logs.tables.table import Table, read_table
 
 _SLOWEST_PERIOD_S = 0.5
 _NAMED_COLUMNS = 4

@@ -14,10 +14,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-import ftfy
 import numpy as np
 
-from ferris_bridge.core import Array, InputError
+from ferris_bridge.core.arrays import Array
+from ferris_bridge.core.config.files import encoding_of
+from ferris_bridge.core.errors import InputError
 
 _SEPARATORS = ",", ";", "\t", "|", " "
 _MOST_TITLE_ROWS = 200
@@ -36,10 +37,10 @@ def _lines(path: Path) -> Iterator[Iterator[str]]:
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise InputError("is a workbook or an archive; save the table as CSV")
         data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-        with io.TextIOWrapper(io.BytesIO(data), ftfy.guess_bytes(data)[1]) as text:
+        with io.TextIOWrapper(io.BytesIO(data), encoding_of(data), "replace") as text:
             lines = iter(lambda: text.readline(_LONGEST_LINE), "")
             yield (_INVISIBLE.sub("", line) for line in lines)
-    except (OSError, EOFError, zlib.error, UnicodeError, csv.Error) as error:
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}") from None
 
 
