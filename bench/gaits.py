@@ -3,19 +3,23 @@
     python bench/gaits.py POLICY... [--robot go2] [--episodes 32]
 
 Each shove is of 2 m/s, from one of eight sides and at one of two moments of the stride.
+The shield is watched, with its backup and forecast, while commands leap between the ranges' ends.
 """
 
 import argparse
+from collections import Counter
+from itertools import product
 
 import numpy as np
 
 from ferris_bridge.core import World, load_robot, load_world
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.world import parse_world
+from ferris_bridge.forecast.safeguards import forecaster_for
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.episodes import run_episodes
 from ferris_bridge.sim.evaluate import evaluate
-from ferris_bridge.sim.loop import ClosedLoop
+from ferris_bridge.sim.loop import ClosedLoop, Safeguards
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
@@ -42,6 +46,26 @@ def survived_shoves(model: RobotModel, source: PolicySource, seed: int) -> tuple
     return int((~fell[:16]).sum()), int((~fell[16:]).sum())
 
 
+def shield_alarms(model: RobotModel, source: PolicySource, world: World, seed: int) -> Counter:
+    """How many of 27 robots had each. All begin at another mix of ends and zeros, then swap."""
+    ranges = source.contract.commands
+    ends = np.array(list(product(*([*axis, 0] for axis in (ranges.vx, ranges.vy, ranges.wz)))))
+    safeguards = Safeguards(source, forecaster_for(model, source, True))
+    loop = ClosedLoop(Simulator(model, world, len(ends), seed), source, safeguards=safeguards)
+    loop.start_walking()
+    loop.run(2.0)
+    rng = np.random.default_rng(seed)
+    first = {}
+    for commands in ends, *(rng.permutation(ends) for _ in range(4)), 0 * ends:
+        loop.command = commands
+        for _ in range(115):
+            loop.run(0.02)
+            for index in range(len(ends)):
+                if alarm := loop.shield.alarm(index):
+                    first.setdefault(index, f"{alarm.response.name} {alarm.fault.code.name}")
+    return Counter(first.values())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("policies", nargs="+")
@@ -65,6 +89,8 @@ def main() -> None:
         print(f"{name}\n  on stiff feet at 0.5 m/s: {gait}")
         print(f"  asked for 2 m/s: {fast and fast[0]}; nominal lin_error: {nominal['lin_error']}")
         print(f"  shoves survived of 16: {at_rest} at rest, {walking} walking")
+        for ground, world in ("nominal", World()), ("stiff", stiff):
+            print(f"  alarms, {ground}: {dict(shield_alarms(model, source, world, options.seed))}")
         print(
             f"  ranges: {ranges['success_rate']:.1%}, lin_error {ranges['lin_error']}", flush=True
         )
