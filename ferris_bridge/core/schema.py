@@ -23,6 +23,10 @@ class KeyedError(InputError):
         self.keys, self.problem = list(keys), problem
         super().__init__(".".join(map(str, keys)) + ": " + problem if keys else problem)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It may be raised in another process."""
+        return type(self), (self.keys, self.problem)
+
 
 @contextmanager
 def under(*keys: object) -> Iterator[None]:

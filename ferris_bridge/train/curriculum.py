@@ -89,7 +89,8 @@ class Curriculum:
         self.edges = _edges(model, world, self._share) if task.widens_ranges else []
         self._outcomes: list[bool] = []
         self._widening = False
-        self._at_edge = np.full(count, -1)
+        self.at_edge = np.full(count, -1)
+        """For each robot, the index of the edge that its episode tests, or -1."""
         self.hardening = False
         self.hardened = np.zeros(count, bool)
         """The robots whose episode is a mild world with the task's shoves, and often."""
@@ -113,12 +114,12 @@ class Curriculum:
         self.push_mps[ids] = severity * [0.0, self._share * PUSH_MPS * self._pushed]
         if self._shoves:
             self.push_mps[ids[self.hardened[ids]]] = self._shoves.mps
-        self._at_edge[ids] = -1
+        self.at_edge[ids] = -1
         for row in np.flatnonzero(widened):
             index = rng.integers(len(self.edges))
             edge = self.edges[index]
             share = min(rng.uniform(0.0, 1.5), 1.0)
-            self._at_edge[ids[row]] = index if share == 1.0 else -1
+            self.at_edge[ids[row]] = index if share == 1.0 else -1
             value = edge.start + share * (edge.value - edge.start)
             if edge.key == "push_mps":
                 self.push_mps[ids[row]] = 0.6 * value, value
@@ -129,14 +130,14 @@ class Curriculum:
                     values["friction"][row, 0], 2 * np.tan(np.radians(value))
                 )
 
-    def report(self, ids: Indices, success: Mask) -> None:
-        """Takes the outcomes of finished episodes."""
+    def record(self, edges: Indices, success: Mask) -> None:
+        """Takes the outcomes of finished episodes, with what `at_edge` had for each."""
         if not self._widening:
             self._outcomes += success.tolist()
             if _passes(self._outcomes, self.stage_episodes):
                 self._widening = self.stage == len(STAGES) - 1
                 self.stage = min(self.stage + 1, len(STAGES) - 1)
-        for index, outcome in zip(self._at_edge[ids], success, strict=True):
+        for index, outcome in zip(edges, success, strict=True):
             if index >= 0:
                 edge = self.edges[index]
                 edge.outcomes.append(bool(outcome))

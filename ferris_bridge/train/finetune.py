@@ -59,7 +59,7 @@ class _Rehearsal(Curriculum):
             values[key] = np.where(rehearsed, milder, values[key])
         self.push_mps[ids] = severity * [0.0, self.usual_push_mps]
 
-    def report(self, ids: Indices, success: Mask) -> None:
+    def record(self, edges: Indices, success: Mask) -> None:
         """There are no stages to pass."""
 
 
@@ -101,7 +101,8 @@ def finetune(
     plan = Plan(model.robot.name, None, seed=seed, robots=ROBOTS, method="shac")
     trainer = _TimedTrainer(plan, task, ranges, saved.get("trainer"), source, _Rehearsal)
     trainer.done = saved.get("done", 0.0)
-    _train(trainer, 60 * minutes, path, clock, on_progress or (lambda share: None))
+    with trainer.spread(0):
+        _train(trainer, 60 * minutes, path, clock, on_progress or (lambda share: None))
 
     with new_folder(folder) as scratch:
         trainer.export(scratch)

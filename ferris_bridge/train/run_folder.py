@@ -4,11 +4,14 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import asdict
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
+
+import psutil
 
 from ferris_bridge.core import InputError, World
 from ferris_bridge.core.policy import PolicySource
@@ -104,6 +107,12 @@ def _tensorboard(
         yield log
 
 
+def _cpu_seconds() -> float:
+    """Of this process, and of its forks while they run."""
+    process = psutil.Process()
+    return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
+
+
 class Run:
     """A run that starts anew in an empty folder, and otherwise resumes from its checkpoint."""
 
@@ -125,8 +134,10 @@ class Run:
         self._inputs = fingerprint(self.task, world)
         saved = self._read(plan) or {}
         self.trainer: Learner
+        self._spread: Callable[[], AbstractContextManager[None]] = nullcontext
         if plan.method == "shac":
             self.trainer = ShacTrainer(plan, self.task, self.world, saved.get("trainer"), start)
+            self._spread = partial(self.trainer.spread, threads)
         else:
             from ferris_bridge.train.ppo.trainer import PpoTrainer
 
@@ -196,20 +207,20 @@ class Run:
         saved_at = time.monotonic()
         per_iteration = trainer.plan.steps_per_iteration
         logged_every = -(-trainer.iterations // _MOST_LOG_POINTS)
-        with _tensorboard(
-            self.folder / "tensorboard", trainer.iteration * per_iteration + 1
-        ) as log:
+        first_step = trainer.iteration * per_iteration + 1
+        cpu_before = self.cpu_seconds - _cpu_seconds()
+        with self._spread(), _tensorboard(self.folder / "tensorboard", first_step) as log:
             while trainer.iteration < trainer.iterations:
                 start = time.monotonic()
-                cpu_start = time.process_time()
                 figures = trainer.iterate()
                 self.seconds += time.monotonic() - start
-                self.cpu_seconds += time.process_time() - cpu_start
                 self._average_costs(figures)
                 if trainer.iteration % logged_every == 0:
                     log(figures, trainer.iteration * per_iteration)
                 if time.monotonic() - saved_at > CHECKPOINT_PERIOD_S:
+                    self.cpu_seconds = cpu_before + _cpu_seconds()
                     self.save()
                     saved_at = time.monotonic()
                 on_iteration(figures)
+            self.cpu_seconds = cpu_before + _cpu_seconds()
         self.save()

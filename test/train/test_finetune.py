@@ -51,16 +51,16 @@ def source(request, go2, tmp_path):
 
 def roll_out(trainer, steps=HORIZON):
     for step in range(steps):
-        trainer.student.forward(step)
-        trainer.window.forward(step)
+        trainer.shards[0].student.forward(step)
+        trainer.shards[0].window.forward(step)
 
 
 def test_the_deployed_policy_does_what_was_trained_on(source, go2_model, tmp_path):
     trainer = trainer_from(source, go2_model)
-    window = trainer.window
-    parameters = trainer.student.network.parameters
+    window = trainer.shards[0].window
+    parameters = trainer.shards[0].student.network.parameters
     parameters += np.random.default_rng(0).normal(0, 0.003, len(parameters))
-    trainer.episodes.begin_window(0.0)
+    trainer.shards[0].episodes.begin_window(0.0)
     window.arrays["noise"][:] = 0.0
     window.begin(np.arange(window.count))
     roll_out(trainer)
@@ -83,15 +83,17 @@ def test_the_deployed_policy_does_what_was_trained_on(source, go2_model, tmp_pat
 
 def test_the_gradient_of_its_weights_agrees_with_finite_differences(source, go2_model):
     trainer = trainer_from(source, go2_model)
-    window = trainer.window
-    network = trainer.student.network
-    trainer.episodes.begin_window(0.05)
+    window = trainer.shards[0].window
+    network = trainer.shards[0].student.network
+    trainer.shards[0].episodes.begin_window(0.05)
     roll_out(trainer)
     window.clear_gradients()
     window.arrays["d_cost"][:3] = 1.0
     for step in reversed(range(HORIZON)):
         window.backward(step)
-        trainer.student.backward(step, window.halves("d_mean", step), np.zeros(window.count))
+        trainer.shards[0].student.backward(
+            step, window.halves("d_mean", step), np.zeros(window.count)
+        )
     length = np.linalg.norm(network.gradient)
     before = network.parameters.copy()
     costs = []
@@ -219,17 +221,17 @@ def test_a_recurrent_policy_carries_its_state_from_window_to_window(go2_model, t
     write_yaml(tmp_path / "contract.yaml", contract | {"state": {"memory": "next_memory"}})
     source = open_policy(tmp_path, robot)
     trainer = trainer_from(source, go2_model)
-    window = trainer.window
+    window = trainer.shards[0].window
     policy = Policy(source, robot, window.count)
     sensors = policy.io.example.sensors
     for _ in range(2):
-        trainer.episodes.begin_window(0.0)
+        trainer.shards[0].episodes.begin_window(0.0)
         roll_out(trainer)
         for step in range(HORIZON):
             targets = policy.step(sensors, window.arrays["commands"][step].T)
             assert targets == pytest.approx(window.rollout.targets[step].T, abs=1e-5)
-        trainer.episodes.end_window(np.zeros(window.count, bool))
-    trainer.student.network.parameters *= 2
+        trainer.shards[0].episodes.end_window(np.zeros(window.count, bool))
+    trainer.shards[0].student.network.parameters *= 2
     trainer.export(tmp_path / "on")
     trained = Policy(open_policy(tmp_path / "on", robot), robot, window.count)
     policy.reset()

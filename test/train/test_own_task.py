@@ -80,8 +80,8 @@ def test_both_methods_find_the_same_costs_in_the_same_state(task_file, go2_model
     task = load_task(task_file, go2_model, ["costs.own.py:knees=1", "costs.power=1"])
     world = load_world(None, go2_model.parts)
     trainer = ShacTrainer(Plan("go2", None, robots=8, method="shac"), task, world)
-    window = trainer.window
-    trainer.episodes.begin_window(0.5)
+    window = trainer.shards[0].window
+    trainer.shards[0].episodes.begin_window(0.5)
     for step in range(3):
         window.forward(step)
     state = State(**window.engine.state.split(window.rollout.states[3]))

@@ -60,8 +60,8 @@ def whole(window, group, step):
 
 def roll_out(trainer):
     for step in range(HORIZON):
-        trainer.student.forward(step)
-        trainer.window.forward(step)
+        trainer.shards[0].student.forward(step)
+        trainer.shards[0].window.forward(step)
 
 
 def test_a_few_seconds_of_training_teach_it_to_walk(trained, go2_model, tmp_path):
@@ -74,18 +74,31 @@ def test_a_few_seconds_of_training_teach_it_to_walk(trained, go2_model, tmp_path
 
 def test_a_seed_gives_the_same_weights(go2_model, ranges):
     first, again, other = (
-        finished(replace(PLAN, seed=seed), go2_model, ranges).student.actor.parameters
+        finished(replace(PLAN, seed=seed), go2_model, ranges).shards[0].student.actor.parameters
         for seed in (0, 0, 1)
     )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
 
+def test_the_result_does_not_depend_on_the_threads(go2_model, ranges, tmp_path):
+    plan = replace(PLAN, steps=192 * HORIZON * 20, robots=192)
+    runs = [run_folder.Run(tmp_path / str(n), plan, go2_model, ranges, n) for n in (1, 2, 3)]
+    logs = [[], [], []]
+    for run, log in zip(runs, logs, strict=True):
+        run.train(log.append)
+        np.testing.assert_equal(run.trainer.state(), runs[0].trainer.state())
+    assert logs[0] == logs[1] == logs[2]
+    assert logs[0][-1]["Episode/tracking_error"] > 0
+    first, second, _ = (shard.window.rollout.world for shard in runs[0].trainer.shards)
+    assert not np.array_equal(first, second)
+
+
 @pytest.mark.parametrize("name", ["actor", "estimator"])
 def test_a_windows_gradient_agrees_with_finite_differences(trained, name):
-    window, student = trained.window, trained.student
+    window, student = trained.shards[0].window, trained.shards[0].student
     network, steps = getattr(student, name), 4
-    trained.episodes.begin_window(0.1)
+    trained.shards[0].episodes.begin_window(0.1)
     roll_out(trained)
     window.clear_gradients()
     window.arrays["d_cost"][:steps] = 1.0
@@ -103,8 +116,8 @@ def test_a_windows_gradient_agrees_with_finite_differences(trained, name):
 
 
 def test_the_deployed_policy_sees_and_does_what_was_trained(trained, go2_model, tmp_path):
-    window, robot = trained.window, go2_model.robot
-    trained.episodes.begin_window(0.0)
+    window, robot = trained.shards[0].window, go2_model.robot
+    trained.shards[0].episodes.begin_window(0.0)
     window.arrays["noise"][:] = 0.0
     commands = window.arrays["commands"]
     commands[..., -1] = 0.0
@@ -128,8 +141,8 @@ def test_the_deployed_policy_sees_and_does_what_was_trained(trained, go2_model, 
 def test_the_privileged_observation_and_the_teacher_are_those_of_sim(
     trained, go2_model, ranges, tmp_path
 ):
-    window, robot = trained.window, go2_model.robot
-    trained.episodes.begin_window(0.0)
+    window, robot = trained.shards[0].window, go2_model.robot
+    trained.shards[0].episodes.begin_window(0.0)
     roll_out(trained)
     simulator = SmoothSimulator(go2_model, ranges, window.count, timestep=0.005)
     values = {key: rows.T for key, rows in window.engine.world.split(window.rollout.world).items()}
@@ -152,7 +165,7 @@ def test_the_privileged_observation_and_the_teacher_are_those_of_sim(
 
 def test_the_student_is_exactly_symmetric(trained, go2, tmp_path):
     trained.export(tmp_path)
-    frame, joints = (trained.window.task.mirrors[name] for name in ("frame", "action"))
+    frame, joints = (trained.shards[0].window.task.mirrors[name] for name in ("frame", "action"))
     frames = np.random.default_rng(0).standard_normal((10, len(frame.order)))
     obs = np.array([frames, frames[:, frame.order] * frame.sign], np.float32).reshape(2, -1)
     plain, mirrored = Policy(open_policy(tmp_path, go2), go2, 2).network.run({"obs": obs})[
@@ -174,9 +187,9 @@ def test_a_gradient_that_is_not_finite_changes_nothing():
 
 def test_a_robot_that_blows_up_starts_anew_and_spoils_no_weights(go2_model, ranges):
     trainer = finished(PLAN, go2_model, ranges)
-    trainer.episodes.begin_window(0.1)
-    trainer.episodes.end_window(np.zeros(8, bool))
-    trainer.window.rollout.states[0, :, 5] = np.nan
+    trainer.shards[0].episodes.begin_window(0.1)
+    trainer.shards[0].episodes.end_window(np.zeros(8, bool))
+    trainer.shards[0].window.rollout.states[0, :, 5] = np.nan
     trainer.iterate()
     assert all(np.isfinite(value) for value in trainer.iterate().values())
     assert all(np.isfinite(array).all() for array in trainer.state()["arrays"].values())
@@ -189,7 +202,9 @@ def test_the_ranges_events_happen(go2_model, ranges):
     trainer = finished(
         replace(PLAN, steps=8 * HORIZON * 2), go2_model, replace(ranges, events=events)
     )
-    payload = trainer.window.engine.world.split(trainer.window.rollout.world)["payload_kg"]
+    payload = trainer.shards[0].window.engine.world.split(trainer.shards[0].window.rollout.world)[
+        "payload_kg"
+    ]
     assert (payload == 7).mean() > 0.8
 
 

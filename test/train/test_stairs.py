@@ -69,15 +69,15 @@ def trainer(go2_model):
 
 
 def test_the_deployed_policy_reads_the_scan_that_it_was_trained_on(trainer, go2_model, tmp_path):
-    window, robot = trainer.window, go2_model.robot
-    trainer.episodes.begin_window(0.0)
+    window, robot = trainer.shards[0].window, go2_model.robot
+    trainer.shards[0].episodes.begin_window(0.0)
     assert window.view_error[:, 1:].any(0).all()
     assert not window.view_error[:, 0].any()
     window.arrays["noise"][:] = window.view_error[:] = 0.0
     state = State(**window.engine.state.split(window.rollout.states[0]))
     state.position[0], state.position[2] = 0.9, 0.3
     window.begin(np.arange(window.count))
-    trainer.student.forward(0)
+    trainer.shards[0].student.forward(0)
     window.forward(0)
     trainer.export(tmp_path)
     policy = Policy(open_policy(tmp_path, robot), robot, window.count)

@@ -98,7 +98,7 @@ def test_the_curriculum_advances_above_80_percent_and_then_widens_what_succeeds(
     def episodes(succeeds):
         values = ranges.draw(ferris_model.nominal, rng, len(everyone))
         curriculum.edit(everyone, values)
-        curriculum.report(everyone, succeeds(values))
+        curriculum.record(curriculum.at_edge, succeeds(values))
         return values
 
     easiest = episodes(lambda _: everyone < 800)

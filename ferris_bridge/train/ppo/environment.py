@@ -92,7 +92,7 @@ class Environment(VecEnv):
         if len(ids := np.flatnonzero(done)):
             errors = self._error_sum[ids] / io.steps[ids]
             succeeded = ~failed[ids] & task.succeeded(errors, result["error"][ids])
-            self.curriculum.report(ids, succeeded)
+            self.curriculum.record(self.curriculum.at_edge[ids], succeeded)
             self.successes.extend(succeeded.tolist())
             self.errors.extend(errors.tolist())
             self.seconds.extend((io.steps[ids] * io.period_s).tolist())

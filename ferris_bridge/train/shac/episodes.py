@@ -1,6 +1,6 @@
 """What happens between windows: new episodes in new worlds, commands, pushes and events."""
 
-from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class _Curriculum(Curriculum):
             rows = (self._rng.random(len(ids)) < _SLIPPERY_SHARE) & level & ~self.hardened[ids]
             share = _SLIPPERY_RANGE * self._rng.random((rows.sum(), 1))
             values["friction"][rows] = bounds.low + share * (bounds.high - bounds.low)
-            self._at_edge[ids[rows]] = -1
+            self.at_edge[ids[rows]] = -1
         if self._widening and (bounds := self._softness):
             # No softness is milder than another, and models are mostly at one of the ends.
             stretched = 3 * softness - bounds.low - bounds.high
@@ -80,6 +80,14 @@ class _StairsCurriculum(Curriculum):
             values[TREAD] = tread.draw(self._rng, len(ids))
 
 
+class Outcomes(NamedTuple):
+    """Of the episodes that have ended."""
+
+    edges: Indices
+    success: Mask
+    errors: Array
+
+
 class Episodes:
     """Keeps the robots of a window in episodes that the curriculum chooses."""
 
@@ -101,8 +109,6 @@ class Episodes:
         self._commands = CommandStream(
             task.commands, self.curriculum.draw_commands, count, window.period_s
         )
-        self.successes: deque[bool] = deque(maxlen=1000)
-        self.errors: deque[float] = deque(maxlen=1000)
         self._values = engine.world.split(window.rollout.world)
         self._state = State(**engine.state.split(window.rollout.states[0]))
         self._noise = noise_spreads(task.io).astype(np.float32)[:, None]
@@ -138,7 +144,7 @@ class Episodes:
         window.arrays["noise"] *= self._values["noise_scale"]
         window.begin(fresh)
 
-    def end_window(self, failed: Mask) -> None:
+    def end_window(self, failed: Mask) -> Outcomes:
         window = self._window
         self._age_s += window.steps * window.period_s
         self._error_s += window.arrays["error"][:-1, 0].sum(0) * window.period_s
@@ -146,10 +152,8 @@ class Episodes:
         errors = self._error_s[ended] / self._age_s[ended]
         last_errors = window.arrays["error"][-2, 0, ended]
         success = ~failed[ended] & window.task.succeeded(errors, last_errors)
-        self.curriculum.report(ended, success)
-        self.successes.extend(success.tolist())
-        self.errors.extend(errors[np.isfinite(errors)].tolist())
         window.carry_over()
+        return Outcomes(self.curriculum.at_edge[ended], success, errors)
 
     def _reset(self, ids: Indices) -> None:
         window = self._window

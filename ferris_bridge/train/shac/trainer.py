@@ -1,17 +1,20 @@
 """SHAC: the policy descends the true gradient of a short window's cost and its end's value."""
 
+from collections import deque
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, World
+from ferris_bridge.core import InputError, World
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.mechanism import Mechanism
-from ferris_bridge.diffsim.rollout import clip_grad_norm
 from ferris_bridge.diffsim.simulator import SmoothSimulator
+from ferris_bridge.sim.physics import available_cores
 from ferris_bridge.sim.terrain import refuse_site
 from ferris_bridge.tasks.continuing import is_student
 from ferris_bridge.tasks.task import Task
@@ -22,10 +25,12 @@ from ferris_bridge.train.shac.critic import Critic
 from ferris_bridge.train.shac.episodes import Episodes
 from ferris_bridge.train.shac.onnx_actor import OnnxActor
 from ferris_bridge.train.shac.optimizer import Optimizer
+from ferris_bridge.train.shac.shard import Orders, Shard, Team, shard_sizes
 from ferris_bridge.train.shac.student import Student
 from ferris_bridge.train.shac.window import Window
 
 _LAST_RATE = 0.02  # of the first
+_EPISODES_SHOWN = 1000
 _WARM_UP = 20  # iterations
 _EXPLORATION = 0.1, 0.05  # the actions' standard deviation, at the start and at the end
 
@@ -97,29 +102,36 @@ class ShacTrainer:
         self.plan = plan
         self.iteration = int(state["iteration"]) if state else 0
         self.iterations = sum(plan.iterations().values())
-        rng = np.random.default_rng([TRAINING_SEEDS, plan.seed, self.iteration])
+        self._settings = _FROM_SCRATCH
+        self._exploration_scale = 1.0
+        if start:
+            self._settings = _FROM_A_STUDENT if is_student(start.contract) else _FROM_AN_IMPORT
+            self._exploration_scale = min(ACTION_SCALE_RAD / np.abs(task.io.scale).max(), 1.0)
         delay_ms = max(world.highest("action_delay_ms"), LONGEST_DELAY_MS)
         delay_ms += world.highest("sensor_delay_ms") + world.highest("jitter_ms")
         engine = Engine(task.model, world.terrain, _timestep(task))
-        self.window = Window(engine, task, plan.robots, HORIZON, delay_ms / 1e3)
-        self.episodes = Episodes(self.window, world, rng, curriculum)
-        self.curriculum = self.episodes.curriculum
-        self.student: Student | OnnxActor
-        if start:
-            self._settings = _FROM_A_STUDENT if is_student(start.contract) else _FROM_AN_IMPORT
-            self.student = OnnxActor(self.window, start, self._settings.anchor_weight)
-            self._exploration_scale = min(ACTION_SCALE_RAD / np.abs(task.io.scale).max(), 1.0)
-        else:
-            self._settings = _FROM_SCRATCH
-            self.student = Student(self.window, rng)
-            self._exploration_scale = 1.0
-        self.curriculum.stage = self._settings.first_stage
-        self._critic = Critic(self.window, rng)
+        settings = self._settings
+        limits = settings.longest_state_gradient, settings.longest_action_gradient
+        self.shards: list[Shard] = []
+        for place, robots in enumerate(shard_sizes(plan.robots)):
+            rng = np.random.default_rng([TRAINING_SEEDS, plan.seed, self.iteration + (place << 32)])
+            window = Window(engine, task, robots, HORIZON, delay_ms / 1e3)
+            episodes = Episodes(window, world, rng, curriculum)
+            student = (
+                OnnxActor(window, start, settings.anchor_weight) if start else Student(window, rng)
+            )
+            self.shards.append(Shard(window, episodes, student, Critic(window, rng), *limits))
+        self._team = Team(self.shards)
+        self._samples = HORIZON * sum(shard.window.count for shard in self.shards)
+        self.curriculum = type(episodes.curriculum)(task, world, 0, rng)
+        """It judges the episodes of all shards, whose own curricula follow it."""
+        self.curriculum.stage = settings.first_stage
+        self._successes: deque[bool] = deque(maxlen=_EPISODES_SHOWN)
+        self._errors: deque[float] = deque(maxlen=_EPISODES_SHOWN)
         self._optimizers = {
-            name: Optimizer(network, self._settings.principal_axes)
-            for name, network in self.student.networks.items()
+            name: Optimizer(network, settings.principal_axes or name == "critic")
+            for name, network in self._team.networks.items()
         }
-        self._optimizers["critic"] = Optimizer(self._critic.network)
         self._arrays = {
             f"{name}_{key}": array
             for name, optimizer in self._optimizers.items()
@@ -135,69 +147,52 @@ class ShacTrainer:
         return {"arrays": self._arrays, "iteration": self.iteration, "curriculum": curriculum}
 
     def export(self, folder: Path, teacher: bool = False) -> None:
-        self.student.export(folder, teacher)
+        self.shards[0].student.export(folder, teacher)
 
     def phase(self) -> tuple[str, float]:
         return self.plan.phase(self.iteration)
 
+    def spread(self, threads: int) -> AbstractContextManager[None]:
+        """Within this, `iterate` uses so many cores; 0 is all."""
+        return self._team.spread(threads or available_cores())
+
     def iterate(self) -> dict[str, float]:
         """One window and one update. Returns figures for the log."""
-        window = self.window
-        episodes = self.episodes
-        phase, progress = self.phase()
-        self.curriculum.hardening = phase == "harden"
-        left = (1.0 - progress) * (0.3 if phase == "harden" else 1.0)
+        left = self._share_left()
+        self._begin_window()
+        findings = self._team.learn()
         self.iteration += 1
-        first, last = _EXPLORATION
-        samples = HORIZON * window.count
-        with np.errstate(all="ignore"):  # a robot that has blown up counts as fallen
-            episodes.begin_window((last + (first - last) * left) * self._exploration_scale)
-            alive = self._forward()
-            value_loss = self._critic.learn(alive)
-            self._backward(alive)
+        for _, outcomes in findings:
+            self.curriculum.record(outcomes.edges, outcomes.success)
+            self._successes.extend(outcomes.success.tolist())
+            self._errors.extend(outcomes.errors[np.isfinite(outcomes.errors)].tolist())
+        self._begin_window()  # which needs no weights, and so overlaps their update
+        with np.errstate(all="ignore"):
             norms = [
-                optimizer.step(self._rate(name, left), samples)
+                optimizer.step(self._rate(name, left), self._samples)
                 for name, optimizer in self._optimizers.items()
             ]
-            costs = np.where(alive[1:, None], window.arrays["costs"][:-1], 0.0).sum((0, 2))
-            episodes.end_window(alive[-1] == 0)
         return {
-            **{
-                f"Cost/{name}": float(cost) / samples
-                for name, cost in zip(window.cost_names, costs, strict=True)
-            },
+            **{key: fmean(each.figures[key] for each in findings) for key in findings[0].figures},
             **{f"Widened/{key}": value for key, value in self.curriculum.widened().items()},
-            **self.student.figures(samples),
-            "Loss/value": value_loss,
             "Policy/gradient_norm": norms[0],
             "Episode/stage": self.curriculum.stage + 1,
-            "Episode/success": sum(episodes.successes) / max(len(episodes.successes), 1),
-            "Episode/tracking_error": sum(episodes.errors) / max(len(episodes.errors), 1),
+            "Episode/success": fmean(self._successes or [0]),
+            "Episode/tracking_error": fmean(self._errors or [0]),
         }
+
+    def _share_left(self) -> float:
+        """Of the first learning rates and exploration."""
+        phase, progress = self.phase()
+        return (1.0 - progress) * (0.3 if phase == "harden" else 1.0)
+
+    def _begin_window(self) -> None:
+        first, last = _EXPLORATION
+        exploration = (last + (first - last) * self._share_left()) * self._exploration_scale
+        self._team.begin(Orders(exploration, self.phase()[0] == "harden", self.curriculum.state()))
 
     def _rate(self, network: str, left: float) -> float:
         critic = network == "critic"
         begun = self.iteration - (0 if critic else self._settings.critic_alone)
         share = (_LAST_RATE + (1 - _LAST_RATE) * left) * min(max(begun, 0) / _WARM_UP, 1.0)
         return share * (_CRITIC_RATE if critic else self._settings.rates[network])
-
-    def _forward(self) -> Array:
-        """Returns which robots have not fallen, before each step and after the last."""
-        for step in range(HORIZON):
-            self.student.forward(step)
-            self.window.forward(step)
-        arrays = self.window.arrays
-        upright = (arrays["margin"][:-1, 0] > 0) & np.isfinite(arrays["cost"][:-1, 0])
-        return np.vstack([np.ones(self.window.count), upright]).cumprod(0, dtype=np.float32)
-
-    def _backward(self, alive: Array) -> None:
-        window = self.window
-        window.clear_gradients()
-        self._critic.seed(alive)
-        for step in reversed(range(HORIZON)):
-            window.backward(step)
-            # Now and then an impact makes one robot's gradient huge. It must not drown the rest.
-            clip_grad_norm([window.rollout.d_states[step]], self._settings.longest_state_gradient)
-            d_mean = window.halves("d_mean", step)
-            clip_grad_norm(d_mean, self._settings.longest_action_gradient)
-            self.student.backward(step, d_mean, alive[step])
