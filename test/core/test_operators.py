@@ -16,7 +16,7 @@ A, B, X, Y, DEAD_MAN = 0, 1, 2, 3, 9
 
 @pytest.fixture
 def operators():
-    return Operators(Safety(), Commands(vx=(-0.5, 1.5)))
+    return Operators(Safety(stick_speed_mps=2), Commands(vx=(-0.5, 1.5)))
 
 
 def press(operators, now, *held, axes=(0.0, 0.0, 0.0)):
@@ -44,6 +44,13 @@ def test_sticks_count_only_under_the_dead_man_button(operators):
         press(operators, 0.0, *held, axes=(0.0, 1.0, 0.0))
         speeds.append(operators.arbiter.command(0.0)[0])
     assert speeds == [0.0, 1.5, 0.0]
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_full_stick_asks_for_a_walking_pace_however_fast_the_policy_is(side):
+    operators = Operators(Safety(), Commands(vx=(-3, 3), vy=(-2, 2), wz=(-2, 2)))
+    press(operators, 0.0, Safety().gamepad.enable, axes=(side, side, side))
+    assert operators.arbiter.newest()[1].tolist() == [1.2 * side, 1.2 * side, 2 * side]
 
 
 def test_buttons_ask_once_a_stop_wins_and_only_stopping_needs_no_dead_man(operators):

@@ -58,6 +58,7 @@ PLAUSIBLE = {
     "battery_empty_v": (0.0, 120.0),
     "operator_timeout_s": (0.2, 60.0),
     "button_timeout_s": (0.02, 2.0),
+    "stick_speed_mps": (0.1, 10.0),
     "unmeasured_delay_ms": (1.0, 100.0),
     "least_scale": (0.2, 1.0),
     "most_gain_scale": (1.0, 5.0),
@@ -203,6 +204,8 @@ class Safety(Section):
     """Whether the wired stop button must be there. One that has been heard always must."""
     button_timeout_s: Positive = 0.25
     gamepad: GamepadLayout = GamepadLayout()
+    stick_speed_mps: Positive = 1.2
+    """The most that the gamepad and the dashboard ask for, however fast the policy can go."""
 
     least_scale: Share | None = None
     """The least `kp_scale`, `kd_scale` or `action_scale` that an operator may set.

@@ -20,6 +20,13 @@ _ARMED = "stand", "walk", "get_up", NEXT_POLICY, PREVIOUS_POLICY
 _CONTROLLER_AXES, _CONTROLLER_BUTTONS = 6, 15
 
 
+def stick_reach(safety: Safety, ranges: Commands) -> list[tuple[float, float]]:
+    """The lowest and the highest vx, vy and wz that a stick asks for."""
+    limit = safety.stick_speed_mps
+    speeds = np.clip([ranges.vx, ranges.vy], -limit, limit)
+    return [*map(tuple, speeds.tolist()), ranges.wz]
+
+
 class Operators:
     """The operators' commands and the gamepad's requests."""
 
@@ -34,7 +41,7 @@ class Operators:
 
     def set_ranges(self, ranges: Commands) -> None:
         """What a stick's full travel stands for."""
-        self._reach = np.abs([ranges.vx, ranges.vy, ranges.wz])
+        self._reach = np.abs(stick_reach(self._safety, ranges))
 
     def gamepad(self, now: float, axes: Sequence[float], buttons: Sequence[int]) -> str | None:
         """Takes a Joy message. Returns the service that a newly pressed button asks for."""

@@ -14,6 +14,7 @@ import numpy as np
 from ferris_bridge.core import Array, Robot, Sensors, rotations
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP, SWITCH
 from ferris_bridge.core.control.controllers import with_delay_limits
+from ferris_bridge.core.control.operators import stick_reach
 from ferris_bridge.core.control.requests import (
     HARDWARE_HOISTED,
     HOISTED,
@@ -89,7 +90,7 @@ class Dashboard:
         self.diagnostics, self.disturbances = DiagnosticsModel(), Disturbances(model)
         self._policies: dict[str, dict[str, Any]] = {
             name: {
-                "reach": [each.commands.vx, each.commands.vy, each.commands.wz],
+                "reach": stick_reach(robot.safety, each.commands),
                 "tolerated_delay_ms": each.tolerated_delay_ms,
             }
             for name, each in with_delay_limits(contracts, robot).items()

@@ -43,7 +43,7 @@ class ClientSessions:
 
     A message ages from the answer that it follows, so one that was held up moves nothing.
 
-    `reach` has the policy's lowest and highest vx, vy and wz.
+    `reach` has the lowest and highest vx, vy and wz that a tab may ask for.
     """
 
     def __init__(
