@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ferris_bridge.core import Array, InputError, load_robot, load_world, suggest
 from ferris_bridge.core.config.policies import DEFAULT, SWITCH, check_policy_name
 from ferris_bridge.core.world import parse_world
-from ferris_bridge.forecast.safeguards import missing_safeguards, open_safeguards
+from ferris_bridge.forecast.safeguards import open_safeguards
 from ferris_bridge.importers import open_policies
 from ferris_bridge.sim.hoist import Rope
 from ferris_bridge.sim.live_event import LONGEST_DELAY_MS, event_from
@@ -89,7 +89,7 @@ class Simulation:
             model, parsed, count, seed, threads=threads, longest_delay_ms=LONGEST_DELAY_MS
         )
         safeguards = open_safeguards(model, delay_compensation)
-        for note in missing_safeguards(model):
+        for note in safeguards.notes:
             logging.getLogger(__name__).warning(f"note: {note}")
         self._loop = ClosedLoop(
             self._simulator, sources.pop(DEFAULT), others=sources, safeguards=safeguards

@@ -8,9 +8,9 @@ from ferris_bridge.core import Array, Mask, Values, World
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import DELAY_KEYS
 from ferris_bridge.core.policy.io import takes_commands
-from ferris_bridge.forecast.safeguards import forecaster_for
+from ferris_bridge.forecast.safeguards import safeguards_with
 from ferris_bridge.sim.episodes import run_episodes
-from ferris_bridge.sim.loop import ClosedLoop, Safeguards
+from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
@@ -101,7 +101,7 @@ def walk(
         update=dict.fromkeys(DELAY_KEYS, 1e4) | {"delay_compensation": True}
     )
     # No backup: it would hide how the policy itself ends.
-    safeguards = Safeguards(forecaster=forecaster_for(model, None, delay_compensation))
+    safeguards = safeguards_with(model, None, delay_compensation, foresee_falls=False)
     loop = ClosedLoop(simulator, replace(source, contract=unclaimed), safeguards=safeguards)
     loop.start_walking()
     everyone, physics = np.arange(count), simulator.physics

@@ -97,7 +97,7 @@ def evaluate(
     """
     from ferris_bridge.core import load_robot, load_world
     from ferris_bridge.core.policy import Policy
-    from ferris_bridge.forecast.safeguards import missing_safeguards, open_safeguards
+    from ferris_bridge.forecast.safeguards import open_safeguards
     from ferris_bridge.importers import open_policy, policy_paths
     from ferris_bridge.runtime.cluster import connected
     from ferris_bridge.sim import evaluate as scoring
@@ -151,7 +151,7 @@ def evaluate(
         for name, source in sources.items()
     ]
     safeguards = open_safeguards(model, delay_compensation, foresee_falls=engine == Engine.mujoco)
-    for note in missing_safeguards(model):
+    for note in safeguards.notes:
         logging.getLogger(__name__).warning(f"note: {note}")
     channels = _parse_inputs(inputs or [])
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):

@@ -1,6 +1,7 @@
 """Leg kinematics: from joint angles to the feet, in the base's frame."""
 
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ferris_bridge.core.arrays import Array, Indices
 
 _LEVEL_M = 0.003  # balls of a sole whose heights differ by less share the load
 _LEVER_M = 0.1
+_IDENTITY = np.eye(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,23 +49,21 @@ class Legs:
         Those two Jacobians are (robots, legs, depth, 3). Given `up` (robots, 1, 3), a flat foot is
         its lowest ball: the heel, toe or edge that it would be rolling on.
         """
-        quaternions, shifts = self._moved(position)
-        feet = shifts[:, :, -1] + rotations.rotate(quaternions[:, :, -1], self.feet)
+        moved = self._moved(position)
+        last = moved[:, :, -1]
+        feet = _placed(last, self.feet[:, None])[:, :, 0]
         if self.soles is not None and up is not None:
-            balls = rotations.rotate(quaternions[:, :, -1:], self.soles)
+            balls = self.soles @ last[..., :3, :3].swapaxes(-1, -2)
             heights = (balls * up[:, None]).sum(-1, keepdims=True)
             shares = np.exp((heights.min(2, keepdims=True) - heights) / _LEVEL_M)
             feet = feet + (balls * shares).sum(2) / shares.sum(2)
-        fixed = np.stack([self.hinge_axes, self.slide_axes, self.anchors])[:, None]
-        axes, slides, anchors = rotations.rotate(quaternions, fixed)
-        return feet, rotations.cross(axes, feet[:, :, None] - anchors - shifts) + slides, axes
+        axes, slides, anchors = (moved[..., :3, :] @ self._fixed).transpose(4, 0, 1, 2, 3)
+        return feet, rotations.cross(axes, feet[:, :, None] - anchors) + slides, axes
 
     def balls(self, position: Array) -> Array:
         """(robots, legs, balls, 3): the centres of those that flat feet stand on."""
         assert self.soles is not None
-        quaternions, shifts = self._moved(position)
-        turned = rotations.rotate(quaternions[:, :, -1:], self.feet[:, None] + self.soles)
-        return shifts[:, :, -1:] + turned
+        return _placed(self._moved(position)[:, :, -1], self.feet[:, None] + self.soles)
 
     def loads_are_told(self) -> bool:
         """Whether each flat foot's leg has a joint for every force and moment that it can bear."""
@@ -95,22 +95,39 @@ class Legs:
         assert chain
         assert self.second_imu_axes is not None
         places, *jacobians = chain.solve(position)
-        turned = rotations.multiply(chain._moved(position)[0][:, 0, -1], self.second_imu_axes)
+        turns = rotations.from_rotation_vector(position[:, chain.joints, None] * chain.hinge_axes)
+        turned = reduce(rotations.multiply, [*turns[:, 0].swapaxes(0, 1), self.second_imu_axes])
         rates = velocity[:, chain.joints, None]
         return turned, places[:, 0], *((each * rates).sum(2)[:, 0] for each in jacobians)
 
-    def _moved(self, position: Array) -> tuple[Array, Array]:
-        """For each joint, the rotation and the shift of all that lies beyond it."""
-        angle = position[:, self.joints, None]
-        quaternions = rotations.from_rotation_vector(angle * self.hinge_axes)
-        shifts = (
-            self.anchors - rotations.rotate(quaternions, self.anchors) + angle * self.slide_axes
-        )
-        # Each joint's motion is composed with those of the joints before it.
+    @cached_property
+    def _fixed(self) -> Array:
+        """Each joint's hinge axis, slide axis and anchor, as homogeneous columns."""
+        columns = np.zeros((*self.joints.shape, 4, 3))
+        columns[..., :3, :] = np.stack([self.hinge_axes, self.slide_axes, self.anchors], -1)
+        columns[..., 3, 2] = 1.0
+        return columns
+
+    @cached_property
+    def _exponential(self) -> tuple[Array, Array, Array]:
+        """What multiplies an angle's sine, its versine and itself in a joint's transform."""
+        turning, sliding = np.zeros((2, *self.joints.shape, 4, 4))
+        turning[..., :3, :3] = np.cross(np.eye(3), self.hinge_axes[..., None, :])
+        turning[..., :3, 3] = np.cross(self.anchors, self.hinge_axes)
+        sliding[..., :3, 3] = self.slide_axes
+        return turning, turning @ turning, sliding
+
+    def _moved(self, position: Array) -> Array:
+        """(robots, legs, depth, 4, 4): for each joint, the transform of all that lies beyond it."""
+        angle = position[:, self.joints, None, None]
+        by_sine, by_versine, by_angle = self._exponential
+        moved = _IDENTITY + np.sin(angle) * by_sine + (1.0 - np.cos(angle)) * by_versine
+        moved += angle * by_angle
         for link in range(1, self.joints.shape[1]):
-            before = quaternions[:, :, link - 1]
-            shifts[:, :, link] = shifts[:, :, link - 1] + rotations.rotate(
-                before, shifts[:, :, link]
-            )
-            quaternions[:, :, link] = rotations.multiply(before, quaternions[:, :, link])
-        return quaternions, shifts
+            moved[:, :, link] = moved[:, :, link - 1] @ moved[:, :, link]
+        return moved
+
+
+def _placed(transform: Array, points: Array) -> Array:
+    """(robots, legs, points, 3), from a transform for each leg of each robot."""
+    return points @ transform[..., :3, :3].swapaxes(-1, -2) + transform[..., None, :3, 3]

@@ -25,14 +25,19 @@ class SampleCheck:
     """Finds the joints' readings that cannot be true, fast enough for each tick of the PD law."""
 
     def __init__(self, robot: Robot) -> None:
-        limits, safety = robot.limits, robot.safety
+        limits = robot.limits
+        safety = robot.safety
         self._robot = robot
         self._middle = (limits.lower + limits.upper) / 2
         self._reach = (limits.upper - limits.lower) / 2 + safety.overtravel_rad
         self._fastest = _IMPOSSIBLE_FACTOR * safety.overspeed_factor * limits.speed
 
     def good(self, position: Array, velocity: Array) -> Mask:
-        return (np.abs(position - self._middle) < self._reach) & (np.abs(velocity) < self._fastest)
+        return self.in_reach(position) & (np.abs(velocity) < self._fastest)
+
+    def in_reach(self, position: Array) -> Mask:
+        """The angles that lie within `overtravel_rad` of their joint's range."""
+        return np.abs(position - self._middle) < self._reach
 
     def fault(self, position: Array, velocity: Array) -> Fault:
         """Of one robot's sample that is not `good`."""

@@ -65,6 +65,15 @@ def _hoist_section(value: object) -> object:
     return {} if value is True else None if value is False else value
 
 
+def _folder_or_false(value: object) -> object:
+    if not (isinstance(value, str) or value is False or value is None):
+        raise InputError(
+            f"expected a policy's folder or false, found {value!r:.40}; "
+            "without this key the robot's own policy is the backup"
+        )
+    return value
+
+
 class _RobotFile(Section):
     format: int = FORMAT
     extends: None = None
@@ -73,7 +82,7 @@ class _RobotFile(Section):
     model: str
     urdf: str | None = None
     policy: str | None = None
-    backup: str | Literal[False] | None = None
+    backup: Annotated[str | Literal[False] | None, BeforeValidator(_folder_or_false)] = None
     """The robot's own `policy`, unless given."""
     identified_world: str | None = None
     policies: PoliciesSection | None = None

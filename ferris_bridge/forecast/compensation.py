@@ -39,6 +39,9 @@ class Unbiased:
         assert before.linear_velocity is not None
         assert after.linear_velocity is not None
         reading = after.as_rows() - before.as_rows()
+        if not among.any():
+            self._mean = 0.0
+            return Change(np.zeros_like(reading), np.zeros((len(among), 3)))
         turn = Sensors.from_rows(reading).orientation
         turn[:] = rotations.multiply(rotations.inverse(before.orientation), after.orientation)
         rows = np.nan_to_num(np.hstack([after.linear_velocity - before.linear_velocity, reading]))

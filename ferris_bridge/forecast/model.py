@@ -143,7 +143,11 @@ class Rollout:
 
 def law(targets: Array, gains: Gains) -> Array:
     """A row of `Rollout.run`'s `laws` for each robot."""
-    return np.concatenate(np.broadcast_arrays(targets, gains.kp, gains.kd), -1)
+    rows = np.empty((len(targets), 3, targets.shape[-1]))
+    rows[:, 0] = targets
+    rows[:, 1] = gains.kp
+    rows[:, 2] = gains.kd
+    return rows.reshape(len(targets), -1)
 
 
 def standing_depth_m(engine: FootholdEngine, world: Values) -> float:

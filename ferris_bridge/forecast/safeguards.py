@@ -1,8 +1,5 @@
 """A robot's backup and forecast, from its robot file."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from ferris_bridge.core import InputError, Values, load_world, schema
@@ -20,28 +17,26 @@ def open_safeguards(
     model: RobotModel, delay_compensation: bool = True, foresee_falls: bool = True
 ) -> Safeguards:
     """For the closed loop without ROS. Unless it is to `foresee_falls`, thresholds catch."""
-    backup = open_backup(model.robot)
-    rescuer = backup if foresee_falls else None
-    return Safeguards(backup, forecaster_for(model, rescuer, delay_compensation))
+    return safeguards_with(model, open_backup(model.robot), delay_compensation, foresee_falls)
 
 
-def missing_safeguards(model: RobotModel) -> list[str]:
-    """What to tell the user of a robot that has no backup, or no forecast."""
-    notes = [] if open_backup(model.robot) else [no_backup_note(model.robot)]
+def safeguards_with(
+    model: RobotModel, backup: PolicySource | None, delay_compensation: bool, foresee_falls: bool
+) -> Safeguards:
+    """They have no forecaster if the model allows none, or if it would have nothing to say."""
+    notes = () if backup else (no_backup_note(model.robot),)
     if reason := why_no_forecast(model):
-        notes.append(f"there is no forecast, and so no delay compensation: {reason}")
-    return notes
+        note = f"there is no forecast, and so no delay compensation: {reason}"
+        return Safeguards(backup, notes=(*notes, note))
+    world = known_world(model)
+    rescuer = backup if foresee_falls else None
 
+    def forecaster(count: int) -> Forecaster:
+        from ferris_bridge.forecast.forecaster import EngineForecaster  # LLVM is slow to import
 
-def forecaster_for(
-    model: RobotModel, backup: PolicySource | None, delay_compensation: bool
-) -> Callable[[int], Forecaster] | None:
-    """It is called with the number of robots. None if it would have nothing to say, or cannot."""
-    from ferris_bridge.forecast.forecaster import EngineForecaster  # LLVM is slow to import
+        return EngineForecaster(model, world, rescuer, delay_compensation, count)
 
-    if why_no_forecast(model) or not (backup or delay_compensation):
-        return None
-    return partial(EngineForecaster, model, known_world(model), backup, delay_compensation)
+    return Safeguards(backup, forecaster if rescuer or delay_compensation else None, notes)
 
 
 def why_no_forecast(model: RobotModel) -> str | None:

@@ -137,17 +137,12 @@ def _forecast_node(
     robot: Robot, given: Mapping[str, Any]
 ) -> tuple[list[NodeSpec], tuple[str, ...]]:
     """The node, if it has anything to do, and what the user should know about doing without."""
-    from ferris_bridge.forecast.safeguards import known_world, missing_safeguards, why_no_forecast
-    from ferris_bridge.importers.backup import open_backup
+    from ferris_bridge.forecast.safeguards import open_safeguards
     from ferris_bridge.sim.model import RobotModel
 
-    model = RobotModel(robot)
-    notes = tuple(missing_safeguards(model))
-    if why_no_forecast(model):
-        return [], notes
-    known_world(model)
-    needed = open_backup(robot) or given.get("delay_compensation", True)
-    return [NodeSpec("forecast", {"robot": str(robot.path)})] * bool(needed), notes
+    safeguards = open_safeguards(RobotModel(robot), given.get("delay_compensation", True))
+    nodes = [NodeSpec("forecast", {"robot": str(robot.path)})] if safeguards.forecaster else []
+    return nodes, safeguards.notes
 
 
 def _scene_of(options: Options, robot: Robot) -> Path | None:

@@ -8,7 +8,7 @@ from geometry_msgs.msg import TwistStamped
 
 from ferris_bridge.core import Robot, Sensors
 from ferris_bridge.core.control.operators import Operators
-from ferris_bridge.core.control.shield_loop import SensorSample
+from ferris_bridge.core.control.shield_loop import SensorSample, is_superseded
 from ferris_bridge.core.forecast import LatestForecast
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.clock import Clock
@@ -74,7 +74,9 @@ class SensorSubscriber:
             for data in iter(inbox.take, None)
         ]
         # The newest stamp first, which puts a recording that is being played back last.
-        for _, arrival_ns, departure_ns, data in sorted(taken, reverse=True):
+        for stamp_ns, arrival_ns, departure_ns, data in sorted(taken, reverse=True):
+            if is_superseded(stamp_ns * 1e-9, self.stamp_ns * 1e-9, now - self.joints_at):
+                break
             try:
                 self._read_joints(data)
                 self.joints_at, self._joints_problem = self._clock.arrived_at(arrival_ns, now), None

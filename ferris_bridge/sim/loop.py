@@ -42,6 +42,8 @@ class Safeguards:
     backup: PolicySource | None = None
     forecaster: Callable[[int], Forecaster] | None = None
     """Makes one for so many robots."""
+    notes: tuple[str, ...] = ()
+    """What to tell the user of a robot that has no backup, or no forecast."""
 
 
 NO_SAFEGUARDS = Safeguards()

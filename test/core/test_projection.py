@@ -154,6 +154,16 @@ def test_torque_is_within_its_limit_when_the_delayed_target_arrives():
     assert thigh_torque(1.0, -10.0, delay_s=0.02) - 30 * drift == pytest.approx(23.7)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_stiff_joints_old_velocity_neither_moves_its_target_nor_takes_all_of_its_braking(sign):
+    pose = ROBOT.stand_pose[None]
+    situation = calm(gains=Gains(1500 * pose**0, 0 * pose), delay_s=np.array([0.05]))
+    situation["velocity"] = sign * pose**0
+    assert (project(pose, situation) == pose).all()
+    braking = torque(project(pose - sign, situation), situation)[0]
+    assert braking == pytest.approx(-sign * 0.6 * LIMITS.torque)
+
+
 def test_the_default_power_is_a_fifth_of_the_motors_at_no_less_than_a_quarter_of_their_speed():
     assert Projection(ROBOT, 0.02).power_w == pytest.approx(768, abs=0.5)
     no_corner = replace(ROBOT, limits=replace(LIMITS, full_torque_speed=np.zeros(12)))

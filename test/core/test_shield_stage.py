@@ -14,7 +14,7 @@ from ferris_bridge.core.control.handshake import (
 )
 from ferris_bridge.core.control.requests import Request
 from ferris_bridge.core.control.selection import Selection
-from ferris_bridge.core.control.shield_loop import SensorSample, ShieldLoop
+from ferris_bridge.core.control.shield_loop import SensorSample, ShieldLoop, is_superseded
 from ferris_bridge.core.control.shield_stage import ShieldStage
 from ferris_bridge.core.control.tuning_server import TuningRequest
 from ferris_bridge.core.faults import Code, Fault
@@ -555,3 +555,11 @@ def test_get_up_waits_for_the_stages_and_does_not_undo_a_later_stop(several):
     assert rig.step(2).ask("get_up", ago_s=2 * STEP_S) == [OVERTAKEN]
     rig.stage.shutting_down = True
     assert rig.ask("get_up") == ["shutting down"]
+
+
+@pytest.mark.parametrize(
+    ("stamp_s", "held_age_s", "ignored"),
+    [(4.9, 0.069, True), (4.9, 0.07, False), (5.0, 0.0, False), (5.1, 0.0, False)],
+)
+def test_an_older_joint_state_counts_only_once_the_newest_has_aged(stamp_s, held_age_s, ignored):
+    assert is_superseded(stamp_s, 5.0, held_age_s) == ignored

@@ -11,7 +11,7 @@ from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy.contract import DELAY_KEYS
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.forecast.forecaster import EngineForecaster
-from ferris_bridge.forecast.safeguards import known_world, missing_safeguards, open_safeguards
+from ferris_bridge.forecast.safeguards import known_world, open_safeguards
 from ferris_bridge.importers import open_policy
 from ferris_bridge.importers.backup import open_backup
 from ferris_bridge.sim.evaluate import walk
@@ -86,9 +86,11 @@ def test_the_robot_file_names_the_backup_and_the_identified_world(tmp_path, ferr
     assert known_world(RobotModel(robot))["payload_kg"] == pytest.approx(2.0, abs=0.05)
     assert open_backup(robot) is None
     assert open_backup(ferris).network == open_policy("backup", ferris).network
-    assert "has no backup policy" in missing_safeguards(RobotModel(robot))[0]
+    assert "has no backup policy" in open_safeguards(RobotModel(robot)).notes[0]
     with pytest.raises(InputError, match="it is false"):
         open_policy("backup", robot)
+    with pytest.raises(InputError, match="backup: expected a policy's folder or false"):
+        load_robot(robot_file(tmp_path, backup=True))
     for kind, words in ("stairs", "needs a camera"), ("get_up", "reads no velocity command"):
         unfit = load_robot(robot_file(tmp_path, backup=f"{ferris.policy_path}_{kind}"))
         with pytest.raises(InputError, match=words):

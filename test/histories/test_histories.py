@@ -25,6 +25,10 @@ def test_a_biped_is_dropped_only_by_a_stop_a_lost_policy_or_the_word_that_it_han
     run_histories(humanoid_cast, backend, range(first, 60, len(HUMANOID_BACKENDS)))
 
 
+def test_a_played_joint_state_does_not_displace_one_that_jitters(cast):
+    run_histories(cast, "go2", [601])
+
+
 def run_histories(cast, backend, seeds):
     walked = 0
     for seed in seeds:

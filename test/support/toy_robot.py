@@ -87,3 +87,32 @@ class Toy:
                 )
             rows.append([allowed.targets[0], allowed.kp[0], allowed.kd[0]])
         return np.array(rows)
+
+
+CORNERS = np.array([[0.2, 0.15, -0.3], [0.2, -0.15, -0.3], [-0.2, 0.15, -0.3], [-0.2, -0.15, -0.3]])
+
+
+class FourFeet:
+    """Four feet whose heights and loads a test sets."""
+
+    joints, weight_n = np.arange(12).reshape(4, 3), 100.0
+
+    upside_down = False
+
+    def __init__(self):
+        self.heights_m, self.load = np.zeros(4), np.full(4, 0.25)
+
+    def solve(self, position, up):
+        self.up = up
+        return np.tile(CORNERS + np.outer(self.heights_m, [0, 0, 1]), (len(position), 1, 1)), 0, 0
+
+    def forces(self, effort, *jacobians):
+        assert (self.up[..., 2] > 0).all() or self.upside_down
+        return -self.up * np.reshape(self.load, (-1, 4, 1)) * self.weight_n
+
+
+def walker(robot, heights_m=0.0, **options):
+    legs = FourFeet()
+    toy = Toy(robot, legs=legs, **options)
+    legs.heights_m, toy.legs = legs.heights_m + heights_m, legs
+    return toy

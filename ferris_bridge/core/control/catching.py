@@ -7,6 +7,7 @@ import numpy as np
 from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.control.backup import Backup
 from ferris_bridge.core.control.controllers import Controller
+from ferris_bridge.core.control.modes import ModeMachine
 from ferris_bridge.core.forecast import Forecast
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.robot import Robot
@@ -29,6 +30,7 @@ class Catcher:
     ) -> None:
         """`stride` is how far a target may move in one step."""
         self.backup = Backup(source, robot, count)
+        self._stop_s = robot.safety.stop_s
         self.habit = HabitCheck(len(robot.joints), count)
         self._balance = BalanceCheck(count)
         self._factors = np.array([controller.catch_factors for controller in controllers])
@@ -55,8 +57,24 @@ class Catcher:
         lean_rad = self._balance.lean_rad
         return trips + self.habit.update(dt, targets, new, command, lean_rad, for_leaps, among)
 
-    def checked_targets(self, dt: float, in_charge: Mask, reach: Array) -> tuple[Array, list[Trip]]:
-        """The backup's newest usable ones, and its own trips, as any policy has them."""
-        age_s = np.zeros(len(in_charge))
+    def drive(
+        self,
+        now: float,
+        dt: float,
+        sensors: Sensors,
+        forecast: Forecast | None,
+        command: Array,
+        caught: Mask,
+        modes: ModeMachine,
+        reach: Array,
+    ) -> tuple[Array, list[Trip]]:
+        """Steps the backup. Returns its newest usable targets, and the trips that any policy has.
+
+        A halt does not end while the backup still steps.
+        """
+        stepping = self.backup.act(now, sensors, command, caught, forecast)
+        modes.prolong(stepping & modes.is_halting(), now + self._stop_s)
+        age_s = np.zeros(len(caught))
+        in_charge = caught & modes.uses_policy()
         trips = self._of_backup.update(self.backup.targets, age_s, dt, in_charge, reach)
         return self._of_backup.targets, trips

@@ -1,14 +1,16 @@
 """What the shield knows of each policy that may be given the legs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP
 from ferris_bridge.core.forecast import LONGEST_DELAY_S
 from ferris_bridge.core.policy.contract import Contract
 from ferris_bridge.core.policy.io import PolicyIO
-from ferris_bridge.core.robot import Gains, Robot
+from ferris_bridge.core.robot import Gains, Robot, joints_matching
 from ferris_bridge.core.signals import SHIELD_PERIOD_S
 
 _BOLD_FACTOR = 1.5
@@ -53,6 +55,21 @@ class Controller:
         return Controller(
             name, limits, io.gains, io.period_s, delay_ms, *more, bool(contract.channels)
         )
+
+
+class Envelopes:
+    """The limits that differ between policies. Arrays have a row for each of the `controllers`."""
+
+    def __init__(self, robot: Robot, controllers: Sequence[Controller]) -> None:
+        limits = [controller.robot.safety for controller in controllers]
+        self.collapse_share = np.array([each.collapse_share for each in limits])
+        self.reach_rad = np.array(
+            [joints_matching(e.leaning_joints, robot.joints) * e.runaway_rad for e in limits]
+        )
+        """How far a target may lie beyond the range of a joint that may lean on its stop."""
+        self.sees = np.array([controller.sees for controller in controllers])
+        asked_rad = [controller.overshoot_rad for controller in controllers]
+        self.overshoot_rad = np.minimum(asked_rad, robot.safety.overshoot_rad)
 
 
 def with_delay_limits(contracts: Mapping[str, Contract], robot: Robot) -> dict[str, Contract]:

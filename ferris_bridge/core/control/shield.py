@@ -9,19 +9,20 @@ import numpy as np
 from ferris_bridge.core.arrays import Array, Indices, Mask
 from ferris_bridge.core.config.policies import BACKUP, DEFAULT, GET_UP
 from ferris_bridge.core.control.catching import Catcher
-from ferris_bridge.core.control.controllers import Controller
+from ferris_bridge.core.control.controllers import Controller, Envelopes
 from ferris_bridge.core.control.fallback import Fallback
 from ferris_bridge.core.control.gain_limits import GainLimits
 from ferris_bridge.core.control.halting import Halt
 from ferris_bridge.core.control.handshake import ROUND_TRIP_TIMEOUTS
 from ferris_bridge.core.control.modes import REQUESTS, Mode, ModeMachine, Phase
 from ferris_bridge.core.control.recovery import Recovery
+from ferris_bridge.core.control.stilling import Stilling
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.forecast import Forecast, LatestForecast
 from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.contract import Contract
-from ferris_bridge.core.robot import Gains, Robot, joints_matching
+from ferris_bridge.core.robot import Gains, Robot
 from ferris_bridge.core.shield.checks.delay import DelayCheck
 from ferris_bridge.core.shield.checks.following import FollowingCheck
 from ferris_bridge.core.shield.checks.heat import HeatCheck
@@ -45,7 +46,7 @@ _S = TypeVar("_S", bound="Shield")
 _ESTOP = Fault(Code.ESTOP)
 _GETTING_UP = Mode.GET_UP.value
 _WALK = Mode.WALK.value
-_RISING = Phase.GET_UP.value
+_GET_UP_PHASE = Phase.GET_UP.value
 _SLOW_HOLD_S = 2.0  # so that a reading at its threshold does not make the robot surge
 
 
@@ -109,16 +110,9 @@ class Shield:
         self.sensors = SensorWatch(robot, count)
         self.halt = Halt(robot.safety, count)
         self._support = SupportCheck(robot, legs, count)
-        self._stilled: Mask = np.zeros(count, bool)
+        self._stilling = Stilling(count)
         self._following = FollowingCheck(robot, count, legs)
-        self._collapse_shares = np.array([c.robot.safety.collapse_share for c in self.controllers])
-        envelopes = [controller.robot.safety for controller in self.controllers]
-        self._reaches = np.array(
-            [joints_matching(e.leaning_joints, robot.joints) * e.runaway_rad for e in envelopes]
-        )
-        self._sees = np.array([controller.sees for controller in self.controllers])
-        asked = [controller.overshoot_rad for controller in self.controllers]
-        self._overshoots = np.minimum(asked, robot.safety.overshoot_rad)
+        self._envelopes = Envelopes(robot, self.controllers)
         self._policy = PolicyCheck(robot, stride, count)
         self._checks: list[Check] = [
             self._following,
@@ -127,7 +121,8 @@ class Shield:
             self.heat,
             self.delay,
         ]
-        self._faulted, self._walk_asked = np.zeros((2, count), bool)
+        self._faulted: Mask = np.zeros(count, bool)
+        self._walk_asked: Mask = np.zeros(count, bool)
         self._slow_until = np.full(count, -np.inf)
         self._targets = np.tile(robot.stand_pose, (count, 1))
         self._stepped_at = -np.inf
@@ -321,8 +316,8 @@ class Shield:
         self.forecast = self.forecasts.at(now)
         sensors = self._sense(now, elapsed_s, dt, sensors, ages)
         driven = self.policy_runs()
-        reach = self._reaches[self.policy] * modes.uses_policy()[:, None]
-        overshoot = (self._overshoots[self.policy] * driven)[:, None]
+        reach = self._envelopes.reach_rad[self.policy] * modes.uses_policy()[:, None]
+        overshoot = (self._envelopes.overshoot_rad[self.policy] * driven)[:, None]
         of_policy = self._policy.update(policy_targets, ages.policy, dt, driven, reach, overshoot)
         self.fallback.step(dt, driven)
         for trip in (*self._trips(), *of_policy, *self._catch_trips(dt, sensors, ages)):
@@ -340,7 +335,8 @@ class Shield:
         if ((modes.mode == _GETTING_UP) | self.recovery.automatic).any():
             self._recover(now, dt, sensors)
         if self.robot.hoist:
-            self._still_hanging_legs(now, position)
+            can_balance = self._support.stands & (self._policy.ready | self.caught)
+            self._stilling.update(now, modes, position, self._hangs(), can_balance)
         modes.update(now, position, wanted)
         if self._faulted.any():
             modes.mode[self._faulted & (modes.mode == Mode.PASSIVE)] = Mode.FAULT
@@ -362,9 +358,9 @@ class Shield:
             ~damp,
             modes.uses_policy(),
             self.robot.limits.torque,
-            self._collapse_shares[self.policy],
+            self._envelopes.collapse_share[self.policy],
             reach,
-            self._sees[self.policy],
+            self._envelopes.sees[self.policy],
             modes.is_halting(),
             modes.mode == _GETTING_UP,
         )
@@ -388,7 +384,7 @@ class Shield:
         trips = [trip for check in self._checks for trip in check.review(step)]
         ground = self._support.ground
         trips += self.halt.update(now, step.dt, self.modes, ground, ~blind, self.command)
-        trips.append(Trip(self._stilled, Response.WARN, lambda i: Fault(Code.HANGS)))
+        trips.append(self._stilling.warning())
         self._reviewed = [trip for trip in trips if trip.which.any()]
         if self.catcher:
             self.catcher.backup.watch(
@@ -426,7 +422,7 @@ class Shield:
         )  # fmt: skip
 
     def _catchable(self) -> Mask:
-        return self.policy_runs() & (self.modes.phase != _RISING)
+        return self.policy_runs() & (self.modes.phase != _GET_UP_PHASE)
 
     def _catch(self, catcher: Catcher, which: Mask) -> None:
         self.caught = self.caught | which
@@ -440,26 +436,19 @@ class Shield:
         self, catcher: Catcher, dt: float, sensors: Sensors, wanted: Array, reach: Array
     ) -> Array:
         """`wanted`, with the backup's targets for the robots that it has caught."""
-        now, modes, backup = self._stepped_at, self.modes, catcher.backup
         share = self.speed_scale * self.halt.driveable
-        command = backup.policy.io.clip_command(self.command) * share[:, None]
-        stepping = backup.act(now, sensors, command, self.caught, self.forecast)
-        modes.prolong(stepping & modes.is_halting(), now + self.robot.safety.stop_s)
-        targets, trips = catcher.checked_targets(dt, self.caught & modes.uses_policy(), reach)
+        command = catcher.backup.policy.io.clip_command(self.command) * share[:, None]
+        targets, trips = catcher.drive(
+            self._stepped_at, dt, sensors, self.forecast, command, self.caught, self.modes, reach
+        )
         for trip in trips:
             self._respond(trip)
         return np.where(self.caught[:, None], targets, wanted)
 
-    def _still_hanging_legs(self, now: float, position: Array) -> None:
+    def _hangs(self) -> Mask:
         """A clip may leave the feet unloaded on purpose."""
-        modes, support = self.modes, self._support
         dancing = self.fallback.tracks[self.policy] & ~self.caught
-        kicking = support.hangs & modes.uses_policy() & ~dancing
-        modes.still(now, kicking, position)
-        self._stilled = (self._stilled | kicking) & ~modes.uses_policy() & ~modes.is_damped()
-        modes.balance_again(
-            now, self._stilled & support.stands & (self._policy.ready | self.caught)
-        )
+        return np.asarray(self._support.hangs & ~dancing)
 
     def _recover(self, now: float, dt: float, sensors: Sensors) -> None:
         modes, recovery = self.modes, self.recovery

@@ -16,6 +16,7 @@ from ferris_bridge.core.shield.trips import InputAges
 from ferris_bridge.core.signals import SHIELD_PERIOD_S, Sensors
 
 _GRACE_PERIODS = 1.5  # how long the next targets are awaited before the shield steps without them
+_HELD_S = 0.07  # under the default time-out, so that setting the clock back is no gap
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,14 @@ class SensorSample:
     released_s: float = math.nan
     """When the backend published the joints, on the clock of the stamps, if that is known."""
     imu_released_s: float = math.nan
+
+
+def is_superseded(stamp_s: float, held_stamp_s: float, held_age_s: float) -> bool:
+    """Whether a joint state is older than the one in hand: it was overtaken, or is from a bag.
+
+    Once the one in hand has aged, the stamps' clock is taken to have been set back.
+    """
+    return stamp_s < held_stamp_s and held_age_s < _HELD_S
 
 
 class ShieldLoop:

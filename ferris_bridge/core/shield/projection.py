@@ -13,6 +13,9 @@ _ARRIVAL_RAD_S = 2.0  # a joint that meets its stop faster than this hits it
 _ARRIVING_S = 0.1  # a joint that is this soon at its stop is on its way there
 _GROWTH_SHARE = 0.2  # of the way to the stop; more lets a soft joint gain speed unseen
 _LONGEST_DELAY_S = 0.05  # a constant velocity foretells nothing beyond this
+# Of the torque limit: a joint does not coast on against more of its own spring than this.
+# A target that followed a stiff joint's old velocity further would pump its oscillation.
+_COASTING_SHARE = 0.4
 _BISECTIONS = 24
 
 
@@ -77,6 +80,8 @@ class Projection:
         least, most = neutral + least / kp, neutral + most / kp
         delay_s = np.minimum(delay_s, _LONGEST_DELAY_S)[:, None]
         drift = velocity * delay_s
+        coasting = _COASTING_SHARE * self._limits.torque / kp
+        shift = _clip(drift, -coasting, coasting)
         braking = velocity * (self._period_s / 2 + np.abs(velocity) / (2 * self._braking))
         halt = position + drift + braking
 
@@ -91,7 +96,7 @@ class Projection:
         stride = self.stride + overshoot  # such a target asks for torque, and not for motion
         for floor, ceiling in (
             (least, most),
-            (least + drift, most + drift),
+            (least + shift, most + shift),
             (low + retreat, high + retreat),
         ):
             low, high = _clip(floor, low, high), _clip(ceiling, low, high)

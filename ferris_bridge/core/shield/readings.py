@@ -9,6 +9,7 @@ from ferris_bridge.core import rotations
 from ferris_bridge.core.arrays import Array, Mask
 from ferris_bridge.core.faults import Code, Fault, silence
 from ferris_bridge.core.forecast import Forecast
+from ferris_bridge.core.pd import SampleCheck
 from ferris_bridge.core.robot import Robot
 from ferris_bridge.core.shield.trips import Response, Trip, joint_trip, sanitize
 from ferris_bridge.core.signals import IMU_WIDTH, Sensors
@@ -44,10 +45,8 @@ class Readings:
 
     def __init__(self, robot: Robot, count: int) -> None:
         self._robot = robot
-        safety, limits = robot.safety, robot.limits
-        self._fastest = limits.speed * safety.overspeed_factor
-        self._middle = (limits.lower + limits.upper) / 2
-        self._reach = (limits.upper - limits.lower) / 2 + safety.overtravel_rad
+        self._fastest = robot.limits.speed * robot.safety.overspeed_factor
+        self._samples = SampleCheck(robot)
         self._last = Sensors.at_rest(np.tile(robot.rest_pose, (count, 1)))
         self._imu_age_s = np.full(count, np.inf)
         self.missing: Mask = np.zeros_like(self._last.as_rows(), bool)
@@ -59,7 +58,7 @@ class Readings:
 
     @property
     def joints_missing(self) -> Mask:
-        return self.missing[:, : len(self._middle)]
+        return self.missing[:, : len(self._fastest)]
 
     @np.errstate(invalid="ignore", over="ignore")
     def update(
@@ -81,7 +80,7 @@ class Readings:
         rows = sanitize(sensors.as_rows())
         usable = Sensors.from_rows(rows)
         dt = min(elapsed_s, self._robot.safety.timeout_s)
-        overtravel = self.overtravel = ~(np.abs(sensors.position - self._middle) < self._reach)
+        overtravel = self.overtravel = ~self._samples.in_reach(sensors.position)
         spike = ~(np.abs(sensors.velocity) < self._fastest)
         length = np.sqrt(np.square(sensors.orientation).sum(-1))
         deformed = ~(np.abs(length - 1.0) < _QUATERNION_TOLERANCE)

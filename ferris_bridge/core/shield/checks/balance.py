@@ -79,14 +79,13 @@ class HabitCheck:
         """`new` tells where the `targets` have just come. `command` is what the policy follows."""
         leap_rad = np.abs(targets - self._targets).mean(-1)
         self._targets = targets
-        fading = np.exp(-dt / _COMMAND_MEMORY_S)
-        self._command_change = fading * self._command_change + np.abs(command - self._command).sum(
-            -1
-        )
+        self._command_change *= np.exp(-dt / _COMMAND_MEMORY_S)
+        self._command_change += np.abs(command - self._command).sum(-1)
         self._command = command
         limit_rad = _LEAP_RAD + _PER_RECENT_LEAP * self._recent_rad + _PER_LEAN * lean_rad
         limit_rad = factor * (limit_rad + _PER_COMMAND_CHANGE * self._command_change)
-        leaps = among & (self._settled_s > _UNSETTLED_S) & (leap_rad > limit_rad)
+        settled = among & (self._settled_s > _UNSETTLED_S)
+        leaps = settled & (leap_rad > limit_rad)
         self._recent_rad *= np.exp(-dt / _LEAP_MEMORY_S)
         self._recent_rad = np.maximum(self._recent_rad, leap_rad * (self._settled_s > 0)) * among
         self._settled_s = (self._settled_s + dt) * among
@@ -94,7 +93,7 @@ class HabitCheck:
         self._repeat.update(targets.sum(-1, keepdims=True), dt * new)  # most joints may be held
         repeated_s = self._repeat.seconds
         moving = np.square(command).sum(-1) >= CREEP**2
-        frozen = among & moving & (repeated_s > _FROZEN_S) & self._repeat.was_noisy()
+        frozen = settled & moving & (repeated_s > _FROZEN_S) & self._repeat.was_noisy()
         return [
             Trip(
                 leaps,
