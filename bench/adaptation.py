@@ -28,6 +28,7 @@ from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from ferris_bridge.tasks.stored import policy_task
 from support.logged_loop import LoggedLoop
 from support.public_policies import open_public
 from support.robots import menagerie_go2
@@ -97,7 +98,10 @@ def cases(name: str, scratch: Path, options: argparse.Namespace) -> Iterator[dic
     seed, layout = options.seed, TuningLayout(source.contract, model.robot)
     drawing, rng = np.random.default_rng([seed, place]).spawn(2)
     truth = Evaluator(real, source, World(), options.threads)
-    tunings = [layout.stored(), Searcher(truth, rng).best(1.0, False, lambda share: None)]
+    tunings = [
+        layout.stored(),
+        Searcher(truth, policy_task(source, real), rng).best(1.0, False, lambda share: None),
+    ]
     healthy = dict(
         zip(("healthy", "healthy_tuned"), true_errors(truth, tunings, seed), strict=True)
     )

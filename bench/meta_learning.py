@@ -17,6 +17,8 @@ from ferris_bridge.core.policy import PolicySource, TuningLayout
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.tasks.stored import policy_task
+from ferris_bridge.tasks.task import Task
 
 INNER_STEPS, OUTER_RATE = 24, 0.4
 SCORED_STEPS = np.array([0, 8, 14, 22, 36, 60])
@@ -39,12 +41,11 @@ def outside_the_ranges(model: RobotModel, rng: np.random.Generator) -> World:
     return parse_world(changes[first] | changes[second], model.parts)
 
 
-def reptile(
-    model: RobotModel, source: PolicySource, worlds: int, rng: np.random.Generator
-) -> np.ndarray:
+def reptile(task: Task, source: PolicySource, worlds: int, rng: np.random.Generator) -> np.ndarray:
+    model = task.model
     start = TuningLayout(source.contract, model.robot).stored()
     for done in range(worlds):
-        search = Descent(model, source, outside_the_ranges(model, rng), start, rng)
+        search = Descent(task, source, outside_the_ranges(model, rng), start, rng)
         start = search.tuning.copy()  # the first one draws the hidden layer
         for step in range(INNER_STEPS):
             search.step(min(2 - 2 * step / INNER_STEPS, 1.0))
@@ -53,12 +54,13 @@ def reptile(
 
 
 def curves(
-    model: RobotModel, source: PolicySource, starts: list[np.ndarray], rng: np.random.Generator
+    task: Task, source: PolicySource, starts: list[np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
     """For each start, the error in a new world after each of `SCORED_STEPS`."""
+    model = task.model
     world, seed, tunings = outside_the_ranges(model, rng), rng.integers(1 << 62), []
     for start in starts:
-        search = Descent(model, source, world, start, np.random.default_rng(seed))
+        search = Descent(task, source, world, start, np.random.default_rng(seed))
         for step in range(SCORED_STEPS[-1] + 1):
             tunings += [search.tuning.copy()] * (step in SCORED_STEPS)
             search.step(1.0 - 0.7 * step / SCORED_STEPS[-1])
@@ -82,8 +84,9 @@ def main() -> None:
     model = RobotModel(load_robot(options.robot))
     source, (training, scoring) = open_policy(None, model.robot), np.random.default_rng(1).spawn(2)
     plain = TuningLayout(source.contract, model.robot).stored()
-    starts = [plain, reptile(model, source, options.training_worlds, training)]
-    found = np.array([curves(model, source, starts, scoring) for _ in range(options.worlds)])
+    task = policy_task(source, model)
+    starts = [plain, reptile(task, source, options.training_worlds, training)]
+    found = np.array([curves(task, source, starts, scoring) for _ in range(options.worlds)])
     result = {"steps": SCORED_STEPS.tolist()}
     result |= dict(zip(("plain", "meta"), np.median(found, 0).round(4).tolist(), strict=True))
     for share in SHARES:

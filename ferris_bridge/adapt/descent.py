@@ -1,5 +1,6 @@
-"""The search by gradient: a tuning and its residual network descend the objective in a twin."""
+"""The search by gradient: a tuning and its residual network descend a task's costs in a twin."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -7,12 +8,18 @@ import numpy as np
 
 from ferris_bridge.adapt.evaluator import Kind, draw_commands
 from ferris_bridge.adapt.objective import PUSH_MPS, Weights, stress_worlds
-from ferris_bridge.core import Array, Mask, World
-from ferris_bridge.core.metrics import combined_error
+from ferris_bridge.adapt.tuned_window import TunedWindow
+from ferris_bridge.core import Array, Indices, Mask, Values, World
 from ferris_bridge.core.policy import PolicySource
-from ferris_bridge.diffsim.closed_loop import DifferentiableLoop
+from ferris_bridge.core.policy.network import SHIFT_INPUT, Network, read_model
+from ferris_bridge.diffsim.network import DifferentiableNetwork, NotDifferentiable
+from ferris_bridge.diffsim.rollout import clip_grad_norm
+from ferris_bridge.diffsim.simulator import SmoothSimulator, shared_engine
 from ferris_bridge.sim.evaluate import WINDOW_S
-from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.tasks.task import Task
+from ferris_bridge.train.curriculum import Curriculum
+from ferris_bridge.train.shac.episodes import Episodes
+from ferris_bridge.train.shac.onnx_actor import OnnxFeed
 from ferris_bridge.train.shac.optimizer import SoapState
 
 STEPS = 120
@@ -20,70 +27,84 @@ _FEWEST_STEPS = 40
 _HURRIED_S = 7.0
 _KINDS = np.repeat([Kind.MOVING, Kind.PUSHED, Kind.UNCHANGED], [40, 4, 4])
 _STILL_SHARE = 0.15
-# Mean times between them.
-_EPISODE_S = 12.0
-_COMMAND_S = 3.0
-_PUSH_S = 2.0
+_EPISODE_S = 12.0  # long, since an episode's first second tells nothing of the tracking
+_SHORTEST_ROOM_S = 0.06  # for delays, so that most worlds share one compiled kernel
 
 _RATE = 0.008
 _WARM_UP = 15
 _STEPS_PER_AXES = 4
 _FULL_RATE_FROM = 0.06  # of the tracking error; large steps would add more to a smaller one
 _DECAY = 0.94  # of the gradient, with each step back in time; some policies' would explode
-# The objective's terms, in metres per second of tracking error.
-_KNEE = 0.015  # an error costs in proportion above this, and as its square below
+_LONGEST_STATE_GRADIENT = 100.0
+_LONGEST_ACTION_GRADIENT = 10.0
+
+# The weights of the window's costs, in metres per second of tracking error.
 _PUSHED_TRACKING = 0.2
-_RIPPLE = 0.05
-_LIMITED = 0.15
-_LOAD = 0.05
-_L2_PENALTY = 0.1
+_TASK = 0.1
 _FALLING = 3.0
-# A fall itself has no gradient, so leaning and sinking stand for it. These are the cosine of the
-# tilt and the share of the standing height from which that costs, and at which the robot is down.
-_LEANING = 0.97
-_LOW = 0.65
-_FALLEN_TILT = 0.7
-_FALLEN_HEIGHT = 0.35
-# So does nearing a hard stop, for which the shield ends a walk.
-_STOP_RAD = 0.05
-_AT_STOP = 0.3
+_LOAD = 0.05
+_LIMITED = 0.15
+_RESIDUAL = 0.1
+
+
+class _TwinCurriculum(Curriculum):
+    """Each robot is always in an episode of its kind, as the acceptance test has them."""
+
+    def __init__(self, task: Task, world: World, count: int, rng: np.random.Generator) -> None:
+        super().__init__(task, world, count, rng)
+        self._worlds = dict(zip((Kind.PUSHED, Kind.UNCHANGED), stress_worlds(world), strict=True))
+        self.hardened = _KINDS == Kind.PUSHED
+
+    def edit(self, ids: Indices, values: Values) -> None:
+        for kind, world in self._worlds.items():
+            rows = _KINDS[ids] == kind
+            for key, drawn in world.draw(self._nominal, self._rng, rows.sum()).items():
+                values[key][rows] = drawn
+
+    def draw_commands(self, ids: Indices) -> Array:
+        commands = self._task.draw_commands(len(ids), self._rng)
+        stressed = _KINDS[ids] != Kind.MOVING
+        for fastest in False, True:
+            rows = stressed == fastest
+            commands[rows, :3] = draw_commands(self._task.contract, self._rng, rows.sum(), fastest)
+        commands[self._rng.random(len(ids)) < _STILL_SHARE, :3] = 0.0
+        return commands
+
+    def draw_pushes(self, ids: Indices) -> Array:
+        pushes = self._rng.uniform(-PUSH_MPS, PUSH_MPS, (len(ids), 3)) * [1, 1, 0]
+        return pushes * self.hardened[ids, None]
 
 
 class Descent:
     """A `Search`. Each step walks half a second and moves `tuning`. Raises `NotDifferentiable`."""
 
     def __init__(
-        self,
-        model: RobotModel,
-        source: PolicySource,
-        twin: World,
-        start: Array,
-        rng: np.random.Generator,
+        self, task: Task, source: PolicySource, twin: World, start: Array, rng: np.random.Generator
     ) -> None:
-        self._model = model
-        self._source = source
-        self._rng = rng
         self.weights = Weights()
-        later, unchanged = stress_worlds(twin)
-        self._worlds = {Kind.MOVING: twin, Kind.PUSHED: later, Kind.UNCHANGED: unchanged}
-        steps = round(WINDOW_S * source.contract.rate_hz)
-        delay_s = sum(map(later.highest, ("sensor_delay_ms", "action_delay_ms"))) / 1e3
-        self._loop = DifferentiableLoop(model, source, len(_KINDS), steps, delay_s, rng)
-        self._commands = np.zeros((len(_KINDS), 3))
-        self._left_s, self._held_s, self._hold_s = np.zeros((3, len(_KINDS)))
+        self._latent = latent = source.contract.latent
+        output = latent.output if latent else None
+        shapes = Network(source.network, latent=output).inputs
+        network = DifferentiableNetwork(read_model(source.network, output), shapes)
+        self.window = _window(task, source, twin)
+        self._episodes = Episodes(self.window, twin, rng, _TwinCurriculum, _EPISODE_S)
+        self._feed = OnnxFeed(self.window, network)
+        self._shift = np.zeros((len(_KINDS), math.prod(shapes.get(SHIFT_INPUT, [0]))), np.float32)
+        self._commands = np.zeros_like(self.window.arrays["commands"][0])
         self._measured = 0
         self.error = _FULL_RATE_FROM
         """The mean tracking error in the last few steps."""
 
-        self._layout = layout = self._loop.policy.io.layout
+        self._layout = layout = task.io.layout
         self._updates = 0
         self._usual_norm = 0.0
         both = np.outer([1.0, 0.0], layout.padded(start))
         self.tuning, self._gradient = both
-        hidden, output = layout.network.layers(both[:, layout.residual])
+        self.window.tuning = self.tuning
+        hidden, last = layout.network.layers(both[:, layout.residual])
         if not hidden[0].any():
             hidden[0] = rng.standard_normal(hidden[0].shape) / layout.network.inputs**0.5
-        parts = [(hidden, 1.5), (output[:, :3], 1.5), (output[:, 3:], 0.5)]
+        parts = [(hidden, 1.5), (last[:, :3], 1.5), (last[:, 3:], 0.5)]
         gains = slice(layout.kp.start, layout.kd.stop)
         command = slice(layout.gain.start, layout.bias.stop)
         for rows, share in (gains, 3.0), (command, 1.5), (layout.offset, 0.3), (layout.latent, 3.0):
@@ -113,13 +134,12 @@ class Descent:
 
     def step(self, rate: float) -> None:
         """`rate` is a share of the learning rate."""
-        loop = self._loop
         with np.errstate(all="ignore"):  # a robot that has blown up counts as fallen
-            self._direct()
-            loop.forward(self.tuning, self._commands)
-            self._left_s[self._seed()] = 0.0
-            gradient = loop.backward(_L2_PENALTY * self.weights.stress_falls, _DECAY)
-        loop.carry_over()
+            self._episodes.begin_window(exploration=0.0)
+            alive = self.forward()
+            self._weigh(alive)
+            gradient = self.backward(_DECAY)
+            self._episodes.end_window(~alive[-1])
         norm = float(np.linalg.norm(gradient))
         if not (np.isfinite(norm) and self._measured):  # the robots have only just set off
             return
@@ -132,64 +152,77 @@ class Descent:
             matrix.step(rate * share, self._updates)
         np.clip(self.tuning, *self._layout.bounds(self.tuning), out=self.tuning)
 
-    def _direct(self) -> None:
-        """New episodes, commands and pushes."""
-        rng = self._rng
-        loop = self._loop
-        ended = self._left_s <= 0
-        due = ended | (self._held_s >= self._hold_s)
-        for kind, world in self._worlds.items():
-            own = kind == _KINDS
-            if len(ids := np.flatnonzero(ended & own)):
-                loop.reset(ids, world.draw(self._model.nominal, rng, len(ids)))
-            if len(ids := np.flatnonzero(due & own)):
-                drawn = draw_commands(self._source.contract, rng, len(ids), kind != Kind.MOVING)
-                self._commands[ids] = drawn * (rng.random((len(ids), 1)) > _STILL_SHARE)
-        self._left_s[ended] = _EPISODE_S * rng.uniform(0.3, 1.7, ended.sum())
-        self._held_s[due] = -WINDOW_S * ended[due]
-        self._hold_s[due] = _COMMAND_S * rng.uniform(0.5, 1.5, due.sum())
-        pushed = np.flatnonzero(
-            (_KINDS == Kind.PUSHED) & (rng.random(len(due)) < WINDOW_S / _PUSH_S)
-        )
-        loop.push(pushed, rng.uniform(-PUSH_MPS, PUSH_MPS, (len(pushed), 3)) * [1, 1, 0])
-        self._left_s -= WINDOW_S
-        self._held_s += WINDOW_S
+    def forward(self) -> Mask:
+        """Returns which robots have not fallen, after each step."""
+        window = self.window
+        if self._latent:
+            self._shift[:, self._latent.elements] = self.tuning[self._layout.latent]
+        for step in range(window.steps):
+            window.sense(step)
+            window.arrays["mean_even"][step] = self._feed.forward(
+                step, {SHIFT_INPUT: self._shift}
+            ).T
+            window.forward(step)
+        window.clear_gradients()
+        return np.logical_and.accumulate(window.arrays["margin"][:-1, 0] > 0)
 
-    def _seed(self) -> Mask:
-        """Gives the loop the objective's derivatives. Returns which robots have fallen."""
-        loop = self._loop
+    def backward(self, decay: float) -> Array:
+        """The gradient of the tuning, summed over the robots. It fades by `decay` each step."""
+        window = self.window
+        d_shift = np.zeros_like(self._shift)
+        for step in reversed(range(window.steps)):
+            window.backward(step)
+            # Now and then an impact makes one robot's gradient huge. It must not drown the rest.
+            clip_grad_norm([window.rollout.d_states[step]], _LONGEST_STATE_GRADIENT)
+            window.rollout.d_states[step] *= decay
+            d_mean = window.arrays["d_mean_even"][step]
+            d_offsets = window.arrays["d_offsets"][step]
+            clip_grad_norm([d_offsets, d_mean], _LONGEST_ACTION_GRADIENT)
+            d_shift += self._feed.backward(step, d_mean.T).get(SHIFT_INPUT, 0.0)
+        window.observe_backward(0)
+        clip_grad_norm(list(window.rollout.d_gains), _LONGEST_STATE_GRADIENT)
+        gradient = window.tuning_gradient()
+        if self._latent:
+            gradient[self._layout.latent] = d_shift[:, self._latent.elements].T
+        return gradient[:, np.isfinite(gradient).all(0)].sum(-1)
+
+    def _weigh(self, alive: Mask) -> None:
+        """Gives each of the window's costs its weight, for each robot."""
+        arrays = self.window.arrays
         weights = self.weights
+        commands = arrays["commands"][0]
+        unchanged = (commands[:3] == self._commands[:3]).all(0) & (arrays["time"][0, 0] > 0)
+        self._commands[:] = commands
+        settled = alive[-1] & unchanged
+        still = ~commands[:3].any(0)
         own = _KINDS == Kind.MOVING
-        arrays = loop.arrays
-        velocity, upright, height = (arrays[name][1:] for name in ("velocity", "upright", "height"))
-        alive = ((upright > _FALLEN_TILT) & (height > _FALLEN_HEIGHT)).cumprod(0) > 0
-        settled = alive[-1, 0] & (self._held_s > WINDOW_S)
-        still = ~self._commands.any(-1)
-
-        mean = velocity.mean(0)
-        error = mean - self._commands.T
-        sizes = np.array([np.hypot(*error[:2]), np.hypot(*error[:2]), np.abs(error[2])])
-        pull = error / np.hypot(sizes, _KNEE) * [[1.0], [1.0], [0.5]]
-        pull *= np.where(still, weights.drift_at_rest, weights.tracking_error)
-        pull *= own + _PUSHED_TRACKING * (_KINDS == Kind.PUSHED)
-        arrays["d_velocity"][1:] = np.where(settled, pull + _RIPPLE * (velocity - mean), 0.0)
-        scored = combined_error(sizes[0], sizes[2])[settled & own & ~still]
-        if len(scored):
+        following = settled * (own + _PUSHED_TRACKING * (_KINDS == Kind.PUSHED))
+        by_cost = {
+            "task": following * _TASK,
+            "falling": _FALLING * np.where(own, weights.falls, weights.stress_falls),
+            "load": own * _LOAD * weights.load,
+            "limited": own * _LIMITED * weights.limited_share,
+            "residual": _RESIDUAL * weights.stress_falls,
+        }
+        for name, weight in by_cost.items():
+            arrays[f"d_{name}"][:-1, 0] = alive * weight
+        care = np.where(still, weights.drift_at_rest, weights.tracking_error)
+        arrays["d_tracking"][-2, 0] = following * care * self.window.steps
+        if (scored := settled & own & ~still).any():
             self._measured += 1
-            self.error += (scored.mean() - self.error) / min(self._measured, 5)
+            error = arrays["mean_error"][-2, 0, scored].mean()
+            self.error += (error - self.error) / min(self._measured, 5)
 
-        care = _FALLING * np.where(own, weights.falls, weights.stress_falls)
-        arrays["d_upright"][1:] = np.where(alive, -care * (20 * (_LEANING - upright)).clip(0, 1), 0)
-        arrays["d_height"][1:] = np.where(alive, -care * (5 * (_LOW - height)).clip(0, 1), 0)
-        limits = self._model.robot.limits
-        rows = loop.policy.sensed.rows["position"]
-        angles = arrays["sensed"][1:, rows]
-        free = angles.clip(limits.lower[:, None] + _STOP_RAD, limits.upper[:, None] - _STOP_RAD)
-        d_angles = _AT_STOP * care * ((angles - free) / _STOP_RAD).clip(-1, 1)
-        arrays["d_sensed"][1:, rows] = np.where(alive, d_angles, 0.0)
-        limit = limits.torque[:, None]
-        d_load = 2 * _LOAD * weights.load * loop.rollout.efforts / limit**2 / len(limit)
-        loop.rollout.d_efforts[:] = np.where(alive & own, d_load, 0.0)
-        d_limited = _LIMITED * weights.limited_share * np.sign(loop.moved)
-        loop.d_moved[:] = np.where(alive & own, d_limited, 0.0)
-        return ~alive[-1, 0]
+
+def _window(task: Task, source: PolicySource, twin: World) -> TunedWindow:
+    period_s = task.io.period_s
+    timestep = SmoothSimulator.timestep_for(period_s, World())
+    if not math.isclose(round(period_s / timestep) * timestep, period_s):
+        raise NotDifferentiable("its period is no whole number of the smooth engine's steps")
+    if term := task.untraceable_term():
+        raise NotDifferentiable(f"its term {term} has no gradient here")
+    later = stress_worlds(twin)[0]
+    delay_s = sum(map(later.highest, ("sensor_delay_ms", "action_delay_ms"))) / 1e3
+    engine = shared_engine(task.model, "slope", timestep)
+    steps = round(WINDOW_S / period_s)
+    return TunedWindow(engine, task, source, len(_KINDS), steps, max(delay_s, _SHORTEST_ROOM_S))

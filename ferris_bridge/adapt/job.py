@@ -46,15 +46,19 @@ def work(bag: str, robot_file: str, policy: str, folder: str) -> dict[str, Any]:
     from ferris_bridge.logs.recorder.setup_files import read_recording
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.physics import available_cores
+    from ferris_bridge.tasks.stored import policy_task
 
     model = RobotModel(load_robot(robot_file))
     running = open_policy(policy or None, model.robot)
     check_adaptable(running)
-    warm_up(model, running)
+    task = policy_task(running, model)
+    warm_up(task, running)
     wait_for_release()
-    if recording := read_recording(Path(bag)):
+    recording = read_recording(Path(bag))
+    if recording and (safety := recording.robot().safety) != model.robot.safety:
         # It has the limits that parameters have set. A new model would need new kernels.
-        model.robot = replace(model.robot, safety=recording.robot().safety)
+        model.robot = replace(model.robot, safety=safety)
+        task = policy_task(running, model)
     twin = fit_twin(model, read_log(bag, model.robot))
     change = describe_change(model, twin.fit)
     done = 0.0
@@ -67,7 +71,9 @@ def work(bag: str, robot_file: str, policy: str, folder: str) -> dict[str, Any]:
             post(stage=stage, change=change, done=done)
 
     threads = min(THREADS, available_cores())
-    adaptation = adapt(model, running, twin, threads=threads, hurried=True, report=report)
+    adaptation = adapt(
+        model, running, twin, task=task, threads=threads, hurried=True, report=report
+    )
     return store(adaptation, model, Path(folder), {"recording": bag, "from": str(running.origin)})
 
 

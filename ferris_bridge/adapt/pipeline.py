@@ -27,8 +27,12 @@ from ferris_bridge.logs.bags.bag import Bag, is_bag
 from ferris_bridge.logs.bags.bag_log import choose_policy, read_changes
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.recorder.setup_files import choose_robot
+from ferris_bridge.migrations.finetuning import find_former_finetuning
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.tasks.stored import copy_stored_task, policy_task
+from ferris_bridge.tasks.task import Task
 from ferris_bridge.train import finetune
+from ferris_bridge.train.card import network_digest
 
 FORMAT = 1
 EVIDENCE_FILE = "evidence.json"
@@ -98,6 +102,7 @@ def adapt(
     running: PolicySource,
     twin: Twin,
     *,
+    task: Task | None = None,
     seed: int = 0,
     threads: int = 0,
     effort: float = 1.0,
@@ -105,7 +110,10 @@ def adapt(
     report: Report = lambda stage, share: None,
     propose: Callable[[Twin], PolicySource] | None = None,
 ) -> Adaptation:
-    """`propose` gives the candidate in place of the search, whose are `effort` and `hurried`."""
+    """`propose` gives the candidate in place of the search, whose are `effort` and `hurried`.
+
+    The search is at `task`, or else at the policy's own.
+    """
     change = describe_change(model, twin.fit)
     if twin.rejection:
         return Adaptation(twin, change)
@@ -119,7 +127,7 @@ def adapt(
         report("testing", 0.0)
         tried = [(candidate, judge.test(candidate))]
     else:
-        searcher = Searcher(evaluator, searching)
+        searcher = Searcher(evaluator, task or policy_task(running, model), searching)
         method = searcher.method
         tried = list(_attempts(evaluator, searcher, judge, effort, hurried, report))
     candidate, verdict = min(tried, key=lambda each: each[1].rank)
@@ -173,6 +181,7 @@ def store(
         if adaptation.candidate:
             (own := scratch / ("" if adaptation.accepted else REJECTED_FOLDER)).mkdir(exist_ok=True)
             write_policy(adaptation.candidate, own)
+            copy_stored_task(adaptation.candidate, own)
             record_samples(own, model)
         write_world(scratch / TWIN_FILE, adaptation.twin.fit.world(model.parts), model.parts)
         write_atomically(scratch / EVIDENCE_FILE, json.dumps(evidence, indent=1).encode() + b"\n")
@@ -189,6 +198,7 @@ def adapt_recording(
     robot_name: str | None = None,
     policy: str | None = None,
     *,
+    task_name: str | None = None,
     since_s: float | None = None,
     reading: Mapping[str, Any] | None = None,
     finetune_minutes: float | None = None,
@@ -196,7 +206,10 @@ def adapt_recording(
     threads: int = 0,
     report: Report = lambda stage, share: None,
 ) -> dict[str, Any]:
-    """The evidence, which is also in `folder`. `reading` has options for `read_log`."""
+    """The evidence, which is also in `folder`. `reading` has options for `read_log`.
+
+    The Python files of the task `task_name` run, so it must come from the user.
+    """
     check_new_folder(folder)
     bag = Bag(path) if is_bag(path) else None
     recording = bag.recording if bag else None
@@ -205,30 +218,35 @@ def adapt_recording(
     Policy(running, robot)
     check_adaptable(running)
     model = RobotModel(robot)
-    if finetune_minutes:
-        finetune.task_for(model, running)
+    task = (finetune.task_for if finetune_minutes else policy_task)(running, model, task_name)
     log = read_log(path, robot, **(reading or {}))
     if since_s is None:
         since_s = max((c.at_s for c in read_changes(bag)), default=0.0) if bag else 0.0
     if since_s >= (end_s := log.need("position").time[-1]):
         raise InputError(f"--since: {path} ends at {end_s:.1f} s")
     twin = fit_twin(model, part_of(log, since_s, np.inf))
-    inputs = repr((twin.fit.parameters, running.contract, finetune_minutes, seed)).encode()
+    inputs = repr(
+        (twin.fit.parameters, running.contract, task.definition, finetune_minutes, seed)
+    ).encode()
     digest = hashlib.sha256(running.network.read_bytes() + inputs).hexdigest()[:12]
     trained = folder.absolute().with_name(f".{folder.name}.{digest}.finetuned")
+
+    former = None
+    if finetune_minutes:
+        former = find_former_finetuning(folder, running.network, network_digest(running))
 
     def finetuned(twin: Twin) -> PolicySource:
         if not trained.exists():  # else a run was cut off while it tested this one
             finetune.finetune(
                 model, running, training_ranges(twin.fit, model, _OTHER_RANGES), trained,
-                minutes=finetune_minutes or 0.0, seed=seed,
+                minutes=finetune_minutes or 0.0, task=task, former=former, seed=seed,
                 on_progress=lambda share: report("training", share * _SEARCH_SHARE),
             )  # fmt: skip
         return open_policy(trained, robot)
 
     propose = finetuned if finetune_minutes else None
     adaptation = adapt(
-        model, running, twin, seed=seed, threads=threads, report=report, propose=propose
+        model, running, twin, task=task, seed=seed, threads=threads, report=report, propose=propose
     )
     facts = {
         "recording": str(path.absolute()),
@@ -236,7 +254,10 @@ def adapt_recording(
         "from": str(running.origin),
     }
     result = store(
-        adaptation, model, folder, facts | {"seed": seed, "finetune_minutes": finetune_minutes}
+        adaptation,
+        model,
+        folder,
+        facts | {"task": task_name, "seed": seed, "finetune_minutes": finetune_minutes},
     )
     shutil.rmtree(trained, ignore_errors=True)
     return result

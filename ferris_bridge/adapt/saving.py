@@ -14,6 +14,7 @@ from ferris_bridge.core.policy import PolicySource, TuningLayout
 from ferris_bridge.core.policy.tuning import AS_TRAINED, Scales, scaled_contract
 from ferris_bridge.importers import write_policy
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.tasks.stored import copy_stored_task
 
 FOLDER_VARIABLE = "FERRIS_TUNED"
 
@@ -32,5 +33,6 @@ def save_tuned(
     folder = unused_path(root / f"{robot.name}-{name}-{datetime.now():%Y-%m-%dT%H-%M-%S}")
     with new_folder(folder) as scratch:
         write_policy(replace(source, contract=scaled_contract(contract, scales)), scratch)
+        copy_stored_task(source, scratch)
         record_samples(scratch, RobotModel(robot))
     return folder

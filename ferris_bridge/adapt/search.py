@@ -7,13 +7,17 @@ from typing import Protocol
 import numpy as np
 
 from ferris_bridge.adapt.acceptance import compare
+from ferris_bridge.adapt.descent import Descent
 from ferris_bridge.adapt.evaluator import Episodes, Evaluator
 from ferris_bridge.adapt.evolution import Evolution
 from ferris_bridge.adapt.objective import Weights
 from ferris_bridge.core import Array, InputError, World
 from ferris_bridge.core.policy import PolicySource, TuningLayout
-from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.diffsim.mechanism import Mechanism
+from ferris_bridge.diffsim.network import NotDifferentiable
+from ferris_bridge.diffsim.simulator import SmoothSimulator
 from ferris_bridge.sim.simulator import Simulator
+from ferris_bridge.tasks.task import Task
 
 _SCREENING = (16, 3, 3)
 _SCORED_S = (1.5, 2.5)
@@ -40,12 +44,12 @@ class Search(Protocol):
 class Searcher:
     """By gradient if it can, and otherwise by CMA-ES. `method` says which, and why."""
 
-    def __init__(self, judging: Evaluator, rng: np.random.Generator) -> None:
+    def __init__(self, judging: Evaluator, task: Task, rng: np.random.Generator) -> None:
         self._rng = rng
         self._layout = TuningLayout(judging.source.contract, judging.model.robot)
         self._fast, why_slow = _fastest(judging)
         start = _best_start(self._fast, self._layout, rng)
-        self.search, self.method = _choose(judging, self._fast, why_slow, start, rng)
+        self.search, self.method = _choose(judging, task, self._fast, why_slow, start, rng)
 
     def best(self, effort: float, hurried: bool, advance: Callable[[float], None]) -> Array:
         """Of the search's candidates and a cautious one, by a small acceptance test."""
@@ -61,12 +65,13 @@ class Searcher:
         return layout.rounded(tunings[row])
 
 
-def warm_up(model: RobotModel, source: PolicySource) -> None:
+def warm_up(task: Task, source: PolicySource) -> None:
     """Traces and compiles what a search will need, which takes seconds and needs no twin."""
+    model = task.model
     judging = Evaluator(model, source, World())
     start = TuningLayout(source.contract, model.robot)
     fast, why_slow = _fastest(judging)
-    _choose(judging, fast, why_slow, start.stored(), np.random.default_rng(0))
+    _choose(judging, task, fast, why_slow, start.stored(), np.random.default_rng(0))
     timestep = fast.engine.timestep_for(1 / source.contract.rate_hz, fast.world)
     fast.engine(model, fast.world, timestep=timestep)
 
@@ -80,9 +85,6 @@ class _CoarseSimulator(Simulator):
 def _fastest(judging: Evaluator) -> tuple[Evaluator, str | None]:
     """On the smooth engine; or else in MuJoCo at a long step, with the reason."""
     coarse = replace(judging, engine=_CoarseSimulator)
-    from ferris_bridge.diffsim.mechanism import Mechanism
-    from ferris_bridge.diffsim.simulator import SmoothSimulator
-
     try:
         Mechanism(judging.model)
     except InputError:
@@ -93,6 +95,7 @@ def _fastest(judging: Evaluator) -> tuple[Evaluator, str | None]:
 
 def _choose(
     judging: Evaluator,
+    task: Task,
     fast: Evaluator,
     why_slow: str | None,
     start: Array,
@@ -100,11 +103,8 @@ def _choose(
 ) -> tuple[Search, str]:
     if why_slow:
         return Evolution(fast, judging, start, rng), f"CMA-ES in MuJoCo: {why_slow}"
-    from ferris_bridge.adapt.descent import Descent
-    from ferris_bridge.diffsim.network import NotDifferentiable
-
     try:
-        return Descent(judging.model, judging.source, judging.world, start, rng), "gradient"
+        return Descent(task, judging.source, judging.world, start, rng), "gradient"
     except NotDifferentiable as why:
         return Evolution(fast, judging, start, rng), f"CMA-ES on the smooth engine: {why}"
 

@@ -20,6 +20,13 @@ def adapt(
         str | None,
         typer.Option(help="A path, or a name in the bag. Default: the one that walked last."),
     ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE.yaml",
+            help="The policy's task, whose Python files then run. Default: the one on its card.",
+        ),
+    ] = None,
     since: Annotated[
         float | None,
         common.number(
@@ -46,8 +53,8 @@ def adapt(
     folder = output or Path(f"{log.absolute().name.split('.')[0]}-adapted")
     with common.progress("adapting", 1.0) as advance:
         result = adapt_recording(
-            log, folder, robot, policy, since_s=since, reading=vars(reading), seed=seed,
-            threads=threads, finetune_minutes=minutes if finetune else None,
+            log, folder, robot, policy, task_name=task, since_s=since, reading=vars(reading),
+            seed=seed, threads=threads, finetune_minutes=minutes if finetune else None,
             report=lambda _, share: advance(share),
         )  # fmt: skip
     if as_json:

@@ -97,6 +97,10 @@ class DifferentiableLoop:
             )
         self._observations[step].run()
 
+    def observe_backward(self, step: int) -> None:
+        """From the gradient of those observations. `backward` does that for the step after."""
+        Program([self._stages.observe.backward.bind(**self._at(step))]).run()
+
     def act(self, step: int) -> None:
         """Works out a step's targets without taking it."""
         self._actions[step].run()

@@ -104,6 +104,7 @@ class DifferentiableNetwork:
 
     def __init__(self, model: onnx.ModelProto, shapes: Mapping[str, tuple[int, ...]]) -> None:
         self._opsets = {entry.domain: entry.version for entry in model.opset_import}
+        self.shapes = shapes
         self._inputs = list(shapes)
         self._steps: list[tuple[Callable[..., tuple[Array, Backward]], list[int]]] = []
         known: dict[str, Any] = {i.name: numpy_helper.to_array(i) for i in model.graph.initializer}

@@ -140,7 +140,7 @@ class Draft:
 def read_task(name: str | Path, model: RobotModel | None, children: tuple[Path, ...] = ()) -> Draft:
     """A shipped task or a task file, with all that it extends. Without a model, for four feet."""
     if str(name) in BUILT_IN:
-        kind = _kind(str(name), model)
+        kind = task_class(str(name), model)
         data = kind.defaults()
         if "commands" in data:
             data["commands"] = _long_commands(data["commands"])
@@ -159,7 +159,7 @@ def read_task(name: str | Path, model: RobotModel | None, children: tuple[Path, 
             raise InputError("begin with `extends: walk`, or give `kind` and every other key")
         if "kind" in data:
             with schema.under("kind"):
-                kind = _kind(data["kind"], model)
+                kind = task_class(data["kind"], model)
             draft = Draft(path.stem, kind, {"kind": data["kind"]}, model)
             data.setdefault("ranges", None)
         else:
@@ -247,7 +247,7 @@ def write_task(path: Path, definition: Definition, origin: Origin, comment: str 
     write_yaml(path, file_content(definition), comment)
 
 
-def _kind(name: object, model: RobotModel | None) -> type[Task]:
+def task_class(name: object, model: RobotModel | None) -> type[Task]:
     if not isinstance(name, str) or name not in BUILT_IN:
         raise InputError(f"no built-in task {name!r:.40}; {suggest(name, BUILT_IN)}")
     return BipedWalk if name == "walk" and model and is_biped(model) else BUILT_IN[name]

@@ -12,9 +12,10 @@ import numpy as np
 from ferris_bridge.core import Array, InputError, Robot, schema, suggest
 from ferris_bridge.core.policy import Contract, PolicyIO
 from ferris_bridge.core.policy.contract import Action, History, Input, Term
+from ferris_bridge.core.terms import TermInputs
 from ferris_bridge.diffsim.spatial import vector
 from ferris_bridge.diffsim.traced_numpy import blaming_users_code
-from ferris_bridge.diffsim.tracing import Scalar, Tensor, traced
+from ferris_bridge.diffsim.tracing import Graph, Scalar, Tensor, traced
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.privileged import privileged_terms
 from ferris_bridge.tasks import observations, samples
@@ -214,10 +215,11 @@ class Task(ABC):
         """
         privileged = vector(*self._privileged(state).values())
         hints = self.critic_hints(state.memory, vector(*state.commands.values()))
+        exact = self.frame(observations.term_inputs(state, 0.0 * noise))
         return {
-            "frame": self._frame(state, noise),
+            "frame": self.frame(observations.term_inputs(state, noise)),
             "privileged": privileged,
-            "critic": vector(self._frame(state, 0.0 * noise), privileged, hints),
+            "critic": vector(exact, privileged, hints),
         }
 
     @cached_property
@@ -225,25 +227,33 @@ class Task(ABC):
         """The contract's inputs that make up a frame."""
         return [name for name in self.contract.inputs if name != VIEW_INPUT or self._given]
 
-    def check_traceable(self) -> None:
-        """Raises unless the observations can be computed from a state of the smooth engine."""
-        inputs = observations.term_inputs(self._sample(self._samples, 0), self._no_noise)
+    def frame(self, inputs: TermInputs) -> Tensor:
+        """One step of the contract's inputs, for one robot."""
+        return vector(*(self.io.observations[name].frame(inputs) for name in self.sensed_inputs))
+
+    def untraceable_term(self) -> str | None:
+        """The first observation that needs more than a state of the smooth engine, if any."""
+        graph = Graph()
+        noise = graph.inputs("noise", len(observations.noise_spreads(self.io)))
+        inputs = observations.term_inputs(self._sample(self._samples, 0), noise)
+        for name in "command", "last_action", "time_s":
+            setattr(inputs, name, graph.inputs(name, getattr(inputs, name).size)[None])
         for name in self.sensed_inputs:
             bound = self.io.observations[name].terms
             for term, each in zip(self.contract.inputs[name].terms, bound, strict=True):
                 try:
-                    if term.params.get("standing_phase") is None:
-                        each.compute(inputs)
-                        continue
+                    each.compute(inputs)
                 except TypeError:
-                    pass
-                raise InputError(
-                    f"the observation {term.term}: SHAC's engine cannot give it; use --method ppo"
-                )
+                    return term.term
+        return None
 
-    def _frame(self, state: StepState, noise: Tensor) -> Tensor:
-        inputs = observations.term_inputs(state, noise)
-        return vector(*(self.io.observations[name].frame(inputs) for name in self.sensed_inputs))
+    def check_traceable(self) -> None:
+        terms = [term for spec in self.contract.inputs.values() for term in spec.terms]
+        restarting = [term.term for term in terms if term.params.get("standing_phase") is not None]
+        for term in filter(None, [self.untraceable_term(), *restarting]):
+            raise InputError(
+                f"the observation {term}: SHAC's engine cannot give it; use --method ppo"
+            )
 
     def _privileged(self, state: StepState) -> dict[str, Tensor]:
         return privileged_terms(
@@ -293,10 +303,6 @@ class Task(ABC):
             if weight < 0:
                 raise InputError(f"{weight:g} would reward it; a cost's weight is 0 or more")
             return self.costs[name]
-
-    @property
-    def _no_noise(self) -> Array:
-        return np.zeros(len(observations.noise_spreads(self.io)))
 
     def _sample(self, moments: Samples, index: int) -> StepState:
         state = self.state(

@@ -2,9 +2,12 @@
 
 import hashlib
 import math
+import shutil
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,10 +17,12 @@ from ferris_bridge.core import Indices, InputError, Mask, Values, World
 from ferris_bridge.core.config.files import check_new_folder, new_folder
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy import PolicySource
+from ferris_bridge.core.policy.contract import NETWORK_FILE
 from ferris_bridge.core.world import PARAMETERS
+from ferris_bridge.migrations.finetuning import FormerFinetuning
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks.continuing import continued_task
-from ferris_bridge.tasks.files import CARD_FILE, file_content, world_of
+from ferris_bridge.tasks.files import CARD_FILE, file_content, world_of, write_task
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train import card, checkpoint
 from ferris_bridge.train.curriculum import Curriculum
@@ -29,17 +34,18 @@ from ferris_bridge.train.shac.trainer import ShacTrainer, check_supported
 FORMAT = 2
 ROBOTS = 64
 _REHEARSED = 0.2  # of the episodes
+_MOST_CARRIED_OVER = 0.75  # of the time; SHAC needs the rest to settle in the new ranges
 
 
-def task_for(model: RobotModel, source: PolicySource) -> Task:
+def task_for(source: PolicySource, model: RobotModel, name: str | None = None) -> Task:
     """Raises if the policy cannot be fine-tuned."""
     try:
-        task = continued_task(source, model, without_own_costs=True)
+        task = continued_task(source, model, name)
         check_supported(task, World())
         trainable(source)
     except InputError as error:
         reason = str(error).partition("; use ")[0]
-        raise InputError(f"--finetune: {reason}; adapt it without this option") from None
+        raise InputError(f"--finetune: {reason}. Or adapt it without this option") from None
     return task
 
 
@@ -80,6 +86,8 @@ def finetune(
     folder: Path,
     *,
     minutes: float,
+    task: Task | None = None,
+    former: FormerFinetuning | None = None,
     seed: int = 0,
     on_progress: Callable[[float], None] | None = None,
     clock: Callable[[], float] = time.monotonic,
@@ -87,11 +95,12 @@ def finetune(
     """Trains for `minutes` by `clock`, and writes the policy `folder`, which must be new.
 
     `on_progress` is given shares of the whole. The same call resumes a run that was cut off.
+    `task` is from `task_for`. The weights of `former` are gone on from, and it is then removed.
     """
     if not 0 < minutes < math.inf:
         raise InputError(f"minutes: expected a time above 0, found {minutes:g}")
     check_new_folder(folder)
-    task = task_for(model, source)
+    task = task or task_for(source, model)
     origin = card.network_digest(source)
     inputs = origin, fingerprint(task, ranges), float(minutes), seed, FORMAT
     digest = hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]
@@ -99,14 +108,19 @@ def finetune(
 
     saved = checkpoint.read(path, "shac", "remove it to start anew") if path.exists() else {}
     plan = Plan(model.robot.name, None, seed=seed, robots=ROBOTS, method="shac")
-    trainer = _TimedTrainer(plan, task, ranges, saved.get("trainer"), source, _Rehearsal)
-    trainer.done = saved.get("done", 0.0)
+    with TemporaryDirectory() as temporary:
+        start = replace(source, network=Path(temporary, NETWORK_FILE)) if former else source
+        if former:
+            start.network.write_bytes(former.network.SerializeToString())
+        trainer = _TimedTrainer(plan, task, ranges, saved.get("trainer"), start, _Rehearsal)
+    trainer.done = saved.get("done", min(former.done, _MOST_CARRIED_OVER) if former else 0.0)
     with trainer.spread(0):
         _train(trainer, 60 * minutes, path, clock, on_progress or (lambda share: None))
 
     with new_folder(folder) as scratch:
         trainer.export(scratch)
         record_samples(scratch, model)
+        write_task(card.stored_task_path(scratch, task), task.definition, task.origin)
         facts = {
             "format": card.FORMAT,
             "finetuned_from": {"path": str(source.network), "sha256": origin},
@@ -120,6 +134,8 @@ def finetune(
         }
         write_yaml(scratch / CARD_FILE, facts)
     path.unlink()
+    if former:
+        (shutil.rmtree if former.path.is_dir() else Path.unlink)(former.path)
 
 
 def _train(

@@ -26,6 +26,7 @@ from ferris_bridge.identify.result import Estimate, Fit
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.reading import read_log
 from ferris_bridge.sim.evaluate import evaluate
+from ferris_bridge.tasks.stored import policy_task
 from support import ferris_command
 from support.simulated_bag import walk_messages, write_bag
 
@@ -102,7 +103,7 @@ def test_a_near_miss_is_repaired_and_the_best_of_the_rejected_is_kept(
     class Scripted:
         method, search = "scripted", SimpleNamespace(weights=Weights())
 
-        def __init__(self, evaluator, rng):
+        def __init__(self, evaluator, task, rng):
             pass
 
         def best(self, effort, hurried, advance):
@@ -184,10 +185,14 @@ def test_without_a_gradient_the_gains_are_still_searched(ferris_model, monkeypat
         monkeypatch.delitem(network._UNARY, "HardSwish")
     else:
         refusing = Mock(side_effect=InputError("it has a closed chain"))
-        monkeypatch.setattr("ferris_bridge.diffsim.mechanism.Mechanism", refusing)
+        monkeypatch.setattr(search, "Mechanism", refusing)
     source = open_policy(None, ferris_model.robot)
     weak = parse_world({"motor_strength": 0.3}, ferris_model.parts)
-    searcher = Searcher(Evaluator(ferris_model, source, weak, 1), np.random.default_rng(0))
+    searcher = Searcher(
+        Evaluator(ferris_model, source, weak, 1),
+        policy_task(source, ferris_model),
+        np.random.default_rng(0),
+    )
     why = "the smooth engine: its network uses HardSwish" if engine else "MuJoCo: the smooth engine"
     assert why in searcher.method
     layout = TuningLayout(source.contract, ferris_model.robot)
@@ -199,7 +204,9 @@ def test_without_a_gradient_the_gains_are_still_searched(ferris_model, monkeypat
 def test_a_slow_machine_takes_fewer_steps_but_some(ferris_model, monkeypatch):
     source = open_policy(None, ferris_model.robot)
     start = TuningLayout(source.contract, ferris_model.robot).stored()
-    searching = descent.Descent(ferris_model, source, World(), start, np.random.default_rng(0))
+    searching = descent.Descent(
+        policy_task(source, ferris_model), source, World(), start, np.random.default_rng(0)
+    )
 
     def steps(each_s, hurried=True):
         rates, shares = [], []

@@ -17,9 +17,11 @@ from ferris_bridge.core.policy.onnx_graph import onnx_model
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.diffsim.dynamics import State
 from ferris_bridge.importers import open_policy
+from ferris_bridge.migrations.finetuning import find_former_finetuning
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.tasks.continuing import continued_task
 from ferris_bridge.tasks.files import file_content, load_task
+from ferris_bridge.tasks.stored import copy_stored_task, policy_task
 from ferris_bridge.train import finetune as tuning
 from ferris_bridge.train.plan import HORIZON, Plan
 from ferris_bridge.train.shac.trainer import ShacTrainer
@@ -189,9 +191,55 @@ def test_a_cards_task_is_taken_up_but_its_code_never_runs(go2_model, tmp_path):
     source = open_policy(folder, go2_model.robot)
     with pytest.raises(InputError, match="name its task file with --task"):
         continued_task(source, go2_model)
-    task = tuning.task_for(go2_model, source)
+    with pytest.raises(InputError, match="name its task file with --task"):
+        tuning.task_for(source, go2_model)
+    task = policy_task(source, go2_model)
     assert task.gait.offsets.tolist() == [0, 0.5, 0, 0.5]
+    assert "own.py:cost" not in task.cost_names
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_named_tasks_own_costs_are_trained_on_and_kept(go2_model, tmp_path):
+    (tmp_path / "own.py").write_text("def cost(state):\n    return state.height")
+    write_yaml(tmp_path / "own.yaml", {"extends": "walk", "costs": {"own.py:cost": 1}})
+    source = open_policy(None, go2_model.robot)
+    task = tuning.task_for(source, go2_model, str(tmp_path / "own.yaml"))
+    folder = tmp_path / "tuned"
+    tuning.finetune(go2_model, source, World(), folder, minutes=1, task=task, clock=ticking(31))
+    (tmp_path / "adapted").mkdir()
+    copy_stored_task(open_policy(folder, go2_model.robot), tmp_path / "adapted")
+    assert "own.py:cost" in load_task(tmp_path / "adapted/task/own.yaml", go2_model).cost_names
+
+
+def test_a_finetuning_of_release_0_2_goes_on_from_its_weights(go2_model, ferris, tmp_path):
+    torch = pytest.importorskip("torch")
+    source = open_policy(None, go2_model.robot)
+    graph = onnx.load(source.network).graph
+    stored = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    layers = [node.input[1:] for node in graph.node if node.op_type == "Gemm"]
+    state = {"estimator": {}, "actor": {"distribution.std_param": torch.ones(12)}}
+    for index, names in enumerate(layers):
+        for part, name in zip(("weight", "bias"), names, strict=True):
+            values = stored[name] if index % 3 else np.split(stored[name], 2)[0]
+            key = f"{'mlp.' * (index > 2)}network.{index % 3 * 2}.{part}"
+            halved = torch.tensor(values * (0.5 if index == 5 else 1))
+            state["actor" if index > 2 else "estimator"][key] = halved
+    path = tmp_path / ".out.0123456789ab.finetuned.ba9876543210.checkpoint"
+    torch.save({"format": 1, "done": 0.6, "trainer": state}, path)
+    assert find_former_finetuning(tmp_path / "out", open_policy(None, ferris).network, "") is None
+    assert find_former_finetuning(tmp_path / "other", source.network, "") is None
+    former = find_former_finetuning(tmp_path / "out", source.network, "")
+    shares = []
+    folder = tmp_path / "tuned"
+    options = {"former": former, "on_progress": shares.append, "clock": ticking(31)}
+    tuning.finetune(go2_model, source, World(), folder, minutes=2, **options)
+    obs = np.random.default_rng(0).normal(0, 0.3, (2, stored[layers[0][0]].shape[1]))
+    after, before = (
+        Policy(each, go2_model.robot, 2).network.run({"obs": obs.astype("f")})["actions"]
+        for each in (open_policy(folder, go2_model.robot), source)
+    )
+    assert after == pytest.approx(before / 2, abs=1e-4)  # so far only the critic has learnt
+    assert (shares[0], list(tmp_path.iterdir())) == (0.6, [folder])
 
 
 def test_a_policy_without_its_card_keeps_its_gait_and_its_commands(go2_model, tmp_path):

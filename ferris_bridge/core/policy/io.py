@@ -216,7 +216,7 @@ class PolicyIO:
         self._moved_at = np.where(speed < _ZERO_COMMAND, self.steps + 1, self._moved_at)
         inputs, first = self.term_inputs(sensors, command), self.steps == 0
         if self.tunings is not None:
-            inputs = self._tuned(inputs, self.tunings)
+            inputs = self.tuned(inputs, self.tunings)
         if self._relative:
             self._offset = inputs.position
         return {name: part.update(inputs, first) for name, part in self.observations.items()}
@@ -272,10 +272,11 @@ class PolicyIO:
         # A range that leaves out zero must not turn "stop" into "go".
         return np.minimum(np.maximum(command, np.minimum(low, 0.0)), np.maximum(high, 0.0))
 
-    def _tuned(self, inputs: TermInputs, tunings: Array) -> TermInputs:
+    def tuned(self, inputs: TermInputs, tunings: Array) -> TermInputs:
+        """With the command that the network is told. Adaptation traces this."""
         layout, self.residual = self.layout, None
         if layout.has_residual(tunings):
-            weights, last = tunings[:, layout.residual], self.last_action * self.scale
+            weights, last = tunings[:, layout.residual], inputs.last_action * self.scale
             self.residual = layout.network.run(weights, inputs, last)
         correction = self.residual.outputs[:, :3] if self.residual else 0.0
         told = layout.command(tunings, inputs.command, correction)

@@ -17,7 +17,6 @@ from ferris_bridge.train.curriculum import STAGES, Curriculum
 from ferris_bridge.train.shac.window import Window
 
 # The mean times between them.
-_EPISODE_S = 5.0
 _COMMAND_S = 3.0
 _PUSH_S = 4.0
 
@@ -97,7 +96,9 @@ class Episodes:
         world: World,
         rng: np.random.Generator,
         curriculum: type[Curriculum] | None = None,
+        episode_s: float = 5.0,
     ) -> None:
+        self._episode_s = episode_s
         self._window = window
         self._world = world
         self._rng = rng
@@ -173,7 +174,7 @@ class Episodes:
         self._age_s[ids] = self._error_s[ids] = 0.0
         for times, event in zip(self._event_s, self._world.events, strict=True):
             times[ids] = event.at_s.draw(rng, count)[:, 0]
-        self._length_s[ids] = _EPISODE_S * rng.uniform(0.5, 1.5, count)
+        self._length_s[ids] = self._episode_s * rng.uniform(0.5, 1.5, count)
 
     def _fire_events(self) -> None:
         for times, event in zip(self._event_s, self._world.events, strict=True):

@@ -1,5 +1,6 @@
-"""A policy that exists, ours or imported, whose own ONNX network goes on learning."""
+"""A policy that exists, ours or imported, whose own ONNX network acts in a window."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -28,21 +29,22 @@ def trainable(source: PolicySource) -> TrainableNetwork:
         raise InputError(f"{source.network}: cannot be trained on, since {error}") from None
 
 
-class OnnxActor:
-    """Acts in a window as `Student` does. The task has no symmetry, so all is in the even parts.
+def bounded(values: Array) -> Array:
+    """A robot that has fallen sinks through the ground, and its numbers may grow wild."""
+    return np.fmin(np.fmax(values, -1e3), 1e3)
 
-    A weak pull towards the first network's actions keeps what the costs say nothing of.
+
+class OnnxFeed:
+    """Feeds a network from a window's frames, and keeps its recurrent state.
+
+    The task has no symmetry, so all is in the even parts. Arrays have a row for each robot.
     """
 
-    def __init__(self, window: Window, source: PolicySource, anchor_weight: float) -> None:
+    def __init__(self, window: Window, network: DifferentiableNetwork) -> None:
         self._window = window
+        self._network = network
         self._contract = contract = window.task.contract
-        self.network = trainable(source)
-        self.networks: dict[str, Learning] = {"onnx": self.network}
-        shapes = Network(source.network).inputs
-        self._first = DifferentiableNetwork(read_model(source.network, None), shapes)
         io = window.task.io
-        self._anchor = 2 * anchor_weight * (io.scale / ACTION_SCALE_RAD).astype(np.float32) ** 2
         self._rows: dict[str, Array] = {}
         """For each input, its elements' rows among the window's frames."""
         self._ages_s: dict[str, Array] = {}
@@ -55,60 +57,82 @@ class OnnxActor:
             start += observation.frame_width
             if (history := contract.inputs[name].history) and history.fill == "zeros":
                 self._ages_s[name] = (age - 0.5) * io.period_s
-        blank = {
-            name: np.zeros((window.count, np.prod(shapes[name])), np.float32)
+        self._state = {
+            name: np.zeros((window.count, np.prod(network.shapes[name])), np.float32)
             for name in contract.state
         }
-        self._states = [blank] * (window.steps + 1)
-        self._first_states = list(self._states)
         self._d_state: dict[str, Array] = {}
         self._tapes: dict[int, Tape] = {}
-        self._departures: dict[int, Array] = {}
 
-    def export(self, folder: Path, teacher: bool = False) -> None:
-        assert not teacher
-        write_atomically(folder / NETWORK_FILE, self.network.trained_model().SerializeToString())
-        write_contract(folder / CONTRACT_FILE, self._contract)
-
-    def forward(self, step: int) -> None:
+    def forward(self, step: int, more_inputs: Mapping[str, Array] | None = None) -> Array:
+        """Returns the actions."""
         window = self._window
         if step == 0:
             going_on = window.arrays["time"][0].T > 0
-            for states in self._states, self._first_states:
-                states[0] = {name: np.where(going_on, s, 0) for name, s in states[-1].items()}
+            self._state = {name: np.where(going_on, s, 0) for name, s in self._state.items()}
         frames = window.frames(step)[0]
         inputs = {
-            name: frames[rows].T * self._exists(name, step) for name, rows in self._rows.items()
+            name: bounded(frames[rows].T * self._exists(name, step))
+            for name, rows in self._rows.items()
         }
-        # A robot that has fallen may have numbers that would spoil the weights' gradient.
-        inputs = {name: np.fmin(np.fmax(rows, -1e3), 1e3) for name, rows in inputs.items()}
-        outputs, self._tapes[step] = self.network.forward(inputs | self._states[step])
-        first = self._first.forward(inputs | self._first_states[step])[0]
-        for states, given in (self._states, outputs), (self._first_states, first):
-            states[step + 1] = {name: given[fed] for name, fed in self._contract.state.items()}
-        action = self._contract.action.output
-        self._departures[step] = outputs[action] - first[action]
-        window.arrays["mean_even"][step] = outputs[action].T
+        outputs, self._tapes[step] = self._network.forward(
+            {**inputs, **self._state, **(more_inputs or {})}
+        )
+        self._state = {name: outputs[fed] for name, fed in self._contract.state.items()}
+        return outputs[self._contract.action.output]
 
-    def backward(self, step: int, d_mean: Halves, alive: Array) -> None:
+    def backward(self, step: int, d_actions: Array) -> dict[str, Array]:
+        """Adds to the frames' gradient, and returns that of the network's inputs."""
         if step == self._window.steps - 1:
             self._d_state = {}
         fed_by = self._contract.state
         seeds = {fed_by[name]: d for name, d in self._d_state.items() if name in fed_by}
-        pull = self._anchor * self._departures[step] * alive[:, None]
-        seeds[self._contract.action.output] = d_mean[0].T + pull
-        self._d_state = d_inputs = self.network.backward(self._tapes[step], seeds)
+        seeds[self._contract.action.output] = d_actions
+        self._d_state = d_inputs = self._network.backward(self._tapes[step], seeds)
         d_frames = self._window.frames(step, "d_")[0]
         for name, rows in self._rows.items():
             if name in d_inputs:
                 d_frames[rows] += (d_inputs[name] * self._exists(name, step)).T
-
-    def figures(self, samples: int) -> dict[str, float]:
-        departure = np.median(np.sqrt(np.mean(np.square(list(self._departures.values())), -1)))
-        return {"Policy/departure": float(departure)}
+        return d_inputs
 
     def _exists(self, name: str, step: int) -> Array | float:
         """0 for the elements that are from before the episode, where those are zeros."""
         if name not in self._ages_s:
             return 1.0
         return self._ages_s[name] < self._window.arrays["time"][step].T
+
+
+class OnnxActor:
+    """Acts in a window and learns, as `Student` does.
+
+    A weak pull towards the first network's actions keeps what the costs say nothing of.
+    """
+
+    def __init__(self, window: Window, source: PolicySource, anchor_weight: float) -> None:
+        self._window = window
+        self.network = trainable(source)
+        self.networks: dict[str, Learning] = {"onnx": self.network}
+        first = DifferentiableNetwork(read_model(source.network, None), self.network.shapes)
+        self._learning = OnnxFeed(window, self.network)
+        self._first = OnnxFeed(window, first)
+        scale = window.task.io.scale / ACTION_SCALE_RAD
+        self._anchor = 2 * anchor_weight * scale.astype(np.float32) ** 2
+        self._departures: dict[int, Array] = {}
+
+    def export(self, folder: Path, teacher: bool = False) -> None:
+        assert not teacher
+        write_atomically(folder / NETWORK_FILE, self.network.trained_model().SerializeToString())
+        write_contract(folder / CONTRACT_FILE, self._window.task.contract)
+
+    def forward(self, step: int) -> None:
+        actions = self._learning.forward(step)
+        self._departures[step] = actions - self._first.forward(step)
+        self._window.arrays["mean_even"][step] = actions.T
+
+    def backward(self, step: int, d_mean: Halves, alive: Array) -> None:
+        pull = self._anchor * self._departures[step] * alive[:, None]
+        self._learning.backward(step, d_mean[0].T + pull)
+
+    def figures(self, samples: int) -> dict[str, float]:
+        departure = np.median(np.sqrt(np.mean(np.square(list(self._departures.values())), -1)))
+        return {"Policy/departure": float(departure)}

@@ -16,7 +16,7 @@ from ferris_bridge.diffsim.mechanism import Mechanism
 from ferris_bridge.diffsim.simulator import SmoothSimulator
 from ferris_bridge.sim.physics import available_cores
 from ferris_bridge.sim.terrain import refuse_site
-from ferris_bridge.tasks.continuing import is_student
+from ferris_bridge.tasks.stored import is_student
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.tasks.walk import ACTION_SCALE_RAD
 from ferris_bridge.train.curriculum import LONGEST_DELAY_MS, STAGES, Curriculum

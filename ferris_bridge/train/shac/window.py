@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ferris_bridge.core import Indices
+from ferris_bridge.core import Array, Indices
 from ferris_bridge.diffsim.engine import Engine
 from ferris_bridge.diffsim.kernel import Kernel
 from ferris_bridge.diffsim.loop import DifferentiableLoop, Stage, Stages
@@ -48,10 +48,13 @@ class Window(DifferentiableLoop):
         )
         carried = {"actions": ACTIONS_KEPT, "memory": 1, "time": 1}
         carried |= {"frame_even": self.history, "frame_odd": self.history}
-        super().__init__(rollout, self._trace(), carried, self.shared_arrays)
-        self.view_error = self.shared["view_error"]
+        super().__init__(rollout, self._trace(steps), carried, self.shared_arrays)
         self.teacher_robots = slice(self.count // 8)
         """Those that are given the truth."""
+
+    @property
+    def view_error(self) -> Array:
+        return self.shared["view_error"]
 
     def sizes(self, group: str) -> tuple[int, int]:
         even, odd = self.bases[group]
@@ -78,7 +81,7 @@ class Window(DifferentiableLoop):
         for frames in self.halves("frame", slice(self.history)):
             frames[..., fresh] = frames[-1][:, fresh]
 
-    def _trace(self) -> Stages:
+    def _trace(self, steps: int) -> Stages:
         engine = self.engine
         task = self.task
         io = task.io
