@@ -20,7 +20,7 @@ from ferris_bridge.core.robot import Hoist
 from ferris_bridge.core.shield.trips import Alarm, InputAges, Response
 from ferris_bridge.core.signals import Sensors
 from ferris_bridge.importers import open_policy
-from support.snapshots import forecast_of, with_safety
+from support.snapshots import forecast_of, one, with_safety
 from support.tiny_policies import at_rest, write_policy
 from support.toy_robot import Toy, shield_of
 
@@ -157,6 +157,21 @@ def test_the_backup_is_not_blamed_for_the_policys_time_at_a_stop(toy):
     assert toy.shield.in_charge() == "damping"
 
 
+@pytest.mark.parametrize(("blocked_at_rad", "in_charge"), [(0.0, "backup"), (-0.7, "damping")])
+def test_a_joint_at_full_torque_is_damped_only_if_the_backup_strains_it_too(
+    go2, source, blocked_at_rad, in_charge
+):
+    toy = Toy(with_safety(go2, catch_factor=100), backup=source)
+    angle = go2.stand_pose[1] + blocked_at_rad
+    toy.policy = lambda now: go2.stand_pose + one(1, 1.5)
+    toy.spoil = lambda sensors: sensors.position.__setitem__((0, 1), toy.rng.normal(angle, 0.03))
+    while not toy.fault and toy.now < 20:
+        toy.run(0.02)
+    assert (toy.shield.faults[0].code, toy.shield.catches[0]) == (Code.JOINT_BLOCKED, 1)
+    toy.run(0.06)
+    assert toy.shield.in_charge() == in_charge
+
+
 def test_gains_of_the_backup_that_the_driver_would_refuse_forbid_walking(go2, source):
     toy = Toy(go2, Mode.STAND, backup=source)
     toy.shield.gain_limits = GainLimits(kp=[43.0] * 12)
@@ -164,7 +179,7 @@ def test_gains_of_the_backup_that_the_driver_would_refuse_forbid_walking(go2, so
 
 
 @pytest.mark.parametrize(
-    ("factor", "risk", "caught"), [(1, 1, False), (1, 1.1, True), (2, 2, False)]
+    ("factor", "risk", "caught"), [(1, 1.15, False), (1, 1.16, True), (2, 2.3, False)]
 )
 def test_a_fresh_forecast_of_a_fall_is_a_catch(go2, source, factor, risk, caught):
     toy = Toy(with_safety(go2, catch_factor=factor), backup=source)
@@ -188,7 +203,9 @@ def test_a_fresh_forecast_of_a_fall_is_a_catch(go2, source, factor, risk, caught
 )
 def test_a_policy_that_rightly_moves_boldly_is_given_more_room(go2, traits, factors):
     robot = with_safety(go2, catch_factor=2)
-    assert Controller("a", robot, go2.walk_gains, **traits).catch_factors == factors
+    biped = Controller("a", replace(robot, hoist=Hoist()), go2.walk_gains, **traits)
+    assert biped.catch_factors == factors
+    assert replace(biped, robot=robot).catch_factors == pytest.approx(1.15 * np.array(factors))
 
 
 def leap(toy, by_rad):
@@ -215,7 +232,7 @@ def test_targets_may_leap_only_for_a_reason_that_the_shield_knows(toy, go2, excu
         toy.run(0.02)
     shield.command[0, 0] = 0.12 * (excuse in ("command", "command in sit", "slowed"))
     caught = excuse in ("", "command in sit", "slowed")
-    assert leap(toy, 0.2) == (Code.TARGETS_LEAP if caught else None)
+    assert leap(toy, 0.22) == (Code.TARGETS_LEAP if caught else None)
 
 
 def test_steady_compensation_excuses_no_leap(toy, go2):

@@ -18,6 +18,7 @@ from support.hands import Hands
 from support.log_commands import answer
 from support.real_logs import Table
 from support.simulated_bag import RecordedLoop, write_bag
+from support.toy_robot import FourFeet
 
 DT, UNLOADED, LOADED = 0.02, 0.02, 0.045
 
@@ -32,7 +33,7 @@ class Legs:
         zero, one = np.zeros((1, len(torque))), np.ones(1)
         (trip,) = self.check.review(
             Snapshot(
-                DT, DT, Sensors(zero, zero, zero, None, None, None),
+                DT, DT, Sensors.at_rest(zero),
                 InputAges(age_s * one, 0 * one, 0 * one), torque[None], zero + 1, zero,
                 np.array([powered]), np.array([walking]), self.robot.limits.torque,
                 collapse_share * one,
@@ -88,6 +89,18 @@ def test_only_fresh_readings_of_a_walk_count_and_damping_starts_it_anew(ferris):
     assert legs.bear(0.0, 3, age_s=DT) is not None
     legs.bear(0.0, DT, walking=False, powered=False)
     assert legs.bear(0.0, 3) is None
+
+
+@pytest.mark.parametrize(("on_feet", "after_s"), [(0.53, 1.04), (0.54, None)])
+def test_feet_that_bear_the_weight_by_other_torques_are_not_lifted(ferris, on_feet, after_s):
+    """The feet's load is smoothed from zero, and has reached 93 % when the time is up."""
+    legs, feet = Legs(ferris), FourFeet()
+    legs.check = LiftedCheck(ferris, 1, feet)
+    legs.bear(0.1, 3)
+    feet.load[:] = on_feet / 4
+    assert legs.bear(0.0, 3) == (after_s and pytest.approx(after_s))
+    feet.load[:] = 0.0
+    assert legs.bear(0.0, 0.1) is not None
 
 
 @pytest.mark.parametrize("lifted_s", [0.5, None])

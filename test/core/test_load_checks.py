@@ -156,7 +156,7 @@ def test_full_torque_one_way_trips_once_its_mean_passes_nine_tenths(
     mean = PEAK * (1 - (1 - min(DT / following_s, 0.5)) ** steps)
     value, extra = pytest.approx(mean), pytest.approx((0.75,))
     fault = Fault(Code.JOINT_BLOCKED, "FR_thigh_joint", value, 0.9 * PEAK, extra=extra)
-    assert feed.alarms == [(Response.DAMP, fault)]
+    assert feed.alarms == [(Response.CATCH_OR_DAMP, fault)]
 
 
 @SIGNS

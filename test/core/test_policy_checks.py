@@ -48,25 +48,28 @@ def test_late_or_broken_targets_are_not_taken(ferris, in_charge, offset, age_s, 
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_a_runaway_target_is_held_and_trips_after_60_ms_on_end(ferris, sign):
-    policy, far = Targets(ferris), one(3, sign * 2.91)
-    assert policy.offer(far, dt=0.05) == []
+@pytest.mark.parametrize(("angle", "limit_s"), [(2.91, 0.12), (4.9, 0.12), (4.91, 0.06)])
+def test_a_runaway_target_is_held_and_trips_the_sooner_the_further_it_is(
+    ferris, sign, angle, limit_s
+):
+    policy, far = Targets(ferris), one(3, sign * angle)
+    assert policy.offer(far, dt=limit_s - 0.01) == []
     assert policy.offset == np.zeros(12)
-    assert policy.offer(one(3, sign * 2.89)) == policy.offer(far, in_charge=False, dt=0.07) == []
+    assert policy.offer(one(3, sign * 2.89)) == policy.offer(far, in_charge=False, dt=0.2) == []
     assert policy.offset == one(3, sign * 0.9)
-    assert policy.offer(far, dt=0.03) == []
-    fault = Fault(Code.TARGET_RUNAWAY, "FR_hip_joint", sign * 2.91, 2.0, extra=(-0.9, 0.9))
-    assert policy.offer(far, dt=0.03) == [(SIT, fault)]
+    assert policy.offer(far, dt=limit_s / 2) == []
+    fault = Fault(Code.TARGET_RUNAWAY, "FR_hip_joint", sign * angle, 2.0, extra=(-0.9, 0.9))
+    assert policy.offer(far, dt=limit_s / 2) == [(SIT, fault)]
 
 
-@pytest.mark.parametrize(("share", "steps"), [(0.39, None), (0.45, 13), (1.0, 4), (1.7, 4)])
+@pytest.mark.parametrize(("share", "steps"), [(0.44, None), (0.5, 14), (1.0, 4), (1.7, 4)])
 def test_thrashing_is_the_mean_pace_over_a_tenth_of_a_second(ferris, share, steps):
     policy, pace = Targets(ferris), min(share, 1.0)
     for in_charge in False, True:
         found = [policy.offer(share * STRIDE * (n % 2), 0, in_charge) for n in range(1, 41)]
         first = next((n for n, trips in enumerate(found, 1) if trips), None)
         assert first == (steps if in_charge else None)
-    fault = Fault(Code.THRASHING, value=pytest.approx(pace, rel=0.01), limit=0.4)
+    fault = Fault(Code.THRASHING, value=pytest.approx(pace, rel=0.01), limit=0.45)
     assert found[-1] == [(SIT, fault)] * bool(steps)
 
 

@@ -373,6 +373,6 @@ def test_a_policy_overshoots_as_far_as_both_its_contract_and_the_robot_file_allo
     toy.policy = lambda now: go2.stand_pose + one(2, upper + 1.0 - go2.stand_pose[2])
     assert toy.run(0.2)[-1, 0, 2] == pytest.approx(upper + granted, abs=0.021)
     toy.policy = lambda now: go2.stand_pose + one(2, upper + aim - go2.stand_pose[2])
-    toy.run(0.1)
+    toy.run(0.16)
     assert ("FL_calf" in str(toy.fault)) == trips
     assert (toy.run(0.1)[-1, 0, 2] > upper) == (granted > 0 and not trips)

@@ -13,6 +13,7 @@ from ferris_bridge.core.policy.io import PolicyIO
 from ferris_bridge.core.robot import Gains, Robot, joints_matching
 from ferris_bridge.core.signals import SHIELD_PERIOD_S
 
+_STEADY_FACTOR = 1.15
 _BOLD_FACTOR = 1.5
 _ABRUPT_FACTOR = 3.0
 
@@ -37,9 +38,10 @@ class Controller:
         """What widens the limits on its balance, and those on its targets' leaps.
 
         A clip or a staircase rightly tips the trunk. Either, or a channel's new value, rightly
-        makes the targets leap, for a reason that the shield does not see.
+        makes the targets leap, for a reason that the shield does not see. A robot that needs no
+        hoist recovers from more, by itself and on the backup.
         """
-        own = self.robot.safety.catch_factor
+        own = self.robot.safety.catch_factor * (1.0 if self.robot.hoist else _STEADY_FACTOR)
         bold = self.sees or math.isfinite(self.motion_s)
         for_balance = _BOLD_FACTOR if bold else 1.0
         for_leaps = _ABRUPT_FACTOR if bold or self.has_channels else 1.0

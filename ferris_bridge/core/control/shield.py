@@ -116,7 +116,7 @@ class Shield:
         self._policy = PolicyCheck(robot, stride, count)
         self._checks: list[Check] = [
             self._following,
-            LiftedCheck(robot, count),
+            LiftedCheck(robot, count, legs),
             self._support,
             self.heat,
             self.delay,

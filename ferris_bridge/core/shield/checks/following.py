@@ -102,7 +102,7 @@ class FollowingCheck:
         strain = self._strain = strain * step.powered[:, None]
         yield joint_trip(
             np.abs(strain) > _STRAIN_SHARE * limit,
-            Response.DAMP,
+            Response.CATCH_OR_DAMP,  # a backup that strains too is damped at once
             lambda i, j: Fault(
                 Code.JOINT_BLOCKED, names[j], abs(strain[i, j]), _STRAIN_SHARE * limit[j],
                 extra=(abs(step.targets[i, j] - position[i, j]),),

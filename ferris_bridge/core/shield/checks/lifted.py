@@ -10,12 +10,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ferris_bridge.core.faults import Code, Fault
+from ferris_bridge.core.legs import Legs
 from ferris_bridge.core.robot import Robot
+from ferris_bridge.core.shield.checks.support import footing_of
 from ferris_bridge.core.shield.trips import Response, Snapshot, Trip
 
 UNLOADED, LOADED = 0.02, 0.045
 _SMOOTH_S = 0.2  # twice over, which lets little of a gait's rhythm through
 _BORNE_S = 1.0  # slow, so that the friction of hung legs does not pass for weight
+_ON_FEET_SHARE = 0.5  # of the weight; legs that are far from their pose bear it by other torques
 
 
 class LiftedCheck:
@@ -25,7 +28,9 @@ class LiftedCheck:
     A robot with a hoist is exempt: straight legs bear weight without torque, and damping fells it.
     """
 
-    def __init__(self, robot: Robot, count: int) -> None:
+    def __init__(self, robot: Robot, count: int, legs: Legs | None = None) -> None:
+        self._legs = legs
+        self._on_feet = np.zeros(count)
         push = robot.stand_pose - robot.rest_pose
         self._push = push / max(float(np.abs(push) @ robot.limits.torque), 1e-9)
         self._limit_s = np.inf if robot.hoist else robot.safety.lifted_s or np.inf
@@ -41,8 +46,12 @@ class LiftedCheck:
         self._armed = (self._armed | (self._borne > LOADED)) & step.powered
         unloaded = self._armed & walking & (self._load < UNLOADED)
         unloaded_s = self._unloaded_s = (self._unloaded_s + dt) * unloaded
+        self._on_feet *= unloaded
+        if self._legs and unloaded.any():
+            on_feet = footing_of(self._legs, step).load.sum(-1) * unloaded
+            self._on_feet += dt / _SMOOTH_S * (on_feet - self._on_feet)
         yield Trip(
-            unloaded_s > self._limit_s,
+            (unloaded_s > self._limit_s) & (self._on_feet < _ON_FEET_SHARE),
             Response.DAMP,
             lambda i: Fault(Code.LIFTED, value=unloaded_s[i], limit=self._limit_s),
         )

@@ -7,8 +7,9 @@ from ferris_bridge.core.faults import Code, Fault, silence
 from ferris_bridge.core.robot import Robot
 from ferris_bridge.core.shield.trips import Response, Trip, joint_trip
 
-_RUNAWAY_S = 0.06
-_THRASH_SHARE = 0.4  # of the rate limit, as the mean of all joints
+_RUNAWAY_S = 0.12  # a policy that stumbles may aim so far out for a few steps
+_FAR_RUNAWAY_S = 0.06  # for a target that is twice as far out
+_THRASH_SHARE = 0.45  # of the rate limit, as the mean of all joints
 _THRASH_S = 0.1
 
 
@@ -65,6 +66,7 @@ class PolicyCheck:
         if self.ready.all() and not outside.any() and thrash.max() <= _THRASH_SHARE:
             return []
         response = self._response
+        far = beyond > 2 * safety.runaway_rad
         return [
             Trip(
                 late & in_charge,
@@ -77,7 +79,7 @@ class PolicyCheck:
                 lambda i, j: Fault(Code.TARGET_NOT_FINITE, robot.joints[j]),
             ),
             joint_trip(
-                self._outside_s >= _RUNAWAY_S,
+                self._outside_s >= np.where(far, _FAR_RUNAWAY_S, _RUNAWAY_S),
                 response,
                 lambda i, j: Fault(
                     Code.TARGET_RUNAWAY, robot.joints[j], raw[i, j], safety.runaway_rad,
