@@ -18,6 +18,7 @@ from support.hands import Hands
 from support.log_commands import answer
 from support.real_logs import Table
 from support.simulated_bag import RecordedLoop, write_bag
+from support.snapshots import Feed
 from support.toy_robot import FourFeet
 
 DT, UNLOADED, LOADED = 0.02, 0.02, 0.045
@@ -101,6 +102,12 @@ def test_feet_that_bear_the_weight_by_other_torques_are_not_lifted(ferris, on_fe
     assert legs.bear(0.0, 3) == (after_s and pytest.approx(after_s))
     feet.load[:] = 0.0
     assert legs.bear(0.0, 0.1) is not None
+
+
+def test_one_robot_of_a_batch_is_judged_by_its_feet_while_the_other_walks(ferris):
+    feed = Feed(lambda robot, count: LiftedCheck(robot, count, FourFeet()), ferris)
+    assert feed.run(200, targets=2 * ferris.stand_pose - ferris.rest_pose) is None
+    assert feed.run(200) is None
 
 
 @pytest.mark.parametrize("lifted_s", [0.5, None])

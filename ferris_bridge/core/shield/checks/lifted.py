@@ -46,9 +46,8 @@ class LiftedCheck:
         self._armed = (self._armed | (self._borne > LOADED)) & step.powered
         unloaded = self._armed & walking & (self._load < UNLOADED)
         unloaded_s = self._unloaded_s = (self._unloaded_s + dt) * unloaded
-        self._on_feet *= unloaded
         if self._legs and unloaded.any():
-            on_feet = footing_of(self._legs, step).load.sum(-1) * unloaded
+            on_feet = footing_of(self._legs, step).load.sum(-1)
             self._on_feet += dt / _SMOOTH_S * (on_feet - self._on_feet)
         yield Trip(
             (unloaded_s > self._limit_s) & (self._on_feet < _ON_FEET_SHARE),
