@@ -10,6 +10,7 @@ from ferris_bridge.core.metrics import tracking_error
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import load_world
 from ferris_bridge.importers import open_policy
+from ferris_bridge.sim.episodes import texts
 from ferris_bridge.sim.evaluate import COMMAND_LIMITS, walk
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
@@ -38,7 +39,7 @@ def main() -> None:
         walks = walk(loop, options.duration)
         miss = walks.velocity - commands
         errors.append(tracking_error(miss).mean(0))
-        failures.append(walks.failures)
+        failures.append(texts(walks.failures))
     both = [not (a or b) for a, b in zip(*failures, strict=True)]
     shield, bare = np.array(errors)[:, both]
     change = (shield - bare) / bare.mean()

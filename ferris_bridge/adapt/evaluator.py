@@ -15,6 +15,7 @@ from ferris_bridge.sim.evaluate import COMMAND_LIMITS, WINDOW_S
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from ferris_bridge.tasks.referee import card_referee
 
 _SAMPLE_S = 0.01  # twice in a policy's step, each of which shakes the trunk alike
 _LONGEST_STEP_S = 0.002
@@ -172,7 +173,12 @@ class Evaluator:
                 loads.append((shares**2).mean(-1))
 
         record = run_episodes(
-            loop, end_s - begin_s, sample_s=_SAMPLE_S, window_s=WINDOW_S, on_sample=note_strain
+            loop,
+            end_s - begin_s,
+            sample_s=_SAMPLE_S,
+            window_s=WINDOW_S,
+            referee=card_referee(self.source, loop),
+            on_sample=note_strain,
         )
         error = np.nan_to_num(record.velocity - loop.command).swapaxes(0, 1).reshape(*shape, -1, 3)
         rest = record.failed, np.mean(limited, 0), np.nan_to_num(np.mean(loads, 0))

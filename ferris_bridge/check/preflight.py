@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ferris_bridge.check import golden, trial
+from ferris_bridge.check.channels import channel_findings
 from ferris_bridge.check.diagnosis import candidates
 from ferris_bridge.check.findings import Finding, explain
 from ferris_bridge.check.margins import compensated_delay_ms, delay_keys, measure_margins
@@ -166,6 +167,8 @@ def _walk(
     if verdict.problems or verdict.weak:
         on_step("looking for the cause")
         report.findings += explain(model, source, verdict, **options)
+    if not verdict.problems:
+        report.findings += channel_findings(model, source, **options)
     if source.contract.sees and not any(finding.cause for finding in report.findings):
         on_step("climbing stairs")
         report.scan = try_scan(model, source, **{k: v for k, v in options.items() if k != "world"})

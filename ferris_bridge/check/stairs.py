@@ -9,9 +9,9 @@ import numpy as np
 from ferris_bridge.check.findings import Finding
 from ferris_bridge.check.mistakes import describe_changes, scan_fixes
 from ferris_bridge.core import Array, World
-from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.sim.blocks import RISERS, Stairs
+from ferris_bridge.sim.episodes import run_episodes
 from ferris_bridge.sim.evaluate import STAIRS_COMMAND, Climb
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
@@ -53,11 +53,14 @@ def _progress(
     stairs, climb = simulator.physics.terrain, Climb(loop)
     assert isinstance(stairs, Stairs)
     stairs.height_m[:, 0] = rises
-    for _ in range(round(_WAY_M / _SLOWEST / max(loop.command[0, 0], 0.4) / _SAMPLE_S)):
-        loop.run(_SAMPLE_S)
-        climb.update()
-        if (climb.climbed | (loop.shield.modes.mode != Mode.WALK)).all():
-            break
+    run_episodes(
+        loop,
+        _WAY_M / _SLOWEST / max(loop.command[0, 0], 0.4),
+        sample_s=_SAMPLE_S,
+        window_s=_SAMPLE_S,
+        on_sample=lambda samples: climb.update(),
+        until=lambda down: bool((climb.climbed | ~loop.walking()).all()),
+    )
     return climb.risers + climb.climbed
 
 

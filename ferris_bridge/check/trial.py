@@ -9,10 +9,11 @@ from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import DELAY_KEYS
 from ferris_bridge.core.policy.io import takes_commands
 from ferris_bridge.forecast.safeguards import safeguards_with
-from ferris_bridge.sim.episodes import run_episodes
+from ferris_bridge.sim.episodes import run_episodes, texts
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
+from ferris_bridge.tasks.referee import card_referee
 
 DURATION_S = 4.0
 SCORED_FROM_S = 1.5
@@ -123,6 +124,7 @@ def walk(
         window_s=_SAMPLE_S,
         scored_from_s=SCORED_FROM_S,
         on_sample=push,
-        until_all_are_down=True,
+        referee=card_referee(source, loop),
+        until=lambda down: bool(down.all()),
     )
-    return Walks(commands, record.velocity.mean(0), record.failures, record.velocity.std(0))
+    return Walks(commands, record.velocity.mean(0), texts(record.failures), record.velocity.std(0))

@@ -7,7 +7,6 @@ import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,11 +37,6 @@ def number(help: str, *names: str, **bounds: Any) -> Any:
 
 def output(help: str, **more: Any) -> Any:
     return typer.Option("-o", "--output", help=help, **more)
-
-
-class Task(str, Enum):
-    walk = "walk"
-    get_up = "get_up"
 
 
 RobotOption = Annotated[

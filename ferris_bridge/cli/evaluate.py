@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ferris_bridge.cli import common
-from ferris_bridge.cli.common import Task, figure
+from ferris_bridge.cli.common import figure
 from ferris_bridge.core import InputError, Robot, World, schema
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP, parse_named
 
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from ferris_bridge.core.policy import PolicySource
     from ferris_bridge.sim.sweep import Point
 
-_USUAL_TURN_S, _USUAL_DURATION_S = 2.0, 10.0
+_USUAL_TURN_S = 2.0
+_USUAL_DURATION_S = 10.0
 
 
 class Engine(str, Enum):
@@ -68,8 +69,13 @@ def evaluate(
         common.number("Exit with 1 if any score's tracking_error is above it.", min=0),
     ] = None,
     task: Annotated[
-        Task, typer.Option(help="get_up drops the robot at random, and scores a get-up policy.")
-    ] = Task.walk,
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE.yaml",
+            help="Default: the one on the policy's card. A task file's Python runs, and its costs "
+            "are scored. get_up drops the robot at random, and scores a get-up policy.",
+        ),
+    ] = None,
     others: common.WithOption = None,
     switch_every: Annotated[
         float | None,
@@ -105,18 +111,12 @@ def evaluate(
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.simulator import Simulator
     from ferris_bridge.sim.sweep import parse_sweeps
+    from ferris_bridge.tasks.files import read_task
+    from ferris_bridge.tasks.get_up import GetUp
+    from ferris_bridge.tasks.referee import Rules
+    from ferris_bridge.tasks.stored import policy_task
 
-    getting_up, simulator = task == Task.get_up, Simulator
-    if getting_up:
-        walking = {"--cmd": cmd, "--switch-every": switch_every, "--input": inputs, "--plot": plot}
-        walking |= {"--animate": animate, "--engine smooth": engine == Engine.smooth}
-        walking |= {"--new-command-every": new_command_every}
-        walking |= {"--duration": duration != _USUAL_DURATION_S}
-        walking |= {"--max-error": max_error is not None}
-        walking["--with"] = any(not each.startswith(f"{GET_UP}=") for each in others or ())
-        walking["--sweep push_mps"] = any(each.startswith("push_mps") for each in sweep or ())
-        for option in filter(walking.get, walking):
-            raise InputError(f"{option}: is for walking; leave it out with --task get_up")
+    simulator = Simulator
     if engine == Engine.smooth:
         from ferris_bridge.diffsim.simulator import SmoothSimulator
 
@@ -124,6 +124,7 @@ def evaluate(
             raise InputError("--engine smooth: a gait or a film is drawn on MuJoCo only")
         simulator = SmoothSimulator
     model = RobotModel(load_robot(robot))
+    getting_up = bool(task) and read_task(str(task), model).kind is GetUp
     base = load_world(world, model.parts)
     with schema.in_file("--with"):
         added = parse_named(others or ())
@@ -136,6 +137,22 @@ def evaluate(
     sources = {
         name: open_policy(path or None, model.robot, teacher=True) for name, path in paths.items()
     }
+    cards = {name: Rules.of_card(source) for name, source in sources.items()}
+    getting_up |= not task and all(c and c.definition.kind == GET_UP for c in cards.values())
+    if getting_up:
+        walking = {"--cmd": cmd, "--switch-every": switch_every, "--input": inputs, "--plot": plot}
+        walking |= {"--animate": animate, "--engine smooth": engine == Engine.smooth}
+        walking |= {"--new-command-every": new_command_every}
+        walking |= {"--duration": duration != _USUAL_DURATION_S}
+        walking |= {"--max-error": max_error is not None}
+        walking["--with"] = any(not each.startswith(f"{GET_UP}=") for each in others or ())
+        walking["--sweep push_mps"] = any(each.startswith("push_mps") for each in sweep or ())
+        for option in filter(walking.get, walking):
+            raise InputError(f"{option}: is for walking; leave it out with --task get_up")
+    rules = {n: c if c and c.definition.kind != GET_UP else None for n, c in cards.items()}
+    if task not in (None, "walk") and not getting_up:
+        tasks = {name: policy_task(source, model, task) for name, source in sources.items()}
+        rules = {name: Rules(each.definition, each) for name, each in tasks.items()}
     turn_s = switch_every or (_USUAL_TURN_S if added.keys() - {GET_UP} else None)
     in_turn = {
         name: open_policy(path, model.robot)
@@ -159,7 +176,7 @@ def evaluate(
     if animate and (animate.suffix.lower() != ".gif" or not animate.parent.is_dir()):
         raise InputError(f"--animate: {animate} must end in .gif, in a folder that exists")
 
-    def score(source: "PolicySource", world: World) -> dict[str, Any]:
+    def score(row: dict[str, Any], source: "PolicySource", world: World) -> dict[str, Any]:
         options: dict[str, Any] = {"episodes": episodes, "seed": seed, "threads": threads}
         options["cluster"] = spreader
         if getting_up:
@@ -167,6 +184,7 @@ def evaluate(
         options |= {"duration_s": duration, "command": cmd, "engine": simulator}
         options |= {"others": in_turn, "switch_every_s": turn_s, "inputs": channels}
         options |= {"safeguards": safeguards, "new_command_every_s": new_command_every}
+        options["rules"] = None if in_turn else rules[row["policy"]]  # each has its own task
         return scoring.evaluate(model, source, world, **options, on_progress=advance).summary()
 
     total = (len(sources) + len(points)) * episodes * (1 if getting_up else duration)
@@ -184,14 +202,15 @@ def evaluate(
         common.progress("simulating", total) as advance,
     ):
         each = pool.map if spreader else map  # a cluster gets all trials at once
-        rows = list(each(lambda trial: trial[0] | score(*trial[1:]), trials))
+        rows = list(each(lambda trial: trial[0] | score(*trial), trials))
     scores, swept = rows[: len(sources)], rows[len(sources) :]
     speed = total / (time.perf_counter() - started)
 
     missed = _missed(scores + swept, min_success, max_error)
     passed = not missed
     if as_json:
-        facts = {"engine": Engine(engine).value, "task": Task(task).value, "passed": passed}
+        named_task = task or (GET_UP if getting_up else "walk")
+        facts = {"engine": Engine(engine).value, "task": named_task, "passed": passed}
         common.print_json({**scores[0], "policies": scores, "sweeps": swept, **facts})
     elif getting_up:
         _print(scores, swept, _get_up_cells)
@@ -199,17 +218,25 @@ def evaluate(
         _print(scores, swept, lambda score: _walk_cells(score, cmd is not None))
         gaits = [[score["policy"], *map(figure, score["gait"].values())] for score in scores]
         common.print_table(["gait", *scores[0]["gait"]], gaits)
+        if keys := dict.fromkeys(
+            key for score in scores for key in score["task_figures"] if key.startswith("costs.")
+        ):
+            figures = [
+                [k, *(figure(score["task_figures"].get(k)) for score in scores)] for k in keys
+            ]
+            common.print_table(["task", *sources], figures)
         common.out.print(
             f"{episodes} episodes of {duration:g} s each, at {speed:.0f} robot-seconds a second"
         )
-    first, shown_command = next(iter(sources.values())), cmd or (0.5, 0.0, 0.0)
+    first = next(iter(sources.values()))
+    shown_command = cmd or (0.5, 0.0, 0.0)
     if plot:
         from ferris_bridge.ui import plots
 
         if swept:
             plots.save(plots.sweeps(swept), plot)
         else:
-            from ferris_bridge.sim.evaluate import record_gait
+            from ferris_bridge.sim.footfalls import record_gait
 
             plots.save(plots.gait(record_gait(model, first, base, shown_command, seed)), plot)
     if animate:
@@ -272,6 +299,8 @@ def _parse_inputs(options: list[str]) -> dict[str, list[float]]:
 def _walk_cells(score: dict[str, Any], with_velocity: bool) -> dict[str, str]:
     cells = {"climbed": figure(score["climbed_rate"], ".1%")} if "climbed_rate" in score else {}
     cells |= {key: figure(score[key]) for key in ("lin_error", "ang_error")}
+    if (height_error_m := score["task_figures"].get("height_error_m")) is not None:
+        cells["height_error_m"] = figure(height_error_m)
     if with_velocity:
         cells |= zip(("vx", "vy", "wz"), map(figure, score["velocity"] or [None] * 3), strict=True)
     if score["catches"]:

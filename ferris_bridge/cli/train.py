@@ -236,7 +236,8 @@ def _on_cluster(
 def _print(run: dict[str, Any]) -> None:
     scores = run["scores"]
     every = dict.fromkeys(key for score in scores.values() for key in score)
-    keys = [key for key in every if key not in ("episodes", "success_rate", "gait", "failures")]
+    apart = "episodes", "success_rate", "gait", "failures", "task_figures"
+    keys = [key for key in every if key not in apart]
     rows = [
         [name, f"{s['success_rate']:.1%}", *(common.figure(s.get(key)) for key in keys)]
         for name, s in scores.items()
@@ -247,6 +248,8 @@ def _print(run: dict[str, Any]) -> None:
             common.print_lines(f"{name}: {count} failed: {reason}")
     if gait := scores["student_nominal"].get("gait"):
         common.print_table(["gait", *gait], [["nominal", *map(common.figure, gait.values())]])
+    if figures := scores["student_nominal"].get("task_figures"):
+        common.print_table(["task", "nominal"], [[k, common.figure(v)] for k, v in figures.items()])
     common.print_lines(f"The student is in {run['policy']}")
     if "film" in run:
         common.print_lines(f"See how it walks in {run['film']} and {run['gait_plot']}")

@@ -14,7 +14,8 @@ from ferris_bridge.core import World
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.world import parse_world
 from ferris_bridge.importers import open_policy
-from ferris_bridge.sim.evaluate import STAIRS_COMMAND, record_gait
+from ferris_bridge.sim.evaluate import STAIRS_COMMAND
+from ferris_bridge.sim.footfalls import record_gait
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.run_folder import Run
 

@@ -2,28 +2,26 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ferris_bridge.core import Array, InputError, Mask, World, rotations
 from ferris_bridge.core.config.policies import GET_UP
-from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.gait_meter import gait_figures
 from ferris_bridge.core.metrics import combined_error, velocity_errors
 from ferris_bridge.core.policy import NO_POLICIES, PolicySource
 from ferris_bridge.core.spreading import Spreader
 from ferris_bridge.sim.blocks import Stairs
-from ferris_bridge.sim.episodes import run_episodes
+from ferris_bridge.sim.episodes import Failure, Referee, count_failures, run_episodes, texts
 from ferris_bridge.sim.gait_probe import GaitProbe
 from ferris_bridge.sim.loop import NO_SAFEGUARDS, ClosedLoop, Safeguards
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import available_cores
-from ferris_bridge.sim.privileged import CONTACT_N
 from ferris_bridge.sim.simulator import Simulator
 
 COMMAND_LIMITS = np.array([1.0, 0.4, 1.0])
@@ -33,14 +31,20 @@ WINDOW_S = 0.5
 SHORTEST_EPISODE_S = SCORED_FROM_S + WINDOW_S
 _SAMPLE_S = 0.01
 _STANDING_SHARE = 0.15
-_FEWEST_IN_A_BATCH, _MOST_IN_A_BATCH = 90, 128
+_FEWEST_IN_A_BATCH = 90
+_MOST_IN_A_BATCH = 128
 _BUILDING = threading.Lock()  # the batches copy one MjSpec, which is not made for threads
-_GAIT_SAMPLE_S, _GAIT_S = 0.005, 2.2
 
 
-def commonest(reasons: Sequence[str | None]) -> dict[str, int]:
-    """The five most frequent, with their counts."""
-    return dict(Counter(filter(None, reasons)).most_common(5))
+class Rules(Protocol):
+    """A task's part in a score. `tasks.referee` makes one."""
+
+    @property
+    def velocity_range(self) -> Array: ...
+
+    def draw_channels(self, loop: ClosedLoop, seed: int, given: Collection[str]) -> None: ...
+
+    def referee(self, loop: ClosedLoop) -> Referee: ...
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Episodes:
     velocity: Array
     lin_error: Array
     ang_error: Array
-    failures: list[str | None]
+    causes: list[Failure | None]
     switches: list[str | None] = field(default_factory=list)
     """For each one that was asked for: None if it was made, and otherwise why not."""
     climbed: Mask | None = None
@@ -61,6 +65,11 @@ class Episodes:
     """The rows of `GaitMeter.sums`."""
     caught: Mask | None = None
     """Whether the backup had to take over, which counts as a failure."""
+    task_figures: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def failures(self) -> list[str | None]:
+        return texts(self.causes)
 
     def summary(self) -> dict[str, Any]:
         """Velocities and errors are over the episodes that succeed, and None if none does."""
@@ -68,7 +77,8 @@ class Episodes:
         def mean(values: Array) -> Any:
             return values[self.success].mean(0).round(5).tolist() if self.success.any() else None
 
-        lin_error, ang_error = mean(self.lin_error), mean(self.ang_error)
+        lin_error = mean(self.lin_error)
+        ang_error = mean(self.ang_error)
         return {
             "episodes": len(self.success),
             "success_rate": float(self.success.mean()),
@@ -79,11 +89,12 @@ class Episodes:
             "ang_error": ang_error,
             "tracking_error": mean(combined_error(self.lin_error, self.ang_error)),
             "gait": gait_figures([] if self.gait is None else self.gait[self.success]),
-            "failures": commonest(self.failures),
+            "task_figures": {name: mean(values) for name, values in self.task_figures.items()},
+            **count_failures(self.causes),
             "switches": {
                 "asked": len(self.switches),
                 "made": self.switches.count(None),
-                "refusals": commonest(self.switches),
+                "refusals": dict(Counter(filter(None, self.switches)).most_common(5)),
             },
         }
 
@@ -106,6 +117,7 @@ def evaluate(
     cluster: Spreader | None = None,
     safeguards: Safeguards = NO_SAFEGUARDS,
     new_command_every_s: float | None = None,
+    rules: Rules | None = None,
 ) -> Episodes:
     """Without `command` each episode draws its own. `on_progress` is given robot-seconds.
 
@@ -113,6 +125,7 @@ def evaluate(
     `engine` is MuJoCo's simulator, or `diffsim.simulator.SmoothSimulator`.
     With `switch_every_s`, `source` and `others` take turns. `inputs` are values of channels.
     With `new_command_every_s` each episode keeps drawing commands, and some of them are zero.
+    `rules` add a task's termination, its other commands and its figures.
     """
     if switch_every_s is not None and not set(others) - {GET_UP}:
         raise InputError("--switch-every: there is no policy to switch to; add --with NAME=PATH")
@@ -127,7 +140,7 @@ def evaluate(
             f"duration: {duration_s:g} s is too short; scoring starts at {SCORED_FROM_S:g} s, "
             f"so give {SHORTEST_EPISODE_S:g} or more"
         )
-    commands = np.random.default_rng([seed, 1]).uniform(-1, 1, (episodes, 3)) * COMMAND_LIMITS
+    commands = _draw_commands(np.random.default_rng([seed, 1]), episodes, rules)
     if command is not None:
         commands[:] = command
     elif world.terrain == "stairs":
@@ -136,7 +149,8 @@ def evaluate(
     # are split must not depend on the threads, or the results would.
     pairs = -(-episodes // (2 * _MOST_IN_A_BATCH))
     batches = np.array_split(commands, 2 * pairs if episodes >= 2 * _FEWEST_IN_A_BATCH else 1)
-    cores, abandoned = threads or available_cores(), threading.Event()
+    cores = threads or available_cores()
+    abandoned = threading.Event()
 
     rates_hz = [each.contract.rate_hz for each in (source, *others.values())]
     timestep = min(engine.timestep_for(1 / rate_hz, world) for rate_hz in rates_hz)
@@ -162,6 +176,7 @@ def evaluate(
         switch_every_s,
         safeguards,
         new_command_every_s,
+        rules,
     )
     if cluster:
         done = cluster.map(
@@ -174,7 +189,8 @@ def evaluate(
                 done = list(pool.map(here, range(len(batches))))
             finally:
                 abandoned.set()  # so that Ctrl-C does not wait for the batches to finish
-    results, climbs = [walks for walks, _ in done], [c for _, c in done if c is not None]
+    results = [walks for walks, _ in done]
+    climbs = [climbed for _, climbed in done if climbed is not None]
     windows = np.concatenate([result.velocity for result in results], axis=1)
     asked = np.concatenate([result.command for result in results], axis=1)
     failures = [reason for result in results for reason in result.failures]
@@ -185,22 +201,34 @@ def evaluate(
         velocity=windows.mean(0),
         lin_error=lin_error.mean(0),
         ang_error=ang_error.mean(0),
-        failures=failures,
+        causes=failures,
         switches=[answer for result in results for answer in result.switches],
         climbed=np.concatenate(climbs) if climbs else None,
         gait=np.concatenate([result.gait for result in results]),
         caught=np.concatenate([result.caught for result in results]),
+        task_figures={
+            name: np.concatenate([result.task_figures[name] for result in results])
+            for name in results[0].task_figures
+        },
     )
+
+
+def _draw_commands(rng: np.random.Generator, count: int, rules: Rules | None) -> Array:
+    """Within `COMMAND_LIMITS`, and within any task's own ranges."""
+    limits = np.array([-COMMAND_LIMITS, COMMAND_LIMITS])
+    low, high = np.clip(rules.velocity_range, *limits) if rules else limits
+    return (low + high) / 2 + rng.uniform(-1, 1, (count, 3)) * (high - low) / 2
 
 
 class Walks(NamedTuple):
     velocity: Array
     """The mean of each scored window: (windows, robots, 3), like `command`."""
     command: Array
-    failures: list[str | None]
+    failures: list[Failure | None]
     switches: list[str | None]
     gait: Array
     caught: Mask
+    task_figures: dict[str, Array]
 
 
 _Batch = tuple[Walks, Mask | None]
@@ -212,16 +240,19 @@ class Climb:
     def __init__(self, loop: ClosedLoop) -> None:
         stairs = loop.simulator.physics.terrain
         assert isinstance(stairs, Stairs)
-        self._loop, self._stairs = loop, stairs
+        self._loop = loop
+        self._stairs = stairs
         self.climbed: Mask = np.zeros(loop.simulator.count, bool)
         self.risers: Array = np.zeros(loop.simulator.count)
         """The most that its base has been beyond while it walked."""
 
     def update(self) -> None:
-        loop, physics = self._loop, self._loop.simulator.physics
+        loop = self._loop
+        physics = loop.simulator.physics
         forward = rotations.matrix(physics.orientation)[:, :, 0]
         loop.command[:, 2] = np.clip(-np.arctan2(forward[:, 1], forward[:, 0]), -1.0, 1.0)
-        walking, base = loop.shield.modes.mode == Mode.WALK, physics.base_position
+        walking = loop.walking()
+        base = physics.base_position
         self.climbed |= walking & self._stairs.passed(base)
         beyond = self._stairs.risers_before(base[:, :1])[:, 0]
         self.risers = np.maximum(self.risers, beyond * walking)
@@ -230,7 +261,8 @@ class Climb:
 class _NewCommands:
     """Gives each robot another command at intervals, as an operator would."""
 
-    def __init__(self, loop: ClosedLoop, every_s: float, seed: int) -> None:
+    def __init__(self, loop: ClosedLoop, every_s: float, seed: int, rules: Rules | None) -> None:
+        self._rules = rules
         self._loop = loop
         self._samples = max(round(every_s / _SAMPLE_S), 1)
         self._rng = np.random.default_rng([seed, 3])
@@ -241,7 +273,7 @@ class _NewCommands:
         if self._sample % self._samples == 0:
             count = self._loop.simulator.count
             moving = self._rng.random((count, 1)) > _STANDING_SHARE
-            self._loop.command = self._rng.uniform(-1, 1, (count, 3)) * COMMAND_LIMITS * moving
+            self._loop.command = _draw_commands(self._rng, count, self._rules) * moving
 
 
 class _Setting(NamedTuple):
@@ -258,6 +290,7 @@ class _Setting(NamedTuple):
     switch_every_s: float | None
     safeguards: Safeguards
     new_command_every_s: float | None
+    rules: Rules | None
 
 
 def _walk_batch(
@@ -282,10 +315,12 @@ def _walk_batch(
     loop.command = commands.copy()
     for name, values in setting.inputs.items():
         loop.set_channel(name, values)
+    if setting.rules:
+        setting.rules.draw_channels(loop, seed, setting.inputs)
     climb = Climb(loop) if setting.world.terrain == "stairs" else None
     every_s = setting.new_command_every_s
-    steer = _NewCommands(loop, every_s, seed) if every_s else climb
-    walks = walk(loop, setting.duration_s, report, setting.switch_every_s, steer)
+    steer = _NewCommands(loop, every_s, seed, setting.rules) if every_s else climb
+    walks = walk(loop, setting.duration_s, report, setting.switch_every_s, steer, setting.rules)
     return walks, climb.climbed if climb else None
 
 
@@ -295,6 +330,7 @@ def walk(
     on_progress: Callable[[float], None] | None = None,
     switch_every_s: float | None = None,
     steer: Climb | _NewCommands | None = None,
+    rules: Rules | None = None,
 ) -> Walks:
     probe = GaitProbe(loop.simulator)
     switches: list[str | None] = []
@@ -307,64 +343,30 @@ def walk(
         if on_progress:
             on_progress(loop.simulator.count * _SAMPLE_S)
         if samples % per_turn == 0 and samples < last:
-            for index in np.flatnonzero(loop.shield.modes.mode == Mode.WALK).tolist():
+            for index in np.flatnonzero(loop.walking()).tolist():
                 loop.switch(loop.switcher.neighbour(1, index), switches.append, index)
 
     loop.start_walking()
+    with _BUILDING:
+        referee = rules.referee(loop) if rules else None
     record = run_episodes(
         loop,
         duration_s,
         sample_s=_SAMPLE_S,
         window_s=WINDOW_S,
         scored_from_s=SCORED_FROM_S,
+        referee=referee,
         on_sample=on_sample,
         on_scored_tick=probe.tick,
     )
     caught = loop.shield.catches > 0
+    figures = referee.figures() if referee else {}
     return Walks(
-        record.velocity, record.command, record.failures, switches, probe.meter.sums, caught
+        record.velocity,
+        record.command,
+        record.failures,
+        switches,
+        probe.meter.sums,
+        caught,
+        figures,
     )
-
-
-@dataclass(frozen=True)
-class Gait:
-    """One episode's footfalls and poses. Arrays have a row per sample."""
-
-    title: str
-    feet: tuple[str, ...]
-    command: Array
-    time_s: Array
-    contact: Mask
-    foot_height: Array
-    velocity: Array
-    legs: Array
-    """For each foot, the points from the base to it, in the world: (samples, feet, points, 3)."""
-
-
-def record_gait(
-    model: RobotModel, source: PolicySource, world: World, command: Sequence[float], seed: int = 0
-) -> Gait:
-    loop = ClosedLoop(Simulator(model, world, 1, seed), source)
-    physics = loop.simulator.physics
-    places = physics.batch.bind("xpos")
-    chains = []
-    for foot in model.feet:
-        chain = [int(physics.model.geom(foot).bodyid[0])]
-        while (parent := int(physics.model.body_parentid[chain[0]])) != 0:
-            chain.insert(0, parent)
-        chains.append(chain)
-    longest = max(map(len, chains), default=0)
-    bodies = np.array(
-        [chain[:1] * (longest - len(chain)) + chain for chain in chains], int
-    ).reshape(len(chains), longest)
-    loop.command[:] = command
-    loop.start_walking()
-    loop.run(SCORED_FROM_S)
-    times, rows = SCORED_FROM_S + np.arange(_GAIT_SAMPLE_S, _GAIT_S, _GAIT_SAMPLE_S), []
-    for _ in times:
-        loop.run(_GAIT_SAMPLE_S)
-        legs = np.concatenate([places[0, bodies], physics.foot_positions()[0, :, None]], 1)
-        contact = physics.foot_forces()[0] > CONTACT_N
-        rows.append((contact, physics.foot_heights()[0], physics.planar_velocity()[0], legs))
-    columns = map(np.array, zip(*rows, strict=True))
-    return Gait(model.robot.name, model.robot.feet, loop.command[0], times, *columns)

@@ -11,15 +11,21 @@ from ferris_bridge.core.config.policies import GET_UP
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.spreading import Spreader
-from ferris_bridge.sim.evaluate import commonest
+from ferris_bridge.sim.episodes import Failure, count_failures, run_episodes, texts
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
 WITHIN_S = 5.0
 LYING = "belly", "side", "back"
-_DROP_M, _SETTLE_S, _STANDS_S, _UPRIGHT_RAD = 0.1, 1.5, 1.5, 0.3
+_DROP_M = 0.1
+_SETTLE_S = 1.5
+_STANDS_S = 1.5
+_UPRIGHT_RAD = 0.3
+_SAMPLE_S = 0.1
+_LONGEST_S = 120.0  # the shield gives up long before
 _MOST_IN_A_BATCH = 128
+_TOO_SLOW = Failure("too_slow", f"it took more than {WITHIN_S:g} s")
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,11 @@ class Falls:
     speed_share: Array
     """The fastest joint's peak speed over its limit."""
     torque_share: Array
-    failures: list[str | None]
+    causes: list[Failure | None]
+
+    @property
+    def failures(self) -> list[str | None]:
+        return texts(self.causes)
 
     def summary(self) -> dict[str, Any]:
         success = np.array([reason is None for reason in self.failures])
@@ -50,7 +60,7 @@ class Falls:
             "longest_s": round(float(seconds.max()), 2) if success.any() else None,
             "speed_share": round(float(self.speed_share.max()), 3),
             "torque_share": round(float(self.torque_share.max()), 3),
-            "failures": commonest(self.failures),
+            **count_failures(self.causes),
         }
 
 
@@ -68,10 +78,12 @@ def evaluate_get_up(
     """Each robot is dropped in a random orientation and pose. `on_progress` is given episodes."""
     if world.fixed_base:
         raise InputError("fixed_base: a robot that hangs cannot fall")
-    limits, starts = model.robot.limits, range(0, episodes, _MOST_IN_A_BATCH)
+    limits = model.robot.limits
+    starts = range(0, episodes, _MOST_IN_A_BATCH)
 
     def run(start: int) -> Falls:
-        count, rng = min(episodes - start, _MOST_IN_A_BATCH), np.random.default_rng([seed, start])
+        count = min(episodes - start, _MOST_IN_A_BATCH)
+        rng = np.random.default_rng([seed, start])
         simulator = Simulator(model, world, count, seed + (start << 32), threads=share)
         pose = rng.uniform(limits.lower, limits.upper, (count, len(limits.lower)))
         tipped = rng.standard_normal((count, 4))
@@ -93,31 +105,50 @@ def evaluate_get_up(
 
 def get_up(loop: ClosedLoop) -> Falls:
     """Lets passive robots come to rest, asks them to get up, and sees that they stay up."""
-    simulator, shield, physics = loop.simulator, loop.shield, loop.simulator.physics
-    limits, count = simulator.robot.limits, simulator.count
+    simulator = loop.simulator
+    physics = simulator.physics
+    shield = loop.shield
+    limits = simulator.robot.limits
+    count = simulator.count
     loop.run(_SETTLE_S)
     lying = np.digitize(rotations.tilt(physics.orientation), [np.pi / 4, 3 * np.pi / 4])
     refusals = [shield.get_up(index) for index in range(count)]
-    seconds, (speed, torque) = np.full(count, np.nan), np.zeros((2, count))
-    asked_at, ended_at = simulator.time_s, np.full(count, simulator.time_s)
-    failures: dict[int, str | None] = {}
+    seconds = np.full(count, np.nan)
+    speed, torque = np.zeros((2, count))
+    asked_at = simulator.time_s
+    ended_at = np.full(count, simulator.time_s)
+    failures: dict[int, Failure | None] = {}
 
-    def failure(index: int) -> str | None:
-        if reason := refusals[index] or shield.faults[index]:
-            return str(reason)
+    def failure(index: int) -> Failure | None:
+        if refusal := refusals[index]:
+            return Failure("refused", str(refusal))
+        if fault := shield.faults[index]:
+            return Failure.of(fault)
         if physics.trunk_touches()[index]:
-            return "it is not on its feet"
+            return Failure("not_standing", "it is not on its feet")
         if rotations.tilt(physics.orientation)[index] > _UPRIGHT_RAD:
-            return f"it stands, but leans by more than {_UPRIGHT_RAD:g} rad"
-        return f"it took more than {WITHIN_S:g} s" if seconds[index] > WITHIN_S else None
+            return Failure("leaning", f"it stands, but leans by more than {_UPRIGHT_RAD:g} rad")
+        return None if seconds[index] <= WITHIN_S else _TOO_SLOW
 
-    while len(failures) < count:
-        loop.tick()
-        driven, mode = ~loop.allowed.damp, shield.modes.mode
-        speed = np.maximum(speed, driven * (abs(physics.joint_velocities()) / limits.speed).max(-1))
-        torque = np.maximum(torque, driven * (abs(simulator.drive.effort) / limits.torque).max(-1))
+    def watch() -> None:
+        driven = ~loop.allowed.damp
+        mode = shield.modes.mode
+        speeds = abs(physics.joint_velocities()) / limits.speed
+        torques = abs(simulator.drive.effort) / limits.torque
+        np.maximum(speed, driven * speeds.max(-1), out=speed)
+        np.maximum(torque, driven * torques.max(-1), out=torque)
         seconds[np.isnan(seconds) & (mode == Mode.STAND.value)] = simulator.time_s - asked_at
         ended_at[mode == Mode.GET_UP.value] = simulator.time_s
         for index in np.flatnonzero(simulator.time_s - ended_at >= _STANDS_S).tolist():
-            failures[index], ended_at[index] = failure(index), np.inf
-    return Falls(lying, seconds, speed, torque, [failures[index] for index in range(count)])
+            failures[index] = failure(index)
+            ended_at[index] = np.inf
+
+    run_episodes(
+        loop,
+        _LONGEST_S,
+        sample_s=_SAMPLE_S,
+        window_s=_SAMPLE_S,
+        on_scored_tick=watch,
+        until=lambda down: len(failures) == count,
+    )
+    return Falls(lying, seconds, speed, torque, [failures.get(i, _TOO_SLOW) for i in range(count)])

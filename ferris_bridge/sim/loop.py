@@ -27,6 +27,7 @@ from ferris_bridge.core.policy import NO_POLICIES, Policy, PolicySource
 from ferris_bridge.core.policy.runner import PolicyRunner
 from ferris_bridge.core.shield.readings import PolicyReadings
 from ferris_bridge.core.shield.trips import Alarm, Response
+from ferris_bridge.sim.episodes import Failure
 from ferris_bridge.sim.model import read_legs
 from ferris_bridge.sim.privileged import privileged
 from ferris_bridge.sim.simulator import Simulator
@@ -133,6 +134,16 @@ class ClosedLoop:
         for index in range(simulator.count):
             if self.shield.walk(index) and (fault := self.shield.walk_blocker(index)):
                 self.shield.trip(Alarm(Response.SIT, fault), index)
+
+    def walking(self) -> Mask:
+        return np.asarray(self.shield.modes.mode == Mode.WALK)
+
+    def failure(self, index: int) -> Failure | None:
+        if (mode := self.shield.mode(index)) == Mode.WALK:
+            return None
+        if fault := self.shield.faults[index]:
+            return Failure.of(fault)
+        return Failure("not_walking", f"the mode is {mode.label}, not walk")
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / self.simulator.timestep)):

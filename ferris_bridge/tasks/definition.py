@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from ferris_bridge.core import schema
@@ -72,6 +73,10 @@ class Termination(Section):
     tilt_rad: Positive = Field(le=3.1)
     height_share: Number = Field(ge=0.0, lt=1.0)
     """Of the standing height."""
+
+    def margin(self, cos_tilt: Any, height_share: Any) -> Any:
+        """Above zero until the episode has failed. For numbers, arrays or traced values."""
+        return np.minimum(cos_tilt - np.cos(self.tilt_rad), height_share - self.height_share)
 
 
 class Observed(Term):

@@ -203,9 +203,7 @@ class Task(ABC):
         costs = {name: weights[name] * self._costs[name](state) for name in self.cost_names}
         margin = 1.0
         if limits := self.definition.termination:
-            upright = state.rotation[2, 2] - np.cos(limits.tilt_rad)
-            high = state.height / self.model.stand_height - limits.height_share
-            margin = np.minimum(upright, high)
+            margin = limits.margin(state.rotation[2, 2], state.height / self.model.stand_height)
         return StepResult(costs, state.memory, margin, self.error(state))
 
     def observe(self, state: StepState, noise: Tensor, view_error: Tensor) -> dict[str, Tensor]:

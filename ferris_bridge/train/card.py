@@ -21,6 +21,7 @@ from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.falls import evaluate_get_up
 from ferris_bridge.tasks.definition import VELOCITY
 from ferris_bridge.tasks.files import CARD_FILE, STORED_FOLDER, file_content, write_task
+from ferris_bridge.tasks.referee import Rules
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.plan import Scoring
 from ferris_bridge.train.run_folder import Run
@@ -72,10 +73,14 @@ def _score(
         summary = evaluate_get_up(*trial, **options, on_progress=on_progress).summary()
         return {key: summary[key] for key in _GET_UP_SCORES}
     options["command"] = None if world.terrain == "stairs" else _own_commands(task, episodes)
+    # Scoring the costs takes time, and tells most where a task has commands or costs of its own.
+    own = task.commands.channels or task.origin.code
+    options["rules"] = Rules(task.definition, task if own else None)
     summary = evaluate(
         *trial, **options, duration_s=_EPISODE_S, on_progress=lambda s: on_progress(s / _EPISODE_S)
     ).summary()
-    return {key: summary[key] for key in _SCORES if key in summary}
+    figures = {"task_figures": summary["task_figures"]} if summary["task_figures"] else {}
+    return {key: summary[key] for key in _SCORES if key in summary} | figures
 
 
 def publish(
@@ -99,6 +104,8 @@ def publish(
             trainer.export(scratch, teacher=True)
     with new_folder(student) as scratch:
         trainer.export(scratch)
+        definition = file_content(task.definition)
+        write_yaml(scratch / CARD_FILE, {"task_definition": definition})  # trials end by it
         source = open_policy(scratch, model.robot)
         tolerated = task.gait and tolerated_delay_ms(model, source, threads=threads)
         if tolerated:  # a student that cannot walk yet has no such figure
@@ -123,7 +130,6 @@ def publish(
             for name, trial in trials.items()
         }
         steps = {phase: n * plan.steps_per_iteration for phase, n in plan.iterations().items()}
-        definition = file_content(task.definition)
         card = {
             "format": FORMAT,
             "command": command,

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ferris_bridge.core.config.files import write_atomically
-from ferris_bridge.sim.evaluate import Gait
+from ferris_bridge.sim.footfalls import Footfalls
 
 matplotlib.rcParams["text.parse_math"] = False  # a $ in a user's name stays a $
 _COLUMNS = 4
@@ -57,7 +57,7 @@ def sweeps(rows: list[dict[str, Any]]) -> Figure:
     return figure
 
 
-def gait(walk: Gait) -> Figure:
+def gait(walk: Footfalls) -> Figure:
     """Frames from the side, then foot contacts, foot heights and velocity."""
     figure = Figure(figsize=(11, 7.5), layout="constrained")
     figure.suptitle(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ferris_bridge.core import Code, Fault
 from ferris_bridge.core.config.shipped import MODELS
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.core.policy.contract import Contract
@@ -10,6 +11,7 @@ from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import World, load_world, parse_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim import evaluate as scoring
+from ferris_bridge.sim.episodes import FELL, Failure, count_failures
 from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
@@ -55,7 +57,15 @@ def test_a_robot_that_falls_fails_and_stays_out_of_the_errors(ferris_model):
     )
     summary = score(ferris_model, world).summary()
     assert (summary["success_rate"], summary["lin_error"], summary["velocity"]) == (0, None, None)
-    assert sum(summary["failures"].values()) == 3
+    assert sum(summary["failures"].values()) == sum(summary["failure_codes"].values()) == 3
+
+
+def test_failures_are_counted_by_their_code_and_not_by_their_words():
+    tilts = [Failure.of(Fault(Code.TILT, value=value, limit=1.0)) for value in (1.02, 1.03)]
+    assert count_failures([FELL, None, *tilts]) == {
+        "failures": {"tilted by 1.02 rad, limit 1.00": 2, FELL.text: 1},
+        "failure_codes": {"tilt": 2, "fell": 1},
+    }
 
 
 def test_a_trunk_on_the_ground_fails_even_though_the_mode_is_walk(ferris_model):

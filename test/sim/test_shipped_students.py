@@ -7,7 +7,8 @@ from ferris_bridge.check.golden import SAMPLES_FILE, first_difference, read_samp
 from ferris_bridge.core.robot import load_robot
 from ferris_bridge.core.world import World, load_world
 from ferris_bridge.importers import open_policy
-from ferris_bridge.sim.evaluate import evaluate, record_gait
+from ferris_bridge.sim.evaluate import evaluate
+from ferris_bridge.sim.footfalls import record_gait
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.sweep import varied
 from support.robots import menagerie_go2

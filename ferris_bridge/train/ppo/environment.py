@@ -17,9 +17,9 @@ from ferris_bridge.sim.privileged import privileged
 from ferris_bridge.sim.simulator import Simulator
 from ferris_bridge.tasks.commands import CommandStream
 from ferris_bridge.tasks.observations import VELOCITY_NOISE_MPS
+from ferris_bridge.tasks.scorer import Scorer
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.curriculum import LONGEST_DELAY_MS, Curriculum
-from ferris_bridge.train.ppo.scoring import Scorer
 from ferris_bridge.train.student_file import RECENT_FRAMES
 
 SUBSTEPS = 4
@@ -104,7 +104,7 @@ class Environment(VecEnv):
             "time_outs": torch.from_numpy(done & ~failed),
             "log": {
                 f"Cost/{name}": float(cost)
-                for name, cost in zip(self.scorer.cost_names, costs, strict=True)
+                for name, cost in zip(task.cost_names, costs, strict=True)
             },
         }
         return self._observations, torch.from_numpy(reward).float(), torch.from_numpy(done), extras
@@ -123,7 +123,7 @@ class Environment(VecEnv):
             torque = pd_torque(targets, *seen, gains.kp, gains.kd, limit)
             simulator.send(JointCommand(torque, *seen), gains.kp, gains.kd)
             if substep == SUBSTEPS - 1:
-                self.scorer.before_last_substep()
+                self.scorer.note_feet()
             simulator.step()
 
     def _reset(self, ids: Indices) -> None:

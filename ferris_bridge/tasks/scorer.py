@@ -9,9 +9,17 @@ from ferris_bridge.diffsim.ground import SHIFT, Ground
 from ferris_bridge.diffsim.kernel import Kernel
 from ferris_bridge.diffsim.spatial import rotation_matrix
 from ferris_bridge.diffsim.tracing import Tensor, traced
+from ferris_bridge.sim.physics import Physics
 from ferris_bridge.sim.simulator import Simulator
+from ferris_bridge.sim.terrain import Terrain
 from ferris_bridge.tasks.state import ACTIONS_KEPT, Snapshot
 from ferris_bridge.tasks.task import Task
+
+
+def can_score(simulator: Simulator) -> bool:
+    """A `Scorer` needs MuJoCo's bodies, and ground that the costs can trace."""
+    physics = simulator.physics
+    return type(physics) is Physics and type(physics.terrain) is Terrain
 
 
 class Scorer:
@@ -28,10 +36,9 @@ class Scorer:
         self._orientations = physics.batch.bind("xquat")
         self._actions = np.zeros((simulator.count, ACTIONS_KEPT, len(task.io.order)))
         self.memory = np.zeros((simulator.count, task.memory_size))
-        self.cost_names: list[str] = []
         self._world = Layout({key: rows.shape[1] for key, rows in self._world_values().items()})
         commands = np.zeros((simulator.count, len(task.commands.names)))
-        self.before_last_substep()
+        self.note_feet()
         example = self._inputs(commands, np.zeros(simulator.count))
         rows = {name: len(array) for name, array in example.items()}
         self._kernel = Kernel.trace(self._score, rows)
@@ -40,9 +47,10 @@ class Scorer:
         self._actions[ids] = 0.0
         self.memory[ids] = 0.0
 
-    def before_last_substep(self) -> None:
+    def note_feet(self) -> None:
         """The feet's velocity is their way since this call."""
         self._feet_before = self._simulator.physics.foot_positions().copy()
+        self._noted_s = self._simulator.time_s
 
     def __call__(self, action: Array, commands: Array, time_s: Array) -> dict[str, Array]:
         """Of the step that has just ended: `costs`, `margin` and `error`."""
@@ -63,6 +71,7 @@ class Scorer:
         simulator = self._simulator
         physics = simulator.physics
         feet = physics.foot_positions()
+        elapsed_s = max(simulator.time_s - self._noted_s, simulator.timestep)
         by_robot = {
             "position": physics.base_position,
             "orientation": physics.orientation,
@@ -71,7 +80,7 @@ class Scorer:
             "joint_velocity": physics.joint_velocities(),
             "effort": simulator.drive.effort,
             "foot_position": feet,
-            "foot_velocity": (feet - self._feet_before) / simulator.timestep,
+            "foot_velocity": (feet - self._feet_before) / elapsed_s,
             "foot_height": physics.foot_heights(),
             "foot_force": physics.foot_forces(),
             "body_position": self._positions[:, self._bodies],
@@ -117,7 +126,6 @@ class Scorer:
             seen["memory"],
         )
         result = self._task.score(state)
-        self.cost_names = list(result.costs)
         return {
             "costs": traced(list(result.costs.values())),
             "next_memory": result.memory,
