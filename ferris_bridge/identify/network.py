@@ -11,7 +11,7 @@ from onnx import helper
 from ferris_bridge.core import Array, InputError, Robot
 from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.policy.network import Network
-from ferris_bridge.core.policy.onnx_graph import onnx_model
+from ferris_bridge.core.policy.onnx_graph import NodeList, onnx_model
 from ferris_bridge.identify.tracks import find_tracks, interpolate
 from ferris_bridge.logs.log import Log
 from ferris_bridge.sim.drive import AGES_KEY
@@ -154,16 +154,13 @@ def _descend(inputs: Array, wanted: Array) -> list[Array]:
 
 
 def _as_onnx(matrices: dict[str, Array]) -> onnx.ModelProto:
-    nodes = [
-        helper.make_node("MatMul", ["rows", "first"], ["a"]),
-        helper.make_node("Softsign", ["a"], ["lower"]),
-        helper.make_node("MatMul", ["lower", "second"], ["b"]),
-        helper.make_node("Softsign", ["b"], ["upper"]),
-        helper.make_node("MatMul", ["upper", "last"], ["learned"]),
-        helper.make_node("MatMul", ["rows", "linear"], ["filtered"]),
-        helper.make_node("Add", ["learned", "filtered"], ["torque"]),
-    ]
-    model = onnx_model(nodes, {"rows": len(matrices["first"])}, {"torque": 1}, matrices)
+    graph = NodeList()
+    lower = graph.add("Softsign", graph.add("MatMul", "rows", matrices["first"]))
+    upper = graph.add("Softsign", graph.add("MatMul", lower, matrices["second"]))
+    learned = graph.add("MatMul", upper, matrices["last"])
+    graph.add("Add", learned, graph.add("MatMul", "rows", matrices["linear"]), name="torque")
+    inputs = {"rows": len(matrices["first"])}
+    model = onnx_model(graph.nodes, inputs, {"torque": 1}, graph.constants)
     helper.set_model_props(model, {AGES_KEY: ",".join(f"{age * 1e3:.0f}" for age in AGES_S)})
     return model
 

@@ -1,17 +1,17 @@
 """A task's observations: as terms of a contract, and those same terms on a simulated state."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ferris_bridge.core import Array, InputError, Sensors, schema
-from ferris_bridge.core.policy import PolicyIO
+from ferris_bridge.core.policy import Contract, PolicyIO
 from ferris_bridge.core.policy.contract import Term
 from ferris_bridge.core.terms import TermInputs, find_term
 from ferris_bridge.core.views import View
 from ferris_bridge.diffsim import spatial
-from ferris_bridge.diffsim.tracing import Tensor
+from ferris_bridge.diffsim.tracing import Graph, Tensor
 from ferris_bridge.sim import sensing
 from ferris_bridge.tasks.commands import CommandSpace
 from ferris_bridge.tasks.definition import Observed
@@ -99,3 +99,19 @@ def term_inputs(state: StepState, noise: Tensor) -> TermInputs:
         channels=channels,
         moving_s=None,
     )
+
+
+def untraceable_term(state: StepState, contract: Contract, names: Sequence[str]) -> str | None:
+    """The first term of these inputs that needs more than a state of the smooth engine, if any."""
+    graph = Graph()
+    inputs = term_inputs(state, graph.inputs("noise", len(noise_spreads(state.io))))
+    for field in "command", "last_action", "time_s":
+        setattr(inputs, field, graph.inputs(field, getattr(inputs, field).size)[None])
+    for name in names:
+        bound = state.io.observations[name].terms
+        for term, each in zip(contract.inputs[name].terms, bound, strict=True):
+            try:
+                each.compute(inputs)
+            except TypeError:
+                return term.term
+    return None

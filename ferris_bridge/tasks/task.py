@@ -9,16 +9,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Robot, schema, suggest
+from ferris_bridge.core import Array, InputError, schema, suggest
 from ferris_bridge.core.policy import Contract, PolicyIO
-from ferris_bridge.core.policy.contract import Action, History, Input, Term
+from ferris_bridge.core.policy.contract import Action, Term
 from ferris_bridge.core.terms import TermInputs
 from ferris_bridge.diffsim.spatial import vector
-from ferris_bridge.diffsim.traced_numpy import blaming_users_code
-from ferris_bridge.diffsim.tracing import Graph, Scalar, Tensor, traced
+from ferris_bridge.diffsim.tracing import Scalar, Tensor, traced
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.privileged import privileged_terms
-from ferris_bridge.tasks import observations, samples
+from ferris_bridge.tasks import checks, contracts, mirroring, observations, samples
 from ferris_bridge.tasks.commands import CommandSpace
 from ferris_bridge.tasks.definition import Definition
 from ferris_bridge.tasks.gait import Gait
@@ -27,7 +26,6 @@ from ferris_bridge.tasks.state import Snapshot, StepState
 from ferris_bridge.tasks.symmetry import Mirror, NotSymmetric, Symmetry
 from ferris_bridge.tasks.user_code import UserFile, file_of
 
-RATE_HZ = 50.0
 VIEW_INPUT = "scan"
 Cost = Callable[[Any], Scalar]
 """A function of a `StepState`, or of the task's own subclass of it."""
@@ -111,7 +109,12 @@ class Task(ABC):
         self._given = contract
         self._terms = observations.contract_terms(definition.observations, self.gait, self.commands)
         self.contract = contract or self._make_contract()
-        self.io = self._bind_contract()
+        robot = model.robot
+        self.io = (
+            PolicyIO(contract, robot)
+            if contract
+            else contracts.bind(self.contract, robot, self._terms)
+        )
         self._costs = {
             name: self._find_cost(name, weight) for name, weight in definition.costs.items()
         }
@@ -120,9 +123,11 @@ class Task(ABC):
         rng = np.random.default_rng(0)
         commands = self.commands.draw(samples.COUNT, rng)
         self._samples = Samples.draw(model, len(self.contract.joints), commands, rng)
-        self._check_own_costs()
+        checks.check_own_costs(self._own_costs_on(self._samples), self._own_costs_on(self._samples))
         if not contract:
-            self._check_channels_are_read()
+            checks.check_channels_are_read(
+                self.commands, self._samples, lambda *at: self.score(self._sample(*at)).costs
+            )
         self.asymmetry: str | None = None
         """Why the policy is not the same left and right."""
         self.mirrors = self._choose_mirrors()
@@ -231,19 +236,8 @@ class Task(ABC):
 
     def untraceable_term(self) -> str | None:
         """The first observation that needs more than a state of the smooth engine, if any."""
-        graph = Graph()
-        noise = graph.inputs("noise", len(observations.noise_spreads(self.io)))
-        inputs = observations.term_inputs(self._sample(self._samples, 0), noise)
-        for name in "command", "last_action", "time_s":
-            setattr(inputs, name, graph.inputs(name, getattr(inputs, name).size)[None])
-        for name in self.sensed_inputs:
-            bound = self.io.observations[name].terms
-            for term, each in zip(self.contract.inputs[name].terms, bound, strict=True):
-                try:
-                    each.compute(inputs)
-                except TypeError:
-                    return term.term
-        return None
+        state = self._sample(self._samples, 0)
+        return observations.untraceable_term(state, self.contract, self.sensed_inputs)
 
     def check_traceable(self) -> None:
         terms = [term for spec in self.contract.inputs.values() for term in spec.terms]
@@ -265,31 +259,14 @@ class Task(ABC):
         )
 
     def _usual_contract(self, action: Action, **more: Any) -> Contract:
-        robot = self.model.robot
-        length = self.definition.history
-        history = History(length=length, layout="by_frame", order="newest_first", fill="copies")
-        usual = {
-            "robot": robot.name,
-            "rate_hz": RATE_HZ,
-            "joints": list(robot.joints),
-            "default_pose": robot.stand_pose.tolist(),
-            "kp": robot.walk_gains.kp.tolist(),
-            "kd": robot.walk_gains.kd.tolist(),
-            "channels": self.commands.channels,
-            "inputs": {"obs": Input(terms=list(self._terms.values()), history=history)},
-            "action": action.model_copy(update={"target_clip": _allowed_targets(robot)}),
-        }
-        return Contract.parse(usual | more)
-
-    def _bind_contract(self) -> PolicyIO:
-        """An error in a term names the task's key for it."""
-        try:
-            return PolicyIO(self.contract, self.model.robot)
-        except schema.KeyedError as error:
-            if self._given or error.keys[:3] != ["inputs", "obs", "terms"]:
-                raise
-            key = list(self._terms)[int(str(error.keys[3]))]
-            raise schema.KeyedError(["observations", key, *error.keys[4:]], error.problem) from None
+        return contracts.student_contract(
+            self.model.robot,
+            self._terms,
+            self.definition.history,
+            action,
+            channels=self.commands.channels,
+            **more,
+        )
 
     def _find_cost(self, name: str, weight: float) -> Cost:
         with schema.under("costs", name):
@@ -319,35 +296,6 @@ class Task(ABC):
         with np.errstate(all="ignore"):
             return {name: np.array(list(map(self._costs[name], states)), float) for name in own}
 
-    def _check_own_costs(self) -> None:
-        again = self._own_costs_on(self._samples)
-        for name, values in self._own_costs_on(self._samples).items():
-            with schema.under("costs", name):
-                if not np.isfinite(values).all():
-                    raise InputError("is not finite in some states; look for a log, root or /")
-                if not np.array_equal(values, again[name]):
-                    raise InputError(
-                        "gives two results for one state; it is traced only once, so it can "
-                        "neither draw random numbers nor keep values between calls"
-                    )
-
-    def _check_channels_are_read(self) -> None:
-        """A command that changes no cost is a slip of the pen, as `vz` for `wz`."""
-
-        def costs(moments: Samples, index: int) -> dict[str, float]:
-            return self.score(self._sample(moments, index)).costs
-
-        for name in self.commands.channels:
-            commands = self._samples.commands.copy()
-            commands[:, self.commands.names.index(name)] += 0.1
-            other = replace(self._samples, commands=commands)
-            if all(costs(self._samples, i) == costs(other, i) for i in range(samples.COUNT)):
-                raise schema.KeyedError(
-                    ["commands", name],
-                    f"no cost reads it; the built-in ones follow vx, vy, wz and height, and one of "
-                    f"your own can read state.commands[{name!r}]",
-                )
-
     def _choose_mirrors(self) -> dict[str, Mirror]:
         state = self._sample(self._samples, 0)
         sizes = {name: np.size(term) for name, term in self._privileged(state).items()}
@@ -372,28 +320,10 @@ class Task(ABC):
         }
 
     def _mirrors(self, symmetry: Symmetry, privileged_sizes: dict[str, int]) -> dict[str, Mirror]:
-        """Each term's is found by trying it on moments and on their mirror images."""
-        shift_s = self.gait.mirror_shift_s(symmetry.feet.order) if self.gait else 0.0
-        if shift_s is None:
-            raise NotSymmetric("the gait differs between left and right")
-        if not np.allclose(self.commands.low[1:3], -self.commands.high[1:3]):
-            raise NotSymmetric("vy or wz reaches further to one side")
-        scale = self.io.scale
-        if not np.allclose(scale, scale[symmetry.joints.order]):
-            raise NotSymmetric("action_scale_rad differs between left and right")
+        shift_s = mirroring.mirror_shift_s(symmetry, self.gait, self.commands, self.io)
         both = self._samples, self._samples.mirrored(symmetry, shift_s)
-        plain, mirrored = map(self._own_costs_on, both)
-        for name in plain:
-            found = Mirror.between(plain[name][:, None], mirrored[name][:, None])
-            if not (found and found.sign[0] > 0):
-                raise NotSymmetric(f"the cost {name} differs between left and right")
-        plain, mirrored = map(self._terms_on, both)
-        parts = []
-        for key, term in self._terms.items():
-            if not (found := self._term_mirror(term, plain[key], mirrored[key])):
-                raise NotSymmetric(f"the observation {key} has no mirror image")
-            parts.append(found)
-        frame = Mirror.join(parts)
+        mirroring.check_costs(*map(self._own_costs_on, both))
+        frame = mirroring.frame_mirror(self.io, self.commands, self._terms, both, self._term_mirror)
         privileged = Mirror.join(symmetry.of_privileged(*each) for each in privileged_sizes.items())
         critic = Mirror.join([frame, privileged, self._hints_mirror()])
         return {
@@ -408,17 +338,3 @@ class Task(ABC):
 
     def _hints_mirror(self) -> Mirror:
         return Mirror.identity(0)
-
-    def _terms_on(self, moments: Samples) -> dict[str, Array]:
-        observation = self.io.observations["obs"]
-        with blaming_users_code():
-            frames = observation.frame(moments.term_inputs(self.io, self.commands))
-        ends = np.cumsum([term.width for term in observation.terms])
-        return dict(zip(self._terms, np.hsplit(frames, ends[:-1]), strict=True))
-
-
-def _allowed_targets(robot: Robot) -> list[list[float]]:
-    """The shield passes no target beyond these, so a student must not come to rely on one."""
-    margin = robot.safety.joint_margin_rad
-    bounds = np.stack([robot.limits.lower + margin, robot.limits.upper - margin], -1)
-    return list(bounds.round(5).tolist())

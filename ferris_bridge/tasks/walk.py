@@ -11,12 +11,13 @@ from ferris_bridge.core.policy.contract import Action, Latent
 from ferris_bridge.diffsim.tracing import Scalar, Tensor
 from ferris_bridge.tasks import costs
 from ferris_bridge.tasks.commands import CommandSpace
+from ferris_bridge.tasks.contracts import RATE_HZ
 from ferris_bridge.tasks.costs import WalkState
 from ferris_bridge.tasks.definition import HEIGHT, Definition, GaitSection
 from ferris_bridge.tasks.gait import Gait, natural_period_s, parse_offsets
 from ferris_bridge.tasks.state import STILL_BELOW
 from ferris_bridge.tasks.symmetry import Mirror
-from ferris_bridge.tasks.task import RATE_HZ, Cost, Starts, Task
+from ferris_bridge.tasks.task import Cost, Starts, Task
 
 ACTION_SCALE_RAD = 0.3
 _SMOOTHING = 0.1  # per step: averages over about half a stride
