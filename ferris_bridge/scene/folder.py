@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,6 @@ def read_solid(folder: Path) -> Solid:
         finite = np.isfinite(boxes.sum() + heights.sum() + corner.sum() + solid.yaw)
         if finite and heights.ndim == 2 and solid.cell_m > 0 and (solid.boxes[:, 3:] > 0).all():
             return solid
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
         pass
     raise InputError(f"{path}: is missing or damaged; make the scene again with `ferris scene`")

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ferris_bridge.core import InputError, schema
+from ferris_bridge.core.config.files import refuse_lfs_pointer
 from ferris_bridge.scene import harmonics, spz
 from ferris_bridge.scene.ply import read_ply
 from ferris_bridge.scene.splats import (
@@ -19,13 +20,13 @@ from ferris_bridge.scene.splats import (
 )
 
 _SPLAT = np.dtype([("position", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("q", "u1", 4)])
-_LFS_POINTER = b"version https://git-lfs"
 _MOST_BROKEN = 0.2
 _LARGEST, _LEAST_LOG_SCALE = 1e7, -20.0
 
 
 def read_scan(path: Path) -> Scan:
     """A file's first bytes tell its format. Only .splat, which has no header, goes by its name."""
+    refuse_lfs_pointer(path)
     with schema.in_file(path):
         try:
             with open(path, "rb") as file:
@@ -37,12 +38,10 @@ def read_scan(path: Path) -> Scan:
 
 
 def _read(file: BinaryIO, suffix: str) -> Scan:
-    start = file.read(len(_LFS_POINTER))
+    start = file.read(8)
     file.seek(0)
     if not start:
         raise InputError("is empty")
-    if start == _LFS_POINTER:
-        raise InputError("is only a pointer of Git LFS; fetch the file with `git lfs pull`")
     if start.removeprefix(b"\xef\xbb\xbf").startswith((b"ply\n", b"ply\r", b"ply ")):
         return read_ply(file)
     if suffix == ".splat":

@@ -13,13 +13,12 @@ from typing import Any
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 Lanes = Any
 """For annotations."""
-kernel: Callable[[Any], Any] = njit(cache=True, nogil=True, error_model="numpy")
-"""For what Python calls. Other threads run meanwhile."""
 helper: Callable[[Any], Any] = njit(
     error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
@@ -28,6 +27,24 @@ helper: Callable[[Any], Any] = njit(
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, WIDTH), ir.VectorType(_INT, WIDTH)
 _FLAGS = ("contract", "nsz")
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, except that a damaged file counts as a missing one."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            self.flush()
+            return None
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """For what Python calls. Other threads run meanwhile."""
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = _Cache(function)  # as `cache=True` does, which takes no class
+    return compiled
 
 
 class _Vector(types.Type):

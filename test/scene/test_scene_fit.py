@@ -85,6 +85,10 @@ def test_each_form_gives_the_same_cameras_in_the_order_of_their_names(photos, pa
     assert capture.up() == pytest.approx([0, 0, 1], abs=0.02)
 
 
+def top_keys(**keys):
+    return lambda data: json.dumps(json.loads(data) | keys).encode()
+
+
 @pytest.mark.parametrize(
     ("file", "part", "change", "reason"),
     [
@@ -100,6 +104,22 @@ def test_each_form_gives_the_same_cameras_in_the_order_of_their_names(photos, pa
         ("images/shot 3.png", ".", lambda data: data[:99], "shot 3.png: is cut off"),
         ("transforms.json", "transforms.json", lambda data: data[:99], "is cut off"),
         ("transforms.json", "transforms.json", lambda d: d.replace(b"angle", b""), "needs fl_x"),
+        *(
+            ("transforms.json", "transforms.json", top_keys(**keys), reason)
+            for keys, reason in [
+                ({"k1": 1e6}, "distortion.* leaves next to nothing"),
+                ({"p1": -1e300}, "distortion"),
+                ({"fl_x": 0.001}, "must be in pixels"),
+                ({"w": 4e30, "h": 3e30, "cx": 1e40}, "must be in pixels"),
+            ]
+        ),
+        ("transforms.json", "transforms.json", lambda d: d.replace(b"shot", b"x" * 300), "17 of"),
+        (
+            "transforms.json",
+            "transforms.json",
+            lambda d: d.replace(b"], [0, 0", b"e30], [0, 0"),
+            "from the origin",
+        ),
     ],
 )
 def test_wrong_photographs_are_refused_with_the_cause(photos, tmp_path, file, part, change, reason):

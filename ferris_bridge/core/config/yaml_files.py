@@ -71,12 +71,13 @@ class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
-    def represent_text(self, text: str) -> yaml.Node:
-        is_text = self._newer.resolve(ScalarNode, text, (True, False)) == f"{_TAG}str"
-        return self.represent_scalar(f"{_TAG}str", text, None if is_text else "'")
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)
+        if tag == f"{_TAG}str":
+            return str(self._newer.resolve(ScalarNode, value, implicit))
+        return tag
 
 
-_Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(
     OnePerLine, lambda dumper, data: dumper.represent_mapping(f"{_TAG}map", data, False)
 )

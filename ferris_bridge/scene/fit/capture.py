@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.ndimage import map_coordinates
 
 from ferris_bridge.core import Array, InputError
+from ferris_bridge.core.config.files import refuse_lfs_pointer
 from ferris_bridge.perception.frames import Intrinsics
 from ferris_bridge.scene.renderer import Viewpoint
 
@@ -18,6 +19,11 @@ HELD_OUT_EVERY = 8
 LEAST_PHOTOGRAPHS = 3
 _MOST_BYTES = 2 << 30
 _UNNOTICED_PX = 0.1
+_FARTHEST = 1e7
+_MOST_LOST = 0.8
+"""The share of an image that undistorting it may blank."""
+_FOCAL_LENGTHS = 0.02, 1000.0
+"""In widths of the image: from a view of 175° to one of 0.06°."""
 
 
 class Lens(NamedTuple):
@@ -72,6 +78,11 @@ class Capture:
                 f"has {len(self.photographs)} posed photographs; a fit needs {LEAST_PHOTOGRAPHS} "
                 "at the least, and dozens to be good"
             )
+        for shot in self.photographs:
+            if not np.abs(shot.view.position).max() < _FARTHEST:
+                raise InputError(
+                    f"{shot.name} is posed over {_FARTHEST:g} from the origin; pose it again"
+                )
         if not self.extent > 0:
             raise InputError("its photographs are all from one place, so they show no depth")
 
@@ -123,8 +134,16 @@ def pinhole(image: Image.Image, lens: Lens, most_pixels: int) -> tuple[Array, In
     The image may be a smaller copy of the one that the lens describes.
     """
     given = lens.intrinsics
-    if not (np.isfinite([*given, *lens.distortion]).all() and min(given[:4]) > 0):
+    if not (np.isfinite(np.array([*given, *lens.distortion], float)).all() and min(given[:4]) > 0):
         raise InputError("its camera's size and focal length must be numbers above 0")
+    focal = np.array([given.fx, given.fy]) / given.width
+    off_centre = np.array([given.cx / given.width, given.cy / given.height]) - 0.5
+    in_pixels = _FOCAL_LENGTHS[0] <= focal.min() and focal.max() <= _FOCAL_LENGTHS[1]
+    if not in_pixels or np.abs(off_centre).max() > 2:
+        raise InputError(
+            f"its camera's focal length, {given.fx:g} and {given.fy:g}, and centre, {given.cx:g} "
+            f"and {given.cy:g}, must be in pixels of its {given.width:g} × {given.height:g}"
+        )
     if abs(image.width * given.height / (image.height * given.width) - 1) > 0.03:
         raise InputError(
             f"has {image.width} × {image.height} pixels, and its camera "
@@ -135,11 +154,18 @@ def pinhole(image: Image.Image, lens: Lens, most_pixels: int) -> tuple[Array, In
     if image.mode.startswith("I"):  # 16 bits of grey, which Pillow would clip
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     pixels = np.array(image.convert("RGBA").resize(own[:2], Image.Resampling.BOX))
-    x, y = lens.distorted(own.rays())
-    source = np.array([y * own.fy + own.cy, x * own.fx + own.cx])
+    with np.errstate(all="ignore"):
+        x, y = lens.distorted(own.rays())
+        source = np.array([y * own.fy + own.cy, x * own.fx + own.cx])
+    ends = np.reshape(pixels.shape[:2], (2, 1, 1)) - 1
+    outside = ~(np.abs(source - ends / 2) <= ends / 2 + 0.5).all(0)
+    if outside.mean() > _MOST_LOST:
+        raise InputError(
+            f"its camera's distortion, {list(lens.distortion)}, leaves next to nothing of it; "
+            "these are OpenCV's coefficients, which are seldom beyond ±1"
+        )
+    source[:, outside] = -1.0
     if np.abs(source - np.indices(pixels.shape[:2])).max() > _UNNOTICED_PX:
-        ends = np.reshape(pixels.shape[:2], (2, 1, 1)) - 1
-        outside = (np.abs(source - ends / 2) > ends / 2 + 0.5).any(0)
         planes = np.moveaxis(pixels, -1, 0)
         pixels = np.dstack([map_coordinates(p, source, order=1, mode="nearest") for p in planes])
         pixels[outside] = 0
@@ -152,6 +178,7 @@ _FORMATS = "JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "GIF"
 
 def open_image(path: Path) -> Image.Image:
     """As it is stored: COLMAP, too, takes no notice of a turn that EXIF asks for."""
+    refuse_lfs_pointer(path)
     try:
         return Image.open(path, formats=_FORMATS)
     except (OSError, Image.DecompressionBombError) as error:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,7 @@ def _find_image(name: str, folders: list[Path]) -> Path | None:
     name = name.replace("\\", "/")
     names = name, f"images/{name.rpartition('/')[2]}"
     paths = (folder / f"{n}{suffix}" for n in names for folder in folders for suffix in _SUFFIXES)
-    return next((path for path in paths if path.is_file()), None)
+    return next((path for path in paths if os.path.isfile(path)), None)  # also for a long name
 
 
 def _read_transforms(path: Path) -> tuple[list[Posed], Array]:
@@ -98,7 +99,7 @@ def _read_transforms(path: Path) -> tuple[list[Posed], Array]:
                     raise InputError("needs a file_path")
                 lens = _lens(data | frame, path.parent)
                 posed.append(Posed(frame["file_path"], *_pose(frame.get("transform_matrix")), lens))
-    if (cloud := path.parent / str(data.get("ply_file_path"))).is_file():
+    if os.path.isfile(cloud := path.parent / str(data.get("ply_file_path"))):
         with open(cloud, "rb") as file, schema.in_file(cloud):
             points = read_points(file)
     return posed, points[np.isfinite(points).all(-1)]
@@ -111,7 +112,7 @@ def _pose(matrix: Any) -> tuple[Array, Array]:
         rigid = np.linalg.det(rows[:, :3]) > 0 and lengths[0] < 1.05 * lengths[2]
         if rigid and np.isfinite(rows).all():
             return rows[:, 3], left @ right @ _OPENGL
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise InputError("transform_matrix: expected 4 × 4 numbers that turn and shift the camera")
 
