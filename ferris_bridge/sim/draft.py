@@ -61,6 +61,11 @@ def draft_robot(path: Path, name: str | None = None) -> Draft:
     keys = [re.sub(r"([^\w/-])", r"\\\1", joint) for joint in joints]  # they are patterns
     ranges = model.jnt_range[ids].copy()
     ranges = known("limits.position_rad", ranges, ranges[:, 0] >= ranges[:, 1], (-3.14, 3.14))
+    if wheels := [model.joint(i).name for i in ids if _is_wheel(model, i)]:
+        guessed["wheels"] = (
+            f"{some(wheels)} turn without limit and carry a wheel. Joints are driven by position "
+            "alone, so these are held as if braked: do not run this file on the real robot"
+        )
     usual = round(_TORQUE_NM_PER_KG * model.body_mass.sum(), 1)
     torque = known("limits.torque_nm", torque, torque <= 0, usual)
     speed = np.array([description.speeds.get(joint, 0.0) for joint in joints])
@@ -107,6 +112,19 @@ def draft_robot(path: Path, name: str | None = None) -> Draft:
     if "nominal.armature" in guessed:
         data["nominal"] = {"armature": by_joint(armature)}
     return Draft(data, guessed)
+
+
+def _is_wheel(model: mujoco.MjModel, joint: int) -> bool:
+    """An unlimited hinge at the end of a limb, with a name or a shape that says so."""
+    body = model.jnt_bodyid[joint]
+    moves_others = (model.body_weldid[model.body_parentid[model.jnt_bodyid]] == body).any()
+    if model.jnt_limited[joint] or moves_others:
+        return False
+    geoms = np.flatnonzero(model.body_weldid[model.geom_bodyid] == body)
+    cylinders = geoms[model.geom_type[geoms] == int(mujoco.mjtGeom.mjGEOM_CYLINDER)]
+    axes = rotations.rotate(model.geom_quat[cylinders], np.array([0.0, 0.0, 1.0]))
+    named = re.search("(?i)wheel|foot", f"{model.joint(joint).name} {model.body(body).name}")
+    return bool(named or (np.abs(axes @ model.jnt_axis[joint]) > 0.99).any())
 
 
 def _two_digits(values: Array) -> Array:

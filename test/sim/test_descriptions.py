@@ -236,6 +236,19 @@ def test_a_drafted_quadruped_stands_on_four_feet(data, tmp_path, name):
     assert "limits.speed_rad_s" in draft.guessed
 
 
+@pytest.mark.parametrize(("kind", "is_wheel"), [("continuous", True), ("revolute", False)])
+def test_a_draft_names_its_wheels(tmp_path, kind, is_wheel):
+    tyre = '<origin rpy="1.5708 0 0"/><geometry><cylinder radius="0.07" length="0.04"/></geometry>'
+    ends = 'lower="-1" upper="1"' * (kind == "revolute")
+    (tmp_path / "cart.urdf").write_text(
+        f'<robot name="cart"><link name="base">{inertial()}</link>'
+        f'<link name="end">{inertial()}<collision>{tyre}</collision></link>'
+        f'<joint name="axle" type="{kind}"><parent link="base"/><child link="end"/>'
+        f'<axis xyz="0 1 0"/><limit {ends} effort="5" velocity="9"/></joint></robot>'
+    )
+    assert ("axle" in draft_robot(tmp_path / "cart.urdf").guessed.get("wheels", "")) == is_wheel
+
+
 def test_a_drafted_humanoid_has_no_hands_among_its_feet(data):
     drafted = draft_robot(data / "robots/g1/g1.xml").data
     assert [foot.split("_")[0] for foot in drafted["feet"]] == ["left", "right"]
