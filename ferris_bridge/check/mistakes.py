@@ -12,7 +12,10 @@ from ferris_bridge.core import Legs, Robot, schema
 from ferris_bridge.core.config.yaml_files import inline_yaml, line_of
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import Input, contract_data
+from ferris_bridge.importers.clips.embedding import EMBEDDED
+from ferris_bridge.importers.joints import usual_orders
 from ferris_bridge.importers.settings import set_key
+from ferris_bridge.importers.symmetry import is_symmetric
 
 _USUAL_SCALES: dict[str, tuple[Any, ...]] = {
     "linear_velocity": (2.0, 1.0),
@@ -66,6 +69,8 @@ def known_fixes(contract: Contract, robot: Robot, legs: Legs | None) -> Iterator
         yield from _scales(f"inputs.{name}", spec)
         yield from _term_orders(f"inputs.{name}", data["inputs"][name]["terms"])
     yield from scan_fixes(contract)
+    yield from _clip_fixes(contract)
+    yield from _gain_orders(contract, robot)
     for scale in _ACTION_SCALES:
         yield Fix("scale", f"the action's scale is {scale:g}", {"action.scale": scale}, tunes=True)
     for scale in (0.25, 0.5):
@@ -99,6 +104,28 @@ def scan_fixes(contract: Contract) -> Iterator[Fix]:
         yield Fix("scan_sign", "the scan has the other sign", sign)
         words = f"the scan has the other sign, and {axis} runs fastest"
         yield Fix("scan_order_and_sign", words, order | sign, rare=True)
+
+
+def _clip_fixes(contract: Contract) -> Iterator[Fix]:
+    """For a clip that the exporter put into the network. `misread_clips` has those for a file."""
+    outputs = contract.motion and contract.motion.outputs
+    if outputs and outputs != EMBEDDED:
+        order = "xyzw" if outputs.order == "wxyz" else "wxyz"
+        words = f"the clip's quaternions are {order}"
+        yield Fix("clip_quaternion", words, {"motion.outputs.order": order})
+
+
+def _gain_orders(contract: Contract, robot: Robot) -> Iterator[Fix]:
+    """If left and right differ, each order in which they would not."""
+    gains = {key: values for key in ("kp", "kd") if (values := _listed(contract, key))}
+    if "kp" not in gains or is_symmetric(dict(zip(contract.joints, gains["kp"], strict=True))):
+        return
+    for name, order in usual_orders(robot).items():
+        listed = [joint for joint in order if joint in contract.joints]
+        if is_symmetric(dict(zip(listed, gains["kp"], strict=True))):
+            places = [listed.index(joint) for joint in contract.joints]
+            moved = {key: [values[place] for place in places] for key, values in gains.items()}
+            yield Fix("gain_order", f"the gains were listed in the order {name}", moved)
 
 
 def _history(key: str, spec: Input) -> Iterator[Fix]:
@@ -191,7 +218,7 @@ def _joint_orders(
             for joint, other in zip(chain, chains[leg], strict=False)
         }
         yield "left_right", "left and right are swapped", [twin.get(j, j) for j in joints], False
-    yield from (named(list(order)) for order in (robot.joints, robot.motor_order or ()))
+    yield from map(named, usual_orders(robot).values())
     yield named(sorted(joints), rare=True)
     usual = [sorted(chains), sorted(chains, key=lambda chain: robot.joints.index(chain[0]))]
     arranged = permutations(chains) if len(chains) <= 4 else [*usual, usual[0][::-1]]
@@ -221,7 +248,8 @@ def describe_changes(fix: Fix, source: PolicySource) -> list[dict[str, Any]]:
     """For each key of the contract: its new `value`, its `file` and `line`, and `text` to show."""
     changes, wanted = [], dict(fix.changes)
     if source.kind == "unitree":  # its gains go by motor, and it repeats the pose as the offset
-        wanted = {key: value for key, value in wanted.items() if key not in ("kp", "kd")}
+        if "joints" in wanted:
+            wanted = {key: value for key, value in wanted.items() if key not in ("kp", "kd")}
         if "default_pose" in wanted and source.contract.action.offset is None:
             wanted["action.offset"] = wanted["default_pose"]
     for key, value in wanted.items():

@@ -13,6 +13,7 @@ from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
 _WALKING_S = 2.0  # before the clip, and after it
+_BRIEFLY_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Performance:
     def error_rad(self) -> float | None:
         return None if self.errors_rad is None else float(np.mean(self.errors_rad**2) ** 0.5)
 
+    @property
+    def ending(self) -> str:
+        """When and how it failed."""
+        during = self.played_s < self.length_s
+        when = f"{self.played_s:.1f} s into its clip" if during else "as walking takes over again"
+        return f"it fails {when}: {self.failure}"
+
 
 def perform(
     model: RobotModel,
@@ -39,17 +47,25 @@ def perform(
     world: World | None = None,
     seed: int = 0,
     threads: int = 0,
+    clip: Array | None = None,
+    most_s: float | None = None,
 ) -> Performance:
-    """`name` selects the robot file's envelope. Without a `walker` it begins from standing."""
+    """`name` selects the robot file's envelope. Without a `walker` it begins from standing.
+
+    `clip` has rows to show in place of the policy's own. With `most_s` it is a brief trial, of
+    that much of the clip.
+    """
     simulator = Simulator(model, world or World(), 1, seed, threads=threads)
     loop = ClosedLoop(simulator, walker or source, others={name: source} if walker else {})
     io, shield = list(loop.policies.values())[-1].io, loop.shield
     assert io.playback
+    if clip is not None:
+        io.playback.clip = clip.__getitem__
     loop.command = np.array([command])
     loop.start_walking()
     answers: list[str | None] = [] if walker else [None]
     if walker:
-        loop.run(_WALKING_S)
+        loop.run(_WALKING_S if most_s is None else _BRIEFLY_S)
         loop.switch(name, answers.append)
 
     def sound() -> bool:
@@ -59,13 +75,14 @@ def perform(
     while not answers:
         loop.run(io.period_s)
     misses, frames = list[Array](), io.playback.frames
-    while not answers[0] and sound() and len(misses) < frames:
+    steps = frames if most_s is None else min(frames, round(most_s / io.period_s))
+    while not answers[0] and sound() and len(misses) < steps:
         if walker and shield.in_charge() != name:
             break
         wanted = io.playback.clip(io.playback.frame(io.steps - 1))[0, : len(io.order)]
         misses.append(simulator.physics.joint_positions()[0, io.order] - wanted)
         loop.run(io.period_s)
-    if walker and sound():
+    if walker and sound() and not answers[0] and most_s is None:
         loop.run(_WALKING_S)
     failure = shield.faults[0] or answers[0] or (None if sound() else "it fell")
     known = misses and source.contract.motion and source.contract.motion.outputs

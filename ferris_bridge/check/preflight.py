@@ -9,20 +9,27 @@ import numpy as np
 
 from ferris_bridge.check import golden, trial
 from ferris_bridge.check.channels import channel_findings
+from ferris_bridge.check.clip_findings import (
+    LOOSE_TRACKING_RAD,
+    ClipTrial,
+    explain_failure,
+    explain_straying,
+)
 from ferris_bridge.check.diagnosis import candidates
 from ferris_bridge.check.findings import Finding, explain
 from ferris_bridge.check.margins import compensated_delay_ms, delay_keys, measure_margins
 from ferris_bridge.check.mistakes import describe_changes
-from ferris_bridge.check.performance import Performance, perform
+from ferris_bridge.check.performance import Performance
 from ferris_bridge.check.second_opinion import second_opinion
 from ferris_bridge.check.stairs import ScanTrial, try_scan
 from ferris_bridge.check.verdict import Verdict, judge
-from ferris_bridge.core import Code, InputError, Robot
+from ferris_bridge.core import InputError, Robot
 from ferris_bridge.core.policy import Policy, PolicyIO, PolicySource
 from ferris_bridge.core.policy.contract import Held
 from ferris_bridge.core.policy.io import takes_commands
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.importers import open_policy
+from ferris_bridge.importers.symmetry import shuffled
 from ferris_bridge.sim.model import RobotModel
 
 __all__ = ["STALE_DELAY", "Finding", "Report", "check_policy"]
@@ -32,13 +39,6 @@ LEAST_DELAY_MS = 10
 STALE_DELAY = "tolerated_delay_ms"
 """A finding's cause: the contract claims more than was measured."""
 _GAIN_FACTOR = 4
-_LOOSE_TRACKING_RAD = 0.3
-_ENVELOPE_KEYS = {
-    Code.TILT: "max_tilt_rad",
-    Code.COLLAPSED: "collapse_share",
-    Code.OVERSPEED: "overspeed_factor",
-    Code.HARD_STOP: "leaning_joints",
-}
 
 
 @dataclass
@@ -109,7 +109,7 @@ def check_policy(
 
     if source.contract.motion:
         on_step("following the clip")
-        _perform(model, source, report, options)
+        _perform(model, source, report, on_step, options)
     else:
         _walk(model, source, report, margins, on_step, options)
     if margins and report.walks:
@@ -130,22 +130,28 @@ def check_policy(
 
 
 def _perform(
-    model: RobotModel, source: PolicySource, report: Report, options: dict[str, Any]
+    model: RobotModel,
+    source: PolicySource,
+    report: Report,
+    on_step: Callable[[str], None],
+    options: dict[str, Any],
 ) -> None:
     robot = model.robot
     walker = open_policy(None, robot) if robot.policy_path else None
     walker = None if walker is None or walker.contract.motion else walker
     inside = {source.origin.resolve(), source.origin.resolve().parent}
     names = (name for name, entry in robot.policies.items() if Path(entry.path).resolve() in inside)
-    played = report.performance = perform(model, source, walker, next(names, "motion"), **options)
+    clip_trial = ClipTrial(model, source, walker, next(names, "motion"), options)
+    played = report.performance = clip_trial.play()
     if played.failure:
-        message = f"it fails {played.played_s:.1f} s into its clip: {played.failure}"
-        if key := played.fault and _ENVELOPE_KEYS.get(played.fault.code):
-            message += f"; if the motion asks for that, give this policy its own safety.{key}"
-        report.findings.append(Finding("error", "walk", message))
-    elif (played.error_rad or 0.0) > _LOOSE_TRACKING_RAD:
+        report.findings.append(Finding("error", "walk", played.ending))
+        on_step("looking for the cause")
+        gains_are_sound = not _shuffled_gains(PolicyIO(source.contract, robot), robot)
+        report.findings.append(explain_failure(clip_trial, played, may_widen=gains_are_sound))
+    elif played.error_rad and played.error_rad > LOOSE_TRACKING_RAD:
         message = f"its joints are {played.error_rad:.2f} rad RMS from the clip's"
         report.findings.append(Finding("warning", "walk", message))
+        report.findings += explain_straying(clip_trial, played.error_rad)
     if not walker:
         report.notes.append("no policy of this robot walks, so none takes over after the clip")
     report.notes.append("any margins hold for the clip's first seconds only")
@@ -180,6 +186,10 @@ def _walk(
             report.findings.append(Finding("warning", "engine", doubt))
 
 
+def _shuffled_gains(io: PolicyIO, robot: Robot) -> str | None:
+    return shuffled({robot.joints[joint]: io.gains.kp[joint] for joint in io.order})
+
+
 def _suits_robot(io: PolicyIO, robot: Robot, held: Held) -> Iterator[Finding]:
     limits = robot.limits
     for joint, angle in zip(io.order, io.default_pose, strict=True):
@@ -197,6 +207,9 @@ def _suits_robot(io: PolicyIO, robot: Robot, held: Held) -> Iterator[Finding]:
         joint = ratio.argmax()
         stiff = f"{io.gains.kp[joint]:g} at {robot.joints[joint]} is {ratio[joint]:.0f} times"
         yield Finding("warning", "contract", f"kp: {stiff} the robot's own")
+    if example := _shuffled_gains(io, robot):
+        message = f"kp: {example}; the gains seem to be listed in another order than `joints`"
+        yield Finding("warning", "contract", f"{message}. Take kp and kd from the trainer's config")
     idle = [name for i, name in enumerate(robot.joints) if i not in io.order]
     if idle and held == Held():
         yield Finding("warning", "contract", f"joints: {', '.join(idle)} will only hold still")

@@ -87,7 +87,7 @@ class _RobotFile(Section):
     identified_world: str | None = None
     policies: PoliciesSection | None = None
     joints: list[str] = Field(min_length=1)
-    motor_order: list[str] | None = None
+    motor_order: list[str | None] | None = None
     feet: list[str] = []
     imu_position_m: Vector = [0.0, 0.0, 0.0]
     second_imu: SecondImu | None = None
@@ -172,6 +172,16 @@ class Robot:
     """The policy that catches the robot. None stands for its own, and False for none at all."""
     identified_world: Path | None = None
     """The world file that the forecast runs on."""
+    empty_slots: tuple[int, ...] = ()
+    """The motor numbers that `motor_order` skips."""
+
+    @property
+    def motor_slots(self) -> tuple[str, ...]:
+        """The joint of each motor number, or "" for none. Empty without a `motor_order`."""
+        slots = list(self.motor_order or ())
+        for slot in self.empty_slots:
+            slots.insert(slot, "")
+        return tuple(slots)
 
     def implausible(self) -> list[str]:
         """A sentence for each safety key with which real hardware must not be driven."""
@@ -237,8 +247,12 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
     for name in file.cameras or ():
         with schema.under("cameras"):
             schema.check_name(name)
-    if sorted(file.motor_order or joints) != sorted(joints):
-        raise InputError("motor_order: must list each name in `joints` once")
+    slots = file.motor_order or []
+    motors = tuple(name for name in slots if name)
+    if slots and sorted(motors) != sorted(joints):
+        raise InputError(
+            "motor_order: must list each name in `joints` once, and null for a motor that it lacks"
+        )
 
     def values(key: str, value: object, parse: Callable[[object], Any]) -> Array:
         with schema.under(key):
@@ -294,7 +308,8 @@ def _resolve(file: _RobotFile, path: Path) -> Robot:
         urdf_path=beside("urdf", file.urdf) if file.urdf else urdf,
         policy_path=(path.parent / file.policy).resolve() if file.policy else None,
         joints=joints,
-        motor_order=tuple(file.motor_order) if file.motor_order else None,
+        motor_order=motors or None,
+        empty_slots=tuple(slot for slot, name in enumerate(slots) if not name),
         feet=tuple(file.feet),
         imu_position=np.array(file.imu_position_m),
         limits=Limits(lower.copy(), upper.copy(), torque, speed, knee),

@@ -36,6 +36,8 @@ def convert(source: PolicySource, robot: Robot, folder: Path) -> None:
         raise InputError(f"{source.origin}: unitree_rl_lab's deployer lacks {'; '.join(lacking)}")
     if robot.motor_order is None:
         raise InputError(f"{robot.path}: motor_order: missing; the deployer numbers the motors")
+    if robot.empty_slots:  # it gives gain number i to motor i, whichever joint that is
+        raise InputError(f"{robot.path}: motor_order: has gaps, which the export cannot hold")
     frame = _Frame(policy.io, source.contract, robot)
     with new_folder(folder) as scratch:
         network = _wrapped(policy, frame)

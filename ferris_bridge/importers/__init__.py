@@ -20,6 +20,7 @@ from ferris_bridge.core.policy.contract import (
 from ferris_bridge.importers.clips.embedding import with_clip_inside
 from ferris_bridge.importers.drafting.export import Export
 from ferris_bridge.importers.files.tree import ExportFiles
+from ferris_bridge.importers.joints import model_of
 from ferris_bridge.importers.provenance_file import read_provenance, write_provenance
 from ferris_bridge.importers.source import read_source
 
@@ -43,9 +44,9 @@ def open_policy(
     own = location / CONTRACT_FILE, location / NETWORK_FILE
     if all(file.is_file() for file in own) and not (preset or network or settings):
         contract, (provenance, notes) = read_contract(own[0]), read_provenance(location)
+        source = PolicySource(contract, own[1], own[0], legs, notes=notes, provenance=provenance)
         with schema.in_file(own[0]):
-            contract, whole = with_clip_inside(contract, own[1], location, robot)
-        source = PolicySource(contract, whole, own[0], legs, notes=notes, provenance=provenance)
+            source = with_clip_inside(source, robot)
     else:
         export = Export(ExportFiles(location, network), robot, dict(settings or {}))
         source = read_source(export, preset, legs)
@@ -79,9 +80,9 @@ def policy_paths(
 @lru_cache(maxsize=8)
 def robot_legs(robot: Robot) -> Legs:
     """MuJoCo reads the robot's model, so it is imported only when the legs are asked for."""
-    from ferris_bridge.sim.model import RobotModel, read_legs
+    from ferris_bridge.sim.model import read_legs
 
-    return read_legs(RobotModel(robot))
+    return read_legs(model_of(robot))
 
 
 def _locate(path: str | Path | None, robot: Robot) -> Path:
@@ -99,18 +100,22 @@ def _locate(path: str | Path | None, robot: Robot) -> Path:
     raise InputError(f"{path}: no such policy; give a folder that holds {NETWORK_FILE}")
 
 
-def write_policy(source: PolicySource, folder: Path) -> None:
+def copy_network(source: Path, target: Path) -> None:
     """The network becomes one file, so that its weights cannot be left behind."""
     import onnx  # slow to import, and the control nodes never need it
 
-    for name, path in (NETWORK_FILE, source.network), (ENCODER_FILE, source.encoder):
-        try:
-            model = path and onnx.load(path)
-        except (onnx.checker.ValidationError, OSError, ValueError) as error:
-            raise InputError(
-                f"{path}: cannot read its weights ({error}); copy them beside it"
-            ) from None
-        if model:
-            write_atomically(folder / name, model.SerializeToString())
+    try:
+        model = onnx.load(source)
+    except (onnx.checker.ValidationError, OSError, ValueError) as error:
+        raise InputError(
+            f"{source}: cannot read its weights ({error}); copy them beside it"
+        ) from None
+    write_atomically(target, model.SerializeToString())
+
+
+def write_policy(source: PolicySource, folder: Path) -> None:
+    copy_network(source.network, folder / NETWORK_FILE)
+    if source.encoder:
+        copy_network(source.encoder, folder / ENCODER_FILE)
     write_contract(folder / CONTRACT_FILE, source.contract)
     write_provenance(folder, source.provenance)

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from ferris_bridge.core import InputError, Robot, schema, suggest
 from ferris_bridge.importers.files.keys import Parser
+
+if TYPE_CHECKING:
+    from ferris_bridge.sim.model import RobotModel
 
 ORDERS = ("breadth_first", "depth_first", "robot", "motors")
 
@@ -25,13 +29,18 @@ def _respelt(joint: str) -> str:
     return joint.removesuffix("_joint") if joint.endswith("_joint") else f"{joint}_joint"
 
 
+def spellings(robot: Robot) -> dict[str, str]:
+    """The robot's joints by their names with and without `_joint`."""
+    return {_respelt(joint): joint for joint in robot.joints} | {j: j for j in robot.joints}
+
+
 def own_names(robot: Robot, given: Sequence[str]) -> list[str]:
-    """The robot's spelling of each name, which may have or lack `_joint`."""
-    spellings = {_respelt(joint): joint for joint in robot.joints} | {j: j for j in robot.joints}
+    """The robot's spelling of each name."""
+    known = spellings(robot)
     for name in given:
-        if name not in spellings:
+        if name not in known:
             raise another_robot(robot, name)
-    found = [spellings[name] for name in given]
+    found = [known[name] for name in given]
     schema.check_unique(found)
     return found
 
@@ -72,11 +81,24 @@ def in_order(joints: Sequence[str], parse: Parser = schema.number) -> Parser:
     return parse_list
 
 
+def motor_slots(robot: Robot) -> tuple[str, ...]:
+    """For an export that gives joints by their motors' numbers."""
+    if robot.motor_order is None:
+        raise InputError(
+            f"this export numbers the motors of a Unitree robot, and {robot.name} has no "
+            "motor_order; use the robot that it was made for, such as --robot go2"
+        )
+    return robot.motor_slots
+
+
 def pick(joints: Sequence[str], numbers: object) -> list[str]:
     """The joints with those numbers."""
     if not isinstance(numbers, list) or not all(n in range(len(joints)) for n in numbers):
         raise InputError(f"expected a list of numbers from 0 to {len(joints) - 1}, each once")
     picked = [joints[int(number)] for number in numbers]
+    if "" in picked:
+        empty = numbers[picked.index("")]
+        raise InputError(f"this robot has no motor {empty}; is the policy for another variant?")
     schema.check_unique(picked)
     return picked
 
@@ -89,6 +111,14 @@ def by_number(joints: Sequence[str], numbers: object) -> list[str]:
     return list(joints) if numbers is None else pick(joints, numbers)
 
 
+@lru_cache(maxsize=8)
+def model_of(robot: Robot) -> "RobotModel":
+    """MuJoCo reads it, and so is imported only when a model is asked for."""
+    from ferris_bridge.sim.model import RobotModel
+
+    return RobotModel(robot)
+
+
 def named_order(name: str, robot: Robot) -> list[str]:
     """The first two walk the kinematic tree, taking branches in the order of their names."""
     if name not in ORDERS:
@@ -97,9 +127,9 @@ def named_order(name: str, robot: Robot) -> list[str]:
         raise InputError(f"{robot.name} has no motor_order; list the joints")
     if name in ("robot", "motors"):
         return list((name == "motors" and robot.motor_order) or robot.joints)
-    from ferris_bridge.sim.model import RobotModel, joints_above
+    from ferris_bridge.sim.model import joints_above
 
-    robot_model = RobotModel(robot)
+    robot_model = model_of(robot)
     model, paths = robot_model.model, {}
     for joint in robot.joints:
         chain = [
@@ -107,6 +137,16 @@ def named_order(name: str, robot: Robot) -> list[str]:
         ]
         paths[joint] = chain[: chain.index(joint) + 1]
     return sorted(paths, key=lambda j: (len(paths[j]) * (name == "breadth_first"), paths[j]))
+
+
+def usual_orders(robot: Robot) -> dict[str, list[str]]:
+    """By name, each that the robot has once. The first is the motors', or else its own."""
+    orders: dict[str, list[str]] = {}
+    for name in "motors", "robot", "depth_first", "breadth_first":
+        if name != "motors" or robot.motor_order:
+            order = named_order(name, robot)
+            orders |= {} if order in orders.values() else {name: order}
+    return orders
 
 
 def answered_order(answer: object, robot: Robot) -> list[str]:

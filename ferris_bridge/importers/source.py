@@ -11,9 +11,10 @@ from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import FORMAT, NETWORK_FILE
 from ferris_bridge.core.policy.provenance import Provenance, facts
 from ferris_bridge.importers.clips.embedding import with_clip_inside
-from ferris_bridge.importers.deployers import rl_gym, rl_sar, unitree
+from ferris_bridge.importers.deployers import rl_gym, rl_sar, robomimic, unitree
 from ferris_bridge.importers.drafting.completion import complete
 from ferris_bridge.importers.drafting.export import Draft, Export
+from ferris_bridge.importers.drafting.randomised_pose import take_nominal_pose
 from ferris_bridge.importers.drafting.readings import Reading, merge, provenance_of
 from ferris_bridge.importers.joints import answered_order
 from ferris_bridge.importers.provenance_file import read_provenance
@@ -44,6 +45,7 @@ _READERS: dict[str, Callable[[Path, Export], Draft]] = {
     "rl_sar": rl_sar.read,
     "rl_gym": rl_gym.read,
     "rl_gym_mujoco": rl_gym.read,
+    "robomimic": robomimic.read,
     "holosoma": holosoma.read,
     "isaaclab": isaaclab.read,
     "io_descriptors": io_descriptors.read,
@@ -69,7 +71,9 @@ def _reading(kind: str, path: Path, export: Export) -> Reading:
     with _about(path):
         draft = _READERS[kind](path, export)
     name = f"the metadata of {path.name}" if kind in ("mjlab", "holosoma") else path.name
-    return Reading(name, draft, not kind.startswith(("rl_", "unitree")), export.assumed)
+    return Reading(
+        name, draft, not kind.startswith(("rl_", "unitree", "robomimic")), export.assumed
+    )
 
 
 def _readings(kind: str, origin: Path, export: Export) -> list[Reading]:
@@ -78,7 +82,7 @@ def _readings(kind: str, origin: Path, export: Export) -> list[Reading]:
         bundle = _reading(kind, origin, export)
         env = export.companion("isaaclab")
         return [bundle, *([_reading("leapp_env", env, export)] if env else [])]
-    if kind == "holosoma" or kind.startswith("rl_gym"):
+    if kind in ("holosoma", "robomimic") or kind.startswith("rl_gym"):
         second = export.companion("rl_gym_mujoco") if kind == "rl_gym" else None
         return [_reading(kind, file, export) for file in (origin, second) if file]
     found = {kind: origin}
@@ -111,6 +115,7 @@ def _draft(kind: str, origin: Path, export: Export) -> tuple[Draft, Provenance]:
     readings = [] if kind in presets.PRESETS else _readings(kind, origin, export)
     export.assumed = set()
     export.account_for_keys()
+    take_nominal_pose(readings, export)
     merged = merge(readings, export)
     draft: Draft = {"robot": export.robot.name}
     draft |= complete(merged, export) if readings else presets.read(kind, export)
@@ -164,17 +169,15 @@ def read_source(export: Export, preset: str | None, legs: Callable[[], Legs]) ->
                 export.note(f"--set joints replaces {stated.file}'s order, {stated.value}")
         for key, value in export.answers.items():
             set_key(draft, key, value)
-        contract, network = with_clip_inside(
-            Contract.parse(draft), export.network.path, origin.parent, export.robot
+        source = PolicySource(
+            Contract.parse(draft),
+            export.network.path,
+            origin,
+            legs,
+            kind.removesuffix("_env").removesuffix("_mujoco"),
+            tuple(export.notes),
+            export.keys,
+            export.motors,
+            provenance,
         )
-    return PolicySource(
-        contract,
-        network,
-        origin,
-        legs,
-        kind.removesuffix("_env").removesuffix("_mujoco"),
-        tuple(export.notes),
-        export.keys,
-        export.motors,
-        provenance,
-    )
+        return with_clip_inside(source, export.robot)

@@ -28,6 +28,8 @@ def parse_order(text: str, robot: Robot | None) -> list[str]:
             raise InputError("--joint-order: names a joint twice")
         return words
     try:
+        if text == "motors" and robot.empty_slots:
+            return [joint or UNUSED for joint in robot.motor_slots]
         if text in ORDERS:
             return named_order(text, robot)
         if numbered:

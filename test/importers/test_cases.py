@@ -1,5 +1,6 @@
 """Exports that the first release misread or refused."""
 
+import numpy as np
 import pytest
 
 from ferris_bridge.core.errors import InputError
@@ -61,3 +62,28 @@ def test_history_in_an_attribute_becomes_state(go2, data, tmp_path, monkeypatch)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     source = open_policy(data / "cases/torchscript_attribute_history", go2, preset="legged_gym_go2")
     assert Policy(source, go2).contract.state == {"frames_in": "frames_out"}
+
+
+@pytest.mark.parametrize(
+    ("case", "settings", "frames"),
+    [
+        *((f"clip_conventions/npz_{n}", {}, 50) for n in ("xyzw", "world_first", "other_order")),
+        ("clip_conventions/csv_wxyz", {"motion.rate_hz": 50}, 50),
+        ("clip_conventions/onnx_xyzw", {}, 50),
+        ("g1_23_joints/mimic", {"motion.rate_hz": 60}, 51),
+        ("tracking_metadata_without_anchor", {}, 50),
+        *((f"tracking_run_folder/{name}", {}, 50) for name in ("isaaclab", "mjlab", "unitree")),
+    ],
+)
+def test_its_clip_begins_upright(g1, data, case, settings, frames):
+    io = Policy(open_policy(data / "cases" / case, g1, settings=settings), g1).io
+    first = io.playback.clip(np.arange(1))
+    assert (io.playback.frames, first[0, -4:].round(2).tolist()) == (frames, [0.9, 0, 0, 0.43])
+    assert io.in_robot_order(first[:, : len(io.order)])[0, :6].tolist() == [
+        -0.25,
+        0,
+        0,
+        0.5,
+        -0.25,
+        0,
+    ]

@@ -1,5 +1,6 @@
 """`contract.yaml`: exactly what goes into a policy's network and what comes out."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from ferris_bridge.core import schema
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
+from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.schema import (
     Interval,
     NonNegative,
@@ -20,6 +22,8 @@ FORMAT = 1
 CONTRACT_FILE = "contract.yaml"
 NETWORK_FILE = "policy.onnx"
 ENCODER_FILE = "encoder.onnx"
+BLANK = "..."
+"""What `ferris import --template` leaves to be filled in."""
 DELAY_KEYS = "tolerated_delay_ms", "uncompensated_delay_ms"
 
 
@@ -139,8 +143,23 @@ class WaistJoint(Section):
     """In the base's frame, with every joint at zero."""
 
 
-class Motion(Section):
-    """For a policy that tracks a clip, and so has an end."""
+class ClipFormat(Section):
+    """How to read a clip's file. What is left out is taken from the file, or told by its values."""
+
+    rate_hz: Positive | None = None
+    """Its frames a second."""
+    start_s: NonNegative | None = None
+    end_s: Positive | None = None
+    joints: str | list[str] | None = None
+    """The joints of its columns: their names, or the name of an order."""
+    angles: Literal["rad", "deg"] | None = None
+    quaternion: Literal["wxyz", "xyzw"] | None = None
+    base_body: int | None = Field(default=None, ge=0)
+    """Which of its bodies is the base."""
+
+
+class Motion(ClipFormat):
+    """For a policy that tracks a clip, and so has an end. The inherited keys are for a `file`."""
 
     frames: int | None = Field(default=None, ge=1)
     """How many steps of the policy it lasts; a `file` tells it."""
@@ -149,8 +168,6 @@ class Motion(Section):
     outputs: ClipOutputs | None = None
     file: str | None = None
     """In place of `outputs`, a clip beside the network."""
-    rate_hz: Positive | None = None
-    """Of that file's frames."""
     waist: list[WaistJoint] = []
     """The joints from the base to the torso, whose attitude the clip gives."""
     lag_steps: int = Field(default=0, ge=0, le=100)
@@ -222,7 +239,17 @@ def read_contract(path: Path) -> Contract:
     data = read_yaml(path)
     with schema.in_file(path):
         schema.check_format(data, FORMAT)
+        if blanks := list(_blanks(data)):
+            raise InputError(f"fill in each {BLANK}; they are left at {', '.join(blanks)}")
         return Contract.parse(data)
+
+
+def _blanks(data: object, key: str = "") -> Iterator[str]:
+    if data == BLANK:
+        yield key.removeprefix(".")
+    entries = enumerate(data) if isinstance(data, list) else ()
+    for name, value in data.items() if isinstance(data, dict) else entries:
+        yield from _blanks(value, f"{key}.{name}")
 
 
 def contract_data(contract: Contract) -> dict[str, Any]:

@@ -26,9 +26,9 @@ class Go2Settings(schema.Section):
 
 
 def motor_slots(robot: Robot) -> Indices:
-    if robot.motor_order is None or len(robot.joints) > MOTORS:
+    if robot.motor_order is None or len(robot.motor_slots) > MOTORS:
         raise InputError(f"the driver go2 needs the robot's `motor_order`, of {MOTORS} at most")
-    return np.array([robot.motor_order.index(joint) for joint in robot.joints])
+    return np.array([robot.motor_slots.index(joint) for joint in robot.joints])
 
 
 def check_link(settings: Go2Settings, environment: Mapping[str, str]) -> None:

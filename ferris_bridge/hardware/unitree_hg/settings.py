@@ -17,9 +17,11 @@ class HgSettings(Go2Settings):
     """Those that `motor_order` skips, as for a locked waist."""
 
     def slots(self, robot: Robot) -> Indices:
+        if self.empty_slots and robot.empty_slots:
+            raise InputError("empty_slots: motor_order has its gaps already; leave this key out")
         used = [slot for slot in range(MOTORS) if slot not in self.empty_slots]
-        if robot.motor_order is None or len(robot.joints) > len(used):
+        if robot.motor_order is None or len(robot.motor_slots) > len(used):
             raise InputError(
                 f"the driver {self.driver} needs the robot's `motor_order`, of {len(used)} at most"
             )
-        return np.array([used[robot.motor_order.index(joint)] for joint in robot.joints])
+        return np.array([used[robot.motor_slots.index(joint)] for joint in robot.joints])

@@ -5,10 +5,10 @@ The order of the terms and the clock's period are in those two scripts, and not 
 
 from pathlib import Path
 
-from ferris_bridge.core import InputError, schema
+from ferris_bridge.core import schema
 from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export
 from ferris_bridge.importers.files.keys import Keys, list_of, one_of, one_or_list, text, whole
-from ferris_bridge.importers.joints import in_order, pick
+from ferris_bridge.importers.joints import in_order, motor_slots, pick
 
 _GAIT_PERIOD_S = 0.8
 _SCALES = {
@@ -24,17 +24,12 @@ _SCALES = {
 def read(path: Path, export: Export) -> Draft:
     file, robot = export.open(path), export.robot
     file.harmless("msg_type low*_topic xml_path simulation_duration cmd_init weak_motor")
-    if robot.motor_order is None:
-        raise InputError(
-            f"this export numbers the motors of a Unitree robot, and {robot.name} has no "
-            "motor_order; use the robot that it was made for"
-        )
-    motors, count = robot.motor_order, file.need("num_actions", whole)
+    motors, count = motor_slots(robot), file.need("num_actions", whole)
     if "leg_joint2motor_idx" in file:
         joints = file.need("leg_joint2motor_idx", lambda numbers: pick(motors, numbers))
         period_s = file.need("control_dt", schema.positive)
     else:
-        joints = list(motors[:count])
+        joints = [motor for motor in motors if motor][:count]
         period_s = file.need("simulation_dt", schema.positive)
         period_s *= file.need("control_decimation", schema.positive)
     if len(joints) != count:

@@ -118,9 +118,7 @@ def read(path: Path, export: Export) -> Draft:
     draft["inputs"] = {ONLY_INPUT: _observation(file, layout, export)}
     kinds = {term["term"] for term in draft["inputs"][ONLY_INPUT]["terms"]}
     if kinds & set(tracking.TERMS.values()):
-        draft["motion"] = _motion(file, draft.get("rate_hz"), export)
-    elif "motion_progress" in kinds:
-        draft["motion"] = tracking.timed(export, draft.get("rate_hz"))
+        _read_motion(file, draft.get("rate_hz"), export)
     export.keys |= {
         "default_pose": (*file.path, "default_dof_pos"),
         "action.scale": (*file.path, "action_scale"),
@@ -131,19 +129,16 @@ def read(path: Path, export: Export) -> Draft:
     return draft
 
 
-def _motion(file: Keys, rate_hz: float | None, export: Export) -> Draft:
+def _read_motion(file: Keys, rate_hz: float | None, export: Export) -> None:
     if "motion.rate_hz" not in export.answers:
         export.note(
             "as in rl_sar, the clip plays one frame for each step of the policy; "
             "--set motion.rate_hz gives the rate that it was recorded at"
         )
-    motion = tracking.beside(export, Path(file.need("motion_file", text)).name, rate_hz)
-    waist = file.get("waist_joint_indices", lambda ids: pick(export.motors, ids))
-    if waist is not None and waist != (ours := [link["joint"] for link in motion["waist"]]):
-        raise file.error(
-            "waist_joint_indices", f"gives {waist}, but the torso is beyond {ours}; use --set torso"
-        )
-    return motion
+    tracked = export.tracked
+    tracked.played = Path(Path(file.need("motion_file", text)).name)
+    tracked.format = {"rate_hz": rate_hz}
+    tracked.waist = file.get("waist_joint_indices", lambda ids: pick(export.motors, ids))
 
 
 def _check_same_pose(own: ByJoint, controllers: ByJoint, export: Export) -> None:

@@ -77,7 +77,7 @@ def _mapped(keys: Keys, key: str, file: Keys, base: Keys, export: Export) -> lis
         own, motors = _names(file, export), _names(base, export)
     if not (own or motors):
         motors = _ask_names(export, "the motors' order, as in base.yaml, which is not here")
-    wired = motors or list(export.robot.motor_order or ())
+    wired = motors or list(export.robot.motor_slots)
     with schema.under(*keys.path, key):
         if not own:
             export.motors = tuple(motors)

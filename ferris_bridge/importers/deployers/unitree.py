@@ -4,9 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError, schema
+from ferris_bridge.importers.deployers import unitree_states
 from ferris_bridge.importers.drafting import tracking
 from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, translate
-from ferris_bridge.importers.drafting.terms import FUNCTIONS, command_ranges, processing, stacked
+from ferris_bridge.importers.drafting.terms import (
+    FUNCTIONS,
+    command_ranges,
+    is_base_sensor,
+    processing,
+    stacked,
+)
 from ferris_bridge.importers.files.keys import (
     UNBOUNDED,
     Keys,
@@ -18,10 +25,12 @@ from ferris_bridge.importers.files.keys import (
     whole,
 )
 from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT
-from ferris_bridge.importers.joints import ByJoint, by_number, in_order, matching, pick
+from ferris_bridge.importers.joints import ByJoint, by_number, in_order, matching, motor_slots, pick
+from ferris_bridge.importers.symmetry import is_symmetric, shuffled
 
 _TERMS = FUNCTIONS | {"velocity_commands": "command", "keyboard_velocity_commands": "command"}
 _TERMS |= tracking.TERMS
+_MOST_MOTORS = 35  # in a message of Unitree's
 _TERM_KEYS = {"params", "clip", "scale", "history_length"}
 
 
@@ -34,18 +43,16 @@ def read(path: Path, export: Export) -> Draft:
                 f"another deployer's format, which is not read; {WRITE_A_CONTRACT}"
             )
     numbers = file.need("joint_ids_map", list_of(whole))
-    if robot.motor_order is None:
+    with schema.under("joint_ids_map"):
+        slots = motor_slots(robot)
+    if not numbers or len(set(numbers)) != len(numbers) or max(numbers) >= len(slots):
         raise InputError(
-            f"joint_ids_map: this export numbers the motors of a Unitree robot, and {robot.name} "
-            "has no motor_order; use the robot that it was made for, such as --robot go2"
-        )
-    if not numbers or len(set(numbers)) != len(numbers) or max(numbers) >= len(robot.joints):
-        raise InputError(
-            f"joint_ids_map: expected numbers from 0 to {len(robot.joints) - 1}, each once, for "
+            f"joint_ids_map: expected numbers from 0 to {len(slots) - 1}, each once, for "
             f"the motors of {robot.name}; is this policy for another robot?"
         )
-    export.motors = robot.motor_order
-    export.native_order = native = pick(robot.motor_order, numbers)
+    export.motors = slots
+    with schema.under("joint_ids_map"):
+        export.native_order = native = pick(slots, numbers)
     export.keys |= {
         "joints": ("joint_ids_map",),
         "default_pose": ("default_joint_pos",),
@@ -58,29 +65,53 @@ def read(path: Path, export: Export) -> Draft:
     draft: Draft = {
         "rate_hz": round(1.0 / file.need("step_dt", schema.positive), 6),
         "default_pose": file.need("default_joint_pos", in_order(native)),
-        **_gains(file, robot.motor_order, max(numbers)),
+        **_gains(file, numbers, export),
         **_action(file.section("actions", required=True), native, export),
         "inputs": _inputs(file.section("observations", required=True), native, observed, export),
     }
     kinds = {term["term"] for spec in draft["inputs"].values() for term in spec["terms"]}
     if kinds & set(tracking.TERMS.values()):
         file.harmless("commands")
-        return draft | {"motion": tracking.beside(export)}
+        unitree_states.read(path, export)
+        return draft
     # The runtime takes base_velocity's ranges, whatever name a term gives.
     commands = file.section("commands")
     return draft | command_ranges(commands, observed & set(commands.data))
 
 
-def _gains(file: Keys, motors: tuple[str, ...], last: int) -> Draft:
+def _gains(file: Keys, numbers: list[int], export: Export) -> Draft:
     """The gains alone are in the motors' order; all else is in the policy's."""
-    gains = {}
-    for ours, key in (("kp", "stiffness"), ("kd", "damping")):
-        values = file.need(key, list_of(schema.non_negative))
-        if not last < len(values) <= len(motors):
-            raise file.error(key, f"expected {len(motors)} values, one per motor")
-        gains[ours] = dict(zip(motors, values, strict=False))
-    real = [motor for motor, kp in gains["kp"].items() if kp]  # 0 for an explicit actuator
-    return {key: ByJoint({m: by[m] for m in real if m in by}) for key, by in gains.items()}
+    kp, kd = (file.need(key, list_of(schema.non_negative)) for key in ("stiffness", "damping"))
+    joints = _joints_of_gains(file, kp, numbers, export)
+    if len(kd) != len(kp):
+        raise file.error("damping", f"expected {len(kp)} values, one per motor")
+    rows = zip(joints, kp, kd, strict=False)
+    real = [(joint, p, d) for joint, p, d in rows if joint and p]  # 0 for an explicit actuator
+    return {
+        "kp": ByJoint({joint: p for joint, p, _ in real}),
+        "kd": ByJoint({joint: d for joint, _, d in real}),
+    }
+
+
+def _joints_of_gains(file: Keys, kp: list[float], numbers: list[int], export: Export) -> list[str]:
+    """A file may skip the motors that its robot lacks, and a fork's may use the policy's order."""
+    slots = list(export.robot.motor_slots)
+    in_policy = [slots[number] for number in numbers]
+    most = _MOST_MOTORS if export.robot.empty_slots else len(slots)
+    if max(numbers) < len(kp) <= most:
+        by_motor = slots
+    elif len(kp) == len(numbers):
+        by_motor = [slots[number] for number in sorted(numbers)]
+    else:
+        raise file.error("stiffness", f"expected {len(slots)} values, one per motor")
+    example = shuffled({joint: p for joint, p in zip(by_motor, kp, strict=False) if joint})
+    if example and len(kp) == len(numbers) and is_symmetric(dict(zip(in_policy, kp, strict=True))):
+        export.note(
+            f"stiffness and damping are read in the policy's order, in which left and right agree. "
+            f"By motor, as Unitree's deployer reads them, stiffness would be {example}"
+        )
+        return in_policy
+    return by_motor
 
 
 def _action(actions: Keys, native: list[str], export: Export) -> Draft:
@@ -140,6 +171,8 @@ def _term(name: str, term: Keys, native: list[str], observed: set[str]) -> Draft
         observed.add(given.need("command_name", text))
     if name in tracking.TERMS:
         given.harmless("command_name")  # there is only one clip
+    if is_base_sensor(str(given.data.get("sensor_name")), kind):
+        given.harmless("sensor_name")
     asset = given.section("asset_cfg")
     asset.harmless("name *_names *_ids preserve_order")  # the exporter resolves them to joint_ids
     given.harmless("action_name")  # there is only one

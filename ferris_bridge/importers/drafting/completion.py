@@ -6,6 +6,7 @@ import numpy as np
 
 from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.views import HeightScan
+from ferris_bridge.importers.drafting import tracking
 from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, compact, translate
 from ferris_bridge.importers.files.keys import UNBOUNDED, one_or_list
 from ferris_bridge.importers.joints import ByJoint
@@ -13,7 +14,7 @@ from ferris_bridge.importers.joints import ByJoint
 STILL_BELOW = 0.1
 """unitree_rl_mjlab's clock reads zeros while the command's norm is under this."""
 _JOINT_TERMS = ("joint_offset", "joint_position", "joint_velocity")
-_NO_GAINS = "no file has it for {}; exporters write a placeholder for an explicit actuator"
+_NO_GAINS = "no file has it for {}; an exporter may write a placeholder, or another order"
 
 
 def complete(merged: Draft, export: Export) -> Draft:
@@ -44,12 +45,16 @@ def complete(merged: Draft, export: Export) -> Draft:
     }
     if "offset" in action and (offset := listed(action["offset"], "action.offset")):
         draft["action"]["offset"] = None if offset == draft["default_pose"] else compact(offset)
-    draft |= {key: merged[key] for key in ("commands", "state", "motion") if key in merged}
+    draft |= {key: merged[key] for key in ("commands", "state") if key in merged}
     if "held" in merged:
         draft["held"] = {key: dict(values) for key, values in merged["held"].items()}
     draft["action"] |= {key: action[key] for key in ("output",) if key in action}
     every = [term for spec in merged["inputs"].values() for term in spec["terms"]]
     _answer_terms(every, export)
+    if motion := tracking.motion(
+        {term["term"] for term in every}, joints, draft["rate_hz"], export
+    ):
+        draft["motion"] = motion
     inputs = {name: _input(spec, merged, export) for name, spec in merged["inputs"].items()}
     export.require_answers()
     draft["inputs"] = {

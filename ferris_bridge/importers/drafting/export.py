@@ -10,6 +10,7 @@ from typing import Any
 from ferris_bridge.core import InputError, Robot, schema, suggest
 from ferris_bridge.core.policy.network import Network
 from ferris_bridge.core.terms import ENTRY_POINT_GROUP, added_terms, refuse_unsensed
+from ferris_bridge.importers.clips.in_network import FRAME_INPUT, has_clip
 from ferris_bridge.importers.files.keys import Keys, names
 from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT, ExportFiles, read_export
 from ferris_bridge.importers.joints import ORDERS, answered_order
@@ -19,6 +20,25 @@ Draft = dict[str, Any]
 """Part of a contract; `readings.Reading` has the form."""
 ONLY_INPUT = ""
 """Stands for the name of the network's one observation."""
+
+
+@dataclass
+class Tracked:
+    """What the files say of a tracking policy's clip. `tracking.motion` makes a contract of it."""
+
+    played: Path | None = None
+    """The clip's file, as the deployer's configuration names it."""
+    trained_on: Path | None = None
+    """The same, as the trainer's does."""
+    format: Draft = field(default_factory=dict)
+    """Keys of `ClipFormat` that the deployer gives."""
+    torso: str | None = None
+    bodies: list[str] | None = None
+    """Those of a clip inside the network."""
+    waist: list[str] | None = None
+    inside: Draft = field(default_factory=dict)
+    """The keys of `motion` for a clip inside the network that is not laid out as BeyondMimic's."""
+    duration_s: float | None = None
 
 
 @dataclass
@@ -44,8 +64,7 @@ class Export:
     """The observation groups that the actor was fed, if agent.yaml names them."""
     imus: list[tuple[str, str]] = field(default_factory=list)
     """The scene's sensors that a LEAPP bundle reads, each with our term."""
-    indices: list[str] = field(default_factory=list)
-    """The network's inputs that take the index of a clip's frame."""
+    tracked: Tracked = field(default_factory=Tracked)
     images: list[str] = field(default_factory=list)
     """The network's inputs that take an image each."""
     assumed: set[str] = field(default_factory=set)
@@ -161,7 +180,7 @@ class Export:
 
     def only_input(self) -> tuple[str, int]:
         """The name and size of the network's one observation."""
-        others = *self.state, *self.indices, *self.images
+        others = *self.state, *[FRAME_INPUT] * has_clip(self.network), *self.images
         names = [name for name in self.network.inputs if name not in others]
         if len(names) != 1:
             raise InputError(

@@ -29,6 +29,7 @@ class Reading:
 
     `draft` has a contract's keys, less those that the file is silent on. Per-joint values are
     `ByJoint`. Each term has its own `history` in frames, and may have the user's `name` for it.
+    An env.yaml may add `pose_noise`: `add` or `scale`, and the range by which it varied the pose.
     """
 
     file: str
@@ -54,11 +55,16 @@ class Reading:
         return fact in keys and not any(fnmatchcase(fact, pattern) for pattern in self.assumed)
 
 
+def rounding_of(value: float) -> float:
+    """Half of its last decimal place."""
+    decimals = len(f"{value:.6f}".rstrip("0").partition(".")[2])
+    return float(0.501 * 10.0 ** -max(decimals, 1))
+
+
 def _same_number(a: float, b: float) -> bool:
     """Exporters round to 3 digits or 3 decimals, and people copy values with fewer."""
     gap, size = abs(a - b), max(abs(a), abs(b))
-    decimals = min(len(f"{value:.6f}".rstrip("0").partition(".")[2]) for value in (a, b))
-    rounding = 0.501 * 10.0 ** -max(decimals, 1)
+    rounding = max(rounding_of(a), rounding_of(b))
     return gap <= max(0.005 * size, 0.000501, min(rounding, 0.1 * size))
 
 

@@ -24,11 +24,31 @@ IMU_FUNCTIONS = {
     "imu_projected_gravity": "gravity",
     "pva_projected_gravity": "gravity",
 }
-_STOCK_MODULES = ("isaaclab.", "omni.isaac.lab.", "omni.isaac.orbit.", "unitree_rl_lab.", "mjlab.")
+_MJLAB_SENSORS = {
+    "angular_velocity": "ang_?vel|gyro",
+    "linear_velocity": "lin_?vel|velocimeter",
+    "acceleration": "lin_?acc|accelerometer",
+    "gravity": "up_?vector",
+}
+"""Patterns for their usual names. The sensors themselves are in an MJCF that no export keeps."""
+_STOCK_MODULES = (
+    "isaaclab.",
+    "omni.isaac.lab.",
+    "omni.isaac.orbit.",
+    "unitree_rl_lab.",
+    "mjlab.",
+    "whole_body_tracking.",
+)
 
 
 def short_name(function: str) -> str:
     return re.split(r"[.:]", function)[-1]
+
+
+def is_base_sensor(sensor: str, kind: str, entity: str = "robot") -> bool:
+    """Whether mjlab's sensor of that name gives this term for the base."""
+    pattern = rf"{re.escape(entity)}/(imu_|local_)?({_MJLAB_SENSORS.get(kind)})"
+    return bool(re.fullmatch(pattern, sensor))
 
 
 def note_own_code(keys: Keys, key: str, export: Export) -> None:

@@ -1,69 +1,146 @@
 """The `motion` of a tracking policy's contract, from what its export has."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers.clips import embedding as clips
+from ferris_bridge.core.policy.contract import ClipFormat
+from ferris_bridge.importers import clips
+from ferris_bridge.importers.clips import in_network
+from ferris_bridge.importers.clips.conventions import Interpreter
+from ferris_bridge.importers.clips.torso import usual_torso, waist_to
 from ferris_bridge.importers.drafting.export import Draft, Export
 
-TERMS = {
-    "motion_command": "motion_joints",
-    "motion_anchor_ori_b": "motion_attitude",
-    "motion_ref_ori_b": "motion_attitude",
-}
+ATTITUDES = {"motion_anchor_ori_b": "motion_attitude", "motion_ref_ori_b": "motion_attitude"}
+TERMS = {"motion_command": "motion_joints", **ATTITUDES}
 """BeyondMimic's names, which those who deploy its policies keep."""
-FRAME_INPUT = "time_step"
 
 
-def has_clip_inside(export: Export) -> bool:
-    network = export.network
-    return FRAME_INPUT in network.inputs and {"joint_pos", "joint_vel"} <= set(network.outputs)
+def name_torso(export: Export, body: str | None) -> None:
+    """Takes a file's word for the clip's anchor."""
+    known = export.tracked.torso
+    if known and body and known != body and "torso" not in export.answers:
+        raise InputError(
+            f"the anchor is {body}, but another file of the export gives {known}; use the files "
+            "of one run, or --set torso=BODY"
+        )
+    export.tracked.torso = known or body
 
 
-def inside(export: Export, orientation: Draft, torso: str | None = None) -> Draft:
-    """`orientation` has the keys of `outputs` that tell where the torso's quaternion is."""
-    export.indices.append(FRAME_INPUT)
-    frames = export.answers.pop("motion.frames", None)
-    frames = frames or clips.frames_inside(export.network, "joint_pos")
-    return {
-        "frames": frames or export.ask("motion.frames", "the length of the clip in the network"),
-        "frame_input": FRAME_INPUT,
-        "outputs": {"joint_position": "joint_pos", "joint_velocity": "joint_vel", **orientation},
-        "waist": waist(export, torso),
-    }
+def motion(terms: set[str], joints: list[str], rate_hz: float | None, export: Export) -> Draft:
+    """Empty unless one of the `terms` follows a motion."""
+    if not terms & set(TERMS.values()):
+        return _timed(export, rate_hz) if "motion_progress" in terms else {}
+    torso, waist = _torso(export)
+    has_own = in_network.has_clip(export.network)
+    named = "motion.file" in export.answers or _find(export.tracked.played, export)
+    if has_own and not named:
+        return _inside(export, torso, joints) | {"waist": waist}
+    native = export.native_order or joints
+    if native != joints and sorted(native) == sorted(joints) and "motion_joints" in terms:
+        raise InputError(
+            "the action has the joints in another order than the clip, which is not read"
+        )
+    index = {"frame_input": in_network.FRAME_INPUT} if has_own else {}
+    return {"file": _file(export), "waist": waist, **index, **export.tracked.format}
 
 
-def beside(export: Export, name: str | None = None, rate_hz: float | None = None) -> Draft:
-    """A clip's file, by `name`, or else the only one near the export."""
-    found = [file for file in export.tree.with_suffix(clips.SUFFIXES) if name in (None, file.name)]
-    if "motion.file" in export.answers or len(found) != 1:
-        which = f"{name} is not here" if name else f"{len(found)} are here"
-        answer = export.ask("motion.file", f"the clip, a .csv or .npz file; {which}")
-        file = str(Path(str(answer)).expanduser().absolute())
-    else:
-        file = str(found[0])
-    if "motion.rate_hz" in export.answers or not (rate_hz or file.lower().endswith(".npz")):
-        rate_hz = export.ask("motion.rate_hz", "the frames a second of the clip's file")
-    return {"file": file, "rate_hz": rate_hz, "waist": waist(export)}
-
-
-def timed(export: Export, rate_hz: float | None) -> Draft:
+def _timed(export: Export, rate_hz: float | None) -> Draft:
     """For a policy that has learnt its motion by heart, and is told only how far it is."""
-    duration_s = export.ask("duration_s", "how long the motion lasts")
+    duration_s = export.tracked.duration_s
+    if "duration_s" in export.answers or not duration_s:
+        duration_s = export.ask("duration_s", "how long the motion lasts")
     with schema.under("--set duration_s"):
         return {"frames": duration_s and rate_hz and round(schema.positive(duration_s) * rate_hz)}
 
 
-def waist(export: Export, torso: str | None = None) -> list[Draft]:
-    asked = export.answers.pop("torso", None)
+def _torso(export: Export) -> tuple[str, list[Draft]]:
+    """The clip's anchor, and the contract's `waist`."""
+    given = export.answers.pop("torso", None) or export.tracked.torso
+    torso = str(given or usual_torso(export.robot))
     try:
-        links = clips.waist_to(export.robot, asked or torso)
+        links = waist_to(export.robot, torso)
     except InputError as error:
         raise InputError(f"{error}; name the clip's anchor body with --set torso=BODY") from None
-    if not (asked or torso):
-        joints = ", ".join(link["joint"] for link in links) or "no joint"
-        export.note(
-            f"the clip's attitude is taken as that of the body beyond {joints}; "
-            "--set torso=BODY changes that"
+    joints = [link["joint"] for link in links]
+    if export.tracked.waist not in (None, joints):
+        raise InputError(
+            f"waist_joint_indices: gives {export.tracked.waist}, but the torso is beyond {joints}; "
+            "use --set torso"
         )
-    return links
+    if not given:
+        export.note(
+            f"the clip's attitude is taken as that of {torso}, the body beyond "
+            f"{', '.join(joints) or 'no joint'}; --set torso=BODY changes that"
+        )
+    return torso, links
+
+
+def _find(named: Path | None, export: Export) -> Path | None:
+    """The clip that a file names, there or near the export, in that form or the other."""
+    if named is None or (named.is_absolute() and named.is_file()):
+        return named
+    near = export.tree.with_suffix(clips.SUFFIXES)
+    found = [file for file in near if file.name == named.name]
+    found = found or [file for file in near if file.stem == named.stem]
+    return found[0] if len(found) == 1 else None
+
+
+def _file(export: Export) -> str:
+    played, trained_on = export.tracked.played, export.tracked.trained_on
+    near = export.tree.with_suffix(clips.SUFFIXES)
+    file = _find(played or trained_on, export)
+    if not (file or played) and len(near) == 1:
+        file = near[0]
+    if file and "motion.file" not in export.answers:
+        if (named := played or trained_on) and named.name != file.name:
+            export.note(f"{named.name} is not here, so the clip is taken from {file.name}")
+        return str(file)
+    named = played or trained_on
+    which = f"{named.name} is not here" if named else f"{len(near)} are here"
+    answer = export.ask("motion.file", f"the clip, a .csv or .npz file; {which}")
+    return str(Path(str(answer)).expanduser().absolute())
+
+
+def _inside(export: Export, torso: str, joints: list[str]) -> Draft:
+    frames = export.answers.pop("motion.frames", None)
+    frames = frames or in_network.frames_inside(export.network, "joint_pos")
+    if export.tracked.format.keys() & {"start_s", "end_s"}:
+        export.note("the deployer's clip is not here, so all of the one in the network is played")
+    outputs = {"joint_position": "joint_pos", "joint_velocity": "joint_vel"}
+    own = export.tracked.inside or {"outputs": _orientation(export, torso, joints, frames)}
+    return own | {
+        "frames": frames or export.ask("motion.frames", "the length of the clip in the network"),
+        "frame_input": in_network.FRAME_INPUT,
+        "outputs": outputs | own["outputs"],
+    }
+
+
+def _orientation(export: Export, torso: str, joints: list[str], frames: object) -> Draft:
+    """As BeyondMimic and mjlab export it, with every tracked body's quaternion in one output."""
+    with schema.under("--set motion.frames"):
+        opening = in_network.opening_of(export.network, int(schema.number(frames or 2, 2)))
+    bodies, anchor = export.tracked.bodies or [], export.tracked.torso or torso
+    body = 0
+    if "motion.outputs.body" in export.answers or (not bodies and opening.quaternions.shape[1] > 1):
+        body = export.ask("motion.outputs.body", f"which quaternion of body_quat_w is {anchor}'s")
+    elif bodies and anchor not in bodies:
+        raise InputError(f"body_names: has no {anchor}; name the anchor with --set torso=BODY")
+    elif bodies:
+        body = bodies.index(anchor)
+    order = export.answers.pop("motion.quaternion", None)
+    with schema.in_file(f"the clip in {export.network.path.name}"):
+        order = export.answers.get("motion.outputs.order", order)
+        stated = ClipFormat.parse({"quaternion": order, "joints": export.native_order or joints})
+        opening = replace(opening, body_names=bodies)
+        reader = Interpreter(opening, export.robot, stated, "motion")
+        order = reader.quaternion_order(reader.joints(None)[1])
+    for note in reader.notes:
+        export.note(f"the clip in {export.network.path.name}: {note}")
+    return {"orientation": "body_quat_w", "order": order, "body": body}
+
+
+def rate_inside(export: Export) -> float | None:
+    """Training plays a frame for each step, so the policy's rate is that of its clip."""
+    frames = in_network.frames_inside(export.network, "joint_pos")
+    return in_network.opening_of(export.network, frames).implied_rate_hz() if frames else None

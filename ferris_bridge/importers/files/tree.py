@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,10 @@ MAX_YAML_FILES = 64
 _YAML, _TORCH = (".yaml", ".yml"), (".pt", ".jit", ".pth")
 _DESCRIPTIONS = ("contract", "deploy", "config", "env")
 _RUN_FOLDERS = ("exported", "params", "io_descriptors")
+_ROBOMIMIC_FOLDERS = ("config", "model")
 _EVIDENCE_FILE = "evidence.json"
-WRITE_A_CONTRACT = "write a contract.yaml beside the network, as in docs/policies.md"
-_COMPANIONS = ("mjlab_env", "rl_sar_base", "ros2_control", "agent")
+WRITE_A_CONTRACT = "write a contract.yaml, which `ferris import --template` begins"
+_COMPANIONS = ("mjlab_env", "rl_sar_base", "ros2_control", "unitree_states", "agent")
 """Formats that only add to another."""
 _MARKERS = {
     "contract": ("rate_hz|default_pose", "inputs|action"),
@@ -27,11 +29,13 @@ _MARKERS = {
     "rl_sar": ("model_name|rl_kp", "observations|num_observations"),
     "rl_gym": ("leg_joint2motor_idx", "kps", "default_angles"),
     "rl_gym_mujoco": ("control_decimation", "kps", "default_angles"),
+    "robomimic": ("onnx_path|policy_path", "kps", "joint2motor_idx|dof23_index"),
     "mjlab_env": ("decimation", "entities", "mujoco"),
     "isaaclab": ("decimation", "sim", "scene"),
     "io_descriptors": ("articulations", "observations"),
     "rl_sar_base": ("joint_names|joint_controller_names", "decimation|dt", "num_of_dofs|fixed_kp"),
     "ros2_control": ("rl_quadruped_controller", "ros__parameters"),
+    "unitree_states": ("FSM", "policy_dir"),
     "agent": ("num_steps_per_env",),
 }
 """The keys that mark each format, the most telling format first."""
@@ -67,7 +71,20 @@ def _files(folder: Path, depth: int) -> list[Path]:
 
 
 def _run_folder(folder: Path) -> Path:
-    return folder.parent if folder.name in _RUN_FOLDERS else folder
+    return folder.parent if folder.name in _parts_of(folder.parent) else folder
+
+
+def _parts_of(run: Path) -> tuple[str, ...]:
+    """The folders that hold a run's files. RoboMimic_Deploy's have names that are common alone."""
+    both = all(os.path.isdir(run / name) for name in _ROBOMIMIC_FOLDERS)
+    return _RUN_FOLDERS + _ROBOMIMIC_FOLDERS * both
+
+
+def _without_spares(files: list[Path]) -> list[Path]:
+    """A `deploy_old.yaml` beside a `deploy.yaml`, or a `Kick2.yaml` in `kick`, is a spare."""
+    usual = [f for f in files if f.stem.lower() in (*_DESCRIPTIONS, _run_folder(f.parent).name)]
+    folders = {file.parent for file in usual}
+    return [file for file in files if file in usual or file.parent not in folders]
 
 
 class ExportFiles:
@@ -77,9 +94,8 @@ class ExportFiles:
         self.path, self._network = path, network
         folder = path if path.is_dir() else path.parent
         self._files = _files(folder, MAX_DEPTH if path.is_dir() else 0)
-        if folder.name in _RUN_FOLDERS or not path.is_dir():
-            run = _run_folder(folder)
-            near = [file for name in _RUN_FOLDERS for file in _files(run / name, 1)]
+        if (run := _run_folder(folder)) != folder or not path.is_dir():
+            near = [file for name in _parts_of(run) for file in _files(run / name, 1)]
             self._files = sorted({*self._files, *near})
         texts = [file for file in self._files if file.suffix.lower() in _YAML]
         if path.is_file() and path.suffix.lower() in (".onnx", *_TORCH):
@@ -112,13 +128,15 @@ class ExportFiles:
                 raise InputError(
                     f"{self.path}: not a policy's description; expected contract.yaml, "
                     "deploy.yaml, rl_sar's config.yaml, Isaac Lab's env.yaml, IO descriptors, or "
-                    f"LEAPP's or unitree_rl_gym's YAML. For another format, {WRITE_A_CONTRACT}"
+                    f"LEAPP's, RoboMimic_Deploy's or unitree_rl_gym's YAML. "
+                    f"For another format, {WRITE_A_CONTRACT}"
                 )
             if kind not in _COMPANIONS:
                 return kind, self.path
         for kind in _MARKERS:
             if kind not in _COMPANIONS and (files := self.files_of(kind)):
-                file = self._nearest(files, "descriptions")
+                deployed = [file for file in files if file == self._anchor / "params/deploy.yaml"]
+                file = self._nearest(deployed or _without_spares(files), "descriptions")
                 self._anchor = file.parent
                 return kind, file
         if self._unread:
@@ -167,6 +185,13 @@ class ExportFiles:
                 break
         return found
 
+    def above(self, kind: str, patterns: tuple[str, ...], levels: int) -> Iterator[Path]:
+        """The files of that format at `patterns` from each folder above the description's."""
+        for folder in list(self._anchor.parents)[:levels]:
+            for file in (file for pattern in patterns for file in sorted(folder.glob(pattern))):
+                with suppress(InputError):  # it may be anyone's file
+                    yield from [file] * (_format_of(file) == kind)
+
     def network(self, name: str | None = None) -> Path:
         """The ONNX file, or failing that the TorchScript one."""
         if self._network:
@@ -178,6 +203,8 @@ class ExportFiles:
             found = [file for file in files if file.suffix.lower() in suffixes]
             exported = [file for file in found if not re.fullmatch(r"model_\d+", file.stem)]
             usual = [file for file in exported if file.stem == "policy"]
+            if (deployed := _run_folder(self._anchor) / "exported/policy.onnx") in usual:
+                return deployed  # Unitree's deployers load this one, whatever lies around it
             if len(usual) == 1 and all(file.parent == usual[0].parent for file in exported):
                 return usual[0]
             if found:

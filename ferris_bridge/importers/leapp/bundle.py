@@ -9,12 +9,12 @@ import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
 from ferris_bridge.core import InputError
-from ferris_bridge.core.config.files import write_atomically
 from ferris_bridge.core.policy.network import MAX_ONNX_BYTES, MAX_TENSOR_VALUES
 from ferris_bridge.importers.drafting.export import Export
 from ferris_bridge.importers.files.keys import Keys, list_of, names, one_of, text, whole
 from ferris_bridge.importers.leapp.graph import Joined, Port, load_models, read_initial_values
-from ferris_bridge.importers.networks.conversion import cached, converted
+from ferris_bridge.importers.networks.cache import cached
+from ferris_bridge.importers.networks.conversion import converted
 
 _DTYPES = one_of(
     "float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool"
@@ -138,10 +138,7 @@ class Bundle:
         for name, key in outputs.items():
             joined.expose(self._tensor(key), self._outputs[key].size, name)
         self.state, content = joined.state, joined.model(models)
-        target = cached("policy", content)
-        if not target.is_file():
-            write_atomically(target, content)
-        return target
+        return cached("policy", [content], lambda: content)
 
     def _check_ports(self, model: str, graph: Any) -> None:
         """The YAML is all that says what a tensor means, so it must be this model's."""

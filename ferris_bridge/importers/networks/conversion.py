@@ -1,9 +1,7 @@
-"""Networks that are converted to ONNX once, and then kept in the user's cache."""
+"""Converts a TorchScript file to ONNX, in a process of its own."""
 
-import hashlib
 import importlib.util
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,22 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError
-from ferris_bridge.core.config.files import refuse_lfs_pointer, write_atomically
+from ferris_bridge.core.config.files import refuse_lfs_pointer
 from ferris_bridge.core.policy.network import MAX_ONNX_BYTES
+from ferris_bridge.importers.networks.cache import cached
 from ferris_bridge.runtime.child import module_command
 from ferris_bridge.runtime.sandbox import landlock_version, sandboxed_command
 
 TIME_LIMIT_S = 300
 SAVED_STATE = "ferris_saved_state"
 """The ONNX metadata that names state which the TorchScript file held at other values than 0."""
-_CONVERTER = b"2"  # raise it when a conversion changes, so that the cache is not reused
-
-
-def cached(name: str, *sources: bytes) -> Path:
-    """Where the network that is made from `sources` is kept."""
-    digest = hashlib.sha256(b"".join([_CONVERTER, *sources])).hexdigest()[:32]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "ferris_bridge" / digest / f"{name}.onnx"
 
 
 def converted(path: Path, signature: Mapping[str, Any] | None = None) -> Path:
@@ -38,9 +29,11 @@ def converted(path: Path, signature: Mapping[str, Any] | None = None) -> Path:
     """
     _check_archive(path)
     described = json.dumps(signature)
-    target = cached(path.stem, path.read_bytes(), described.encode())
-    if target.is_file():
-        return target
+    sources = path.read_bytes(), described.encode()
+    return cached(path.stem, sources, lambda: _convert(path, described))
+
+
+def _convert(path: Path, signature: str) -> bytes:
     if importlib.util.find_spec("torch") is None:
         raise InputError(
             f"{path}: converting TorchScript needs torch; install ferris_bridge with the extra "
@@ -48,7 +41,7 @@ def converted(path: Path, signature: Mapping[str, Any] | None = None) -> Path:
         )
     with tempfile.TemporaryDirectory(prefix="ferris-") as scratch:
         made = Path(scratch, "network.onnx")
-        command = _command(path, made, described)
+        command = _command(path, made, signature)
         try:
             result = subprocess.run(
                 command,
@@ -64,8 +57,7 @@ def converted(path: Path, signature: Mapping[str, Any] | None = None) -> Path:
         if result.returncode:
             cause = (result.stderr.strip().splitlines() or ["torch crashed"])[-1][:300]
             raise InputError(f"{path}: cannot convert it: {cause}; export ONNX from the trainer")
-        write_atomically(target, made.read_bytes())
-    return target
+        return made.read_bytes()
 
 
 def _command(path: Path, made: Path, signature: str) -> list[str]:

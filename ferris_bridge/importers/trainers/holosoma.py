@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers.drafting import tracking
+from ferris_bridge.importers.clips.in_network import has_clip
 from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export
 from ferris_bridge.importers.files.keys import Keys, names
 from ferris_bridge.importers.joints import ByJoint, by_pattern, in_order, own_names
@@ -33,7 +33,7 @@ def read(path: Path, export: Export) -> Draft:
     file = export.open(path, {key: _decoded(key, value) for key, value in sorted(metadata.items())})
     file.harmless("robot_urdf robot_urdf_path wandb_run_path iteration")
     joints = file.need("dof_names", lambda value: own_names(export.robot, names(value)))
-    tracks = tracking.has_clip_inside(export)
+    tracks = has_clip(export.network)
     draft: Draft = {"joints": joints, "rate_hz": _RATE_HZ}
     draft |= {key: file.need(key, in_order(joints)) for key in ("kp", "kd")}
     if stock := stock_settings("holosoma", joints):
@@ -45,8 +45,10 @@ def read(path: Path, export: Export) -> Draft:
     terms = _tracking_terms() if tracks else _walking_terms(export)
     draft["inputs"] = {ONLY_INPUT: {"terms": [{"scale": 1.0, "history": 1} | t for t in terms]}}
     if tracks:
-        draft["motion"] = tracking.inside(export, {"orientation": "ref_quat_xyzw", "order": "xyzw"})
-        draft["motion"]["lag_steps"] = 1  # each observation is made of the call before's outputs
+        export.tracked.inside = {
+            "outputs": {"orientation": "ref_quat_xyzw", "order": "xyzw"},
+            "lag_steps": 1,  # each observation is made of the call before's outputs
+        }
     draft |= _commands(file)
     export.assumed |= {"rate_hz", "default_pose", "action.*", "inputs.*"}
     export.note(

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ferris_bridge.core import InputError, schema
-from ferris_bridge.importers.drafting import views
+from ferris_bridge.importers.drafting import tracking, views
 from ferris_bridge.importers.drafting.export import Draft, Export
 from ferris_bridge.importers.drafting.terms import (
     FUNCTIONS,
@@ -23,7 +23,7 @@ _VECTOR = list_of(schema.number)
 
 
 class IsaacEnv(ManagerEnv):
-    functions = FUNCTIONS | IMU_FUNCTIONS | views.ISAAC_FUNCTIONS
+    functions = FUNCTIONS | IMU_FUNCTIONS | views.ISAAC_FUNCTIONS | tracking.ATTITUDES
 
     def __init__(self, path: Path, export: Export) -> None:
         super().__init__(path, export)
@@ -61,7 +61,7 @@ class IsaacEnv(ManagerEnv):
 
     def _check_motor_names(self, robot: Keys) -> None:
         """unitree_rl_lab numbers the motors by this list, in which "" is an empty place."""
-        given, ours = robot.get("joint_sdk_names", names), self.export.robot.motor_order
+        given, ours = robot.get("joint_sdk_names", names), self.export.robot.motor_slots
         if given and ours and self.export.motors:
             with schema.under(*robot.path, "joint_sdk_names"):
                 for name, motor in zip(given, ours, strict=False):
@@ -85,7 +85,7 @@ class IsaacEnv(ManagerEnv):
                 "default_pose": (*self.robot().path, "init_state", "joint_pos"),
                 "action.scale": (*action.path, "scale"),
             }
-        return draft | self.commands()
+        return draft | self.commands() | self.pose_noise()
 
     def _apply_joint_ordering(self) -> None:
         """Since Isaac Lab 3.0 the robot's config may fix the order."""

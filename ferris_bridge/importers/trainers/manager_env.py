@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ferris_bridge.core import InputError, schema
+from ferris_bridge.importers.drafting import tracking
 from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export, translate
 from ferris_bridge.importers.drafting.terms import (
     command_ranges,
@@ -58,6 +59,7 @@ class ManagerEnv:
         self.observed: set[str] = set()
         """The commands that terms read."""
         self.robot_name = "robot"
+        self._tracks = False
         file.harmless(_TRAINING)
         file.section("scene").harmless("*")  # terrain, lights, and sensors that no term reads
         file.section("sim").harmless("*")  # physics and rendering
@@ -162,7 +164,42 @@ class ManagerEnv:
                     f"curriculum.{name} changed commands or actions as training went on; "
                     "the values that it began with are used"
                 )
-        return command_ranges(self.file.section("commands"), self.observed)
+        commands = self.file.section("commands")
+        if not self._tracks:
+            return command_ranges(commands, self.observed)
+        commands.harmless("*")
+        return command_ranges(commands, self.observed) if self.observed else {}
+
+    def pose_noise(self) -> Draft:
+        """BeyondMimic's start-up event, which Unitree's mimic tasks have too."""
+        events = self.file.get("events")
+        for event in (
+            Keys(events, ("events",)).sections().values() if isinstance(events, dict) else ()
+        ):
+            if short_name(event.get("func", str, "")) == "randomize_joint_default_pos":
+                params = event.section("params")
+                operation = params.get("operation", text)
+                if operation in ("add", "scale") and "pos_distribution_params" in params:
+                    return {
+                        "pose_noise": (operation, *params.need("pos_distribution_params", bounds))
+                    }
+        return {}
+
+    def _read_clip_command(self, given: Keys) -> bool:
+        """Whether the command that a term's parameters name is a clip."""
+        commands = self.file.section("commands")
+        name = given.get("command_name", text)
+        command = commands.data.get(name)
+        if not (isinstance(command, dict) and command.keys() & {"motion_file", "anchor_body_name"}):
+            return False
+        keys, tracked = commands.section(name), self.export.tracked
+        keys.harmless("*")  # where in the clip training began, and how it was displayed
+        with schema.under(*keys.path, "anchor_body_name"):
+            tracking.name_torso(self.export, keys.get("anchor_body_name", text))
+        tracked.bodies = tracked.bodies or keys.get("body_names", names)
+        if file := keys.get("motion_file", text):
+            tracked.trained_on = Path(file)
+        return True
 
     def terms_of(self, group: Keys) -> Keys:
         return group
@@ -239,6 +276,11 @@ class ManagerEnv:
         if short_name(function) not in self.functions:
             return {"term": kind, "params": term.get("params", default={})}
         note_own_code(term, "func", self.export)
+        if kind in ("command", "motion_attitude"):
+            is_clip = self._read_clip_command(term.section("params"))
+            if is_clip or kind == "motion_attitude":
+                self._tracks = True
+                return {"term": "motion_joints" if kind == "command" else kind, "params": {}}
         return {"term": kind, "params": self.params(kind, term.section("params"))}
 
     def params(self, kind: str, given: Keys) -> Draft:

@@ -1,31 +1,30 @@
 """The `env.yaml` that mjlab dumps into a run's folder."""
 
-import re
 from pathlib import Path
 
 from ferris_bridge.core import schema
-from ferris_bridge.importers.drafting import views
+from ferris_bridge.importers.drafting import tracking, views
 from ferris_bridge.importers.drafting.completion import STILL_BELOW
 from ferris_bridge.importers.drafting.export import Draft, Export, translate
-from ferris_bridge.importers.drafting.terms import FUNCTIONS, note_own_code, short_name
+from ferris_bridge.importers.drafting.terms import (
+    FUNCTIONS,
+    is_base_sensor,
+    note_own_code,
+    short_name,
+)
 from ferris_bridge.importers.files.keys import Keys, flag, text
 from ferris_bridge.importers.joints import ByJoint, by_pattern
 from ferris_bridge.importers.trainers.manager_env import ManagerEnv
 from ferris_bridge.importers.trainers.mjlab_metadata import USUAL_NAMES
 
 _SENSORS = {
-    "builtin_sensor": {
-        "ang_?vel|gyro": "angular_velocity",
-        "lin_?vel|velocimeter": "linear_velocity",
-        "lin_?acc|accelerometer": "acceleration",
-    },
-    "projected_gravity_from_sensor": {"up_?vector": "gravity"},
+    "builtin_sensor": ["angular_velocity", "linear_velocity", "acceleration"],
+    "projected_gravity_from_sensor": ["gravity"],
 }
-"""The sensors themselves are in the robot's MJCF, which the run does not keep."""
 
 
 class _MjlabEnv(ManagerEnv):
-    functions = FUNCTIONS | views.MJLAB_FUNCTIONS | {"phase": "gait_clock"}
+    functions = FUNCTIONS | views.MJLAB_FUNCTIONS | tracking.ATTITUDES | {"phase": "gait_clock"}
     order_hint = "mjlab takes it from the MJCF; it is usually depth_first"
 
     def read(self) -> Draft:
@@ -48,7 +47,7 @@ class _MjlabEnv(ManagerEnv):
             draft["action"] = self.action(action, joints, draft.get("default_pose"))
         else:
             draft["joints"] = self.native_order
-        return draft | {"inputs": self.observation()} | self.commands()
+        return draft | {"inputs": self.observation()} | self.commands() | self.pose_noise()
 
     def _robot(self, robot: Keys) -> Draft:
         robot.harmless(  # the model
@@ -103,10 +102,10 @@ class _MjlabEnv(ManagerEnv):
             return {"term": "depth_image", "params": params, "factor": factor}
         return super().term(name, term)
 
-    def _sensed(self, given: Keys, sensors: dict[str, str]) -> str:
+    def _sensed(self, given: Keys, sensors: list[str]) -> str:
         sensor = given.need("sensor_name", text)
-        for pattern, kind in sensors.items():
-            if re.fullmatch(rf"{re.escape(self.robot_name)}/(imu_|local_)?({pattern})", sensor):
+        for kind in sensors:
+            if is_base_sensor(sensor, kind, self.robot_name):
                 if kind == "linear_velocity":
                     self.export.note(
                         f"{sensor} is taken at the base's origin; if its site in the MJCF is "

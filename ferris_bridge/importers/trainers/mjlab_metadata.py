@@ -4,12 +4,22 @@ from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core import InputError, schema
+from ferris_bridge.importers.clips.in_network import has_clip
 from ferris_bridge.importers.drafting import tracking
 from ferris_bridge.importers.drafting.completion import STILL_BELOW
 from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export
 from ferris_bridge.importers.drafting.terms import FUNCTIONS, stacked
-from ferris_bridge.importers.files.keys import UNBOUNDED, Keys, Parser, bounds, one_or_list, whole
+from ferris_bridge.importers.files.keys import (
+    UNBOUNDED,
+    Keys,
+    Parser,
+    bounds,
+    names,
+    one_or_list,
+    whole,
+)
 from ferris_bridge.importers.joints import ByJoint, in_order, own_names
+from ferris_bridge.importers.symmetry import shuffled
 
 USUAL_NAMES = FUNCTIONS | {
     "command": "command",
@@ -55,6 +65,7 @@ def read(path: Path, export: Export) -> Draft:
     for joint in placeholders:
         del kp[joint]
         kd.pop(joint, None)
+    _drop_shuffled(kp, kd, export)
     draft: Draft = {
         "default_pose": per_joint("default_joint_pos"),
         "kp": kp,
@@ -70,24 +81,46 @@ def read(path: Path, export: Export) -> Draft:
                 "around the base, 0.1 m apart"
             )
             export.assumed.add("inputs.*.terms.height_scan.params")
-    if tracking.has_clip_inside(export):
-        draft["motion"] = _motion(file, export)
-        for term in draft["inputs"][ONLY_INPUT]["terms"]:
-            if kind := (tracking.TERMS | {"command": "motion_joints"}).get(term["name"]):
-                term["term"] = kind
+    terms = draft["inputs"][ONLY_INPUT]["terms"]
+    if has_clip(export.network) or any(term["name"] in tracking.TERMS for term in terms):
+        _read_tracking(file, terms, export)
+        if not described:
+            _answer_as_stock(terms, export)
     drives_all = any(shape[-1:] == (len(joints),) for shape in export.network.outputs.values())
     if not described or (drives_all and not export.companion("isaaclab")):
         draft["joints"] = joints  # an action may drive fewer, and in Isaac Lab in its own order
     return draft
 
 
-def _motion(file: Keys, export: Export) -> Draft:
-    """As BeyondMimic and mjlab export it, with every tracked body's quaternion in one output."""
-    torso, bodies = str((file.need("anchor_body_name") or [""])[0]), file.need("body_names") or []
-    if torso not in bodies:
-        raise file.error("anchor_body_name", f"{torso!r} is not among body_names")
-    orientation = {"orientation": "body_quat_w", "order": "wxyz", "body": bodies.index(torso)}
-    return tracking.inside(export, orientation, torso)
+def _read_tracking(file: Keys, terms: list[Draft], export: Export) -> None:
+    for term in terms:
+        if kind := (tracking.TERMS | {"command": "motion_joints"}).get(term["name"]):
+            term["term"] = kind
+    with schema.under("anchor_body_name"):
+        tracking.name_torso(export, next(iter(file.get("anchor_body_name", names, [])), None))
+    export.tracked.bodies = file.get("body_names", names)
+
+
+def _answer_as_stock(terms: list[Draft], export: Export) -> None:
+    """A tracking export is made to be run from its metadata alone."""
+    if "scales" not in export.answers and not any("scale" in term for term in terms):
+        export.answers["scales"] = 1.0
+        export.note("as in the stock tracking tasks, no term is scaled; --set scales changes that")
+    if "rate_hz" not in export.answers and has_clip(export.network):
+        export.answers["rate_hz"] = rate_hz = tracking.rate_inside(export)
+        if rate_hz:
+            export.note(f"rate_hz is {rate_hz:g}, at which its clip moves as its velocities say")
+
+
+def _drop_shuffled(kp: ByJoint, kd: ByJoint, export: Export) -> None:
+    """Until November 2025 mjlab could list the gains in the order of its actuators."""
+    if example := shuffled(kp):
+        export.note(
+            f"joint_stiffness in the metadata is {example}, so the gains are in another order than "
+            "joint_names, as older mjlab wrote them. They are not used; the run's env.yaml has them"
+        )
+        kp.clear()
+        kd.clear()
 
 
 def _joints(file: Keys, export: Export) -> list[str]:

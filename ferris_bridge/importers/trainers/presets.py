@@ -162,5 +162,5 @@ def refuse_bare_network(export: Export) -> InputError:
     return InputError(
         "nothing here says what this network's inputs are; put the trainer's deploy.yaml, "
         "config.yaml or env.yaml or a contract.yaml beside it, or run `ferris import` with "
-        f"--preset {', '.join(PRESETS)}{hint}"
+        f"--preset {', '.join(PRESETS)}, or with --template to begin a contract{hint}"
     )
