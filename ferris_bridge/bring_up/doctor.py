@@ -12,8 +12,8 @@ from importlib.util import find_spec
 import numpy as np
 
 from ferris_bridge.bring_up.connection import Connection, LinkError
-from ferris_bridge.core import Array, Robot, rotations, second_imu
-from ferris_bridge.hardware.driver import Driver, out_of_range
+from ferris_bridge.core import Array, InputError, Robot, rotations, second_imu
+from ferris_bridge.hardware.driver import Driver, Section, out_of_range
 from ferris_bridge.importers import robot_legs
 from ferris_bridge.runtime import discovery
 from ferris_bridge.runtime.process import PRIORITIES, REALTIME_HINT, request_realtime
@@ -23,6 +23,7 @@ _TIMER_TICKS, _LISTEN_S = 1000, 2.0
 _MOST_LATE_MS = 1.0
 _RATE_SHARE, _LEAST_IMU_HZ = 0.9, 100.0
 _GRAVITY = 9.81
+_BUILT_IN_REMEDY = "; if it is, calibrate the IMU with the maker's tools"
 
 
 @dataclass(frozen=True)
@@ -107,19 +108,23 @@ def check_robot(
         return
     problem = next(filter(None, problems), None)
     yield _link_failure(problem) if problem else Finding("link", True, driver.note or "it answers")
+    own_rate = accepts(driver, {"rate_hz": driver.rate_hz})
+    own_imu = accepts(driver, {"imu": driver.section.get("imu", {})})
+    link_remedy = "use a wired link and an idle computer"
+    imu_remedy = "set the IMU's driver to 200 Hz" if own_imu else link_remedy
     yield judge(
         "state rate",
         states / elapsed_s >= _RATE_SHARE * driver.rate_hz,
         f"{states / elapsed_s:.0f} Hz of {driver.rate_hz:.0f}",
-        "use a wired link and an idle computer, or lower rate_hz",
+        link_remedy + ", or lower hardware.rate_hz" * own_rate,
     )
     yield judge(
         "IMU rate",
         len(imus) / elapsed_s >= _LEAST_IMU_HZ,
         f"{len(imus) / elapsed_s:.0f} Hz",
-        f"set the IMU's driver to 200 Hz; below {_LEAST_IMU_HZ:.0f} the policy sees it late",
+        f"{imu_remedy}; below {_LEAST_IMU_HZ:.0f} the policy sees it late",
     )
-    yield from check_imu(np.array(list(imus.values())))
+    yield from check_imu(np.array(list(imus.values())), own_imu)
     if robot.second_imu and robot.feet:
         yield _check_second_imu(driver)
     yield check_pose(robot, driver.joints[0])
@@ -127,13 +132,22 @@ def check_robot(
     yield from further
 
 
+def accepts(driver: Driver, keys: Section) -> bool:
+    """Whether the robot file may have these keys under `hardware`. A remedy names no others."""
+    try:
+        driver.check(driver.robot, {**driver.section, **keys})
+    except InputError:
+        return False
+    return True
+
+
 def _link_failure(problem: str) -> Finding:
     found, _, remedy = problem.partition("; ")
     return Finding("link", False, found, remedy or "remove the cause, and try again")
 
 
-def check_imu(readings: Array) -> Iterator[Finding]:
-    """From rows of a robot that is still and upright."""
+def check_imu(readings: Array, own_imu: bool) -> Iterator[Finding]:
+    """From rows of a robot that is still and upright. The user has mounted an `own_imu`."""
     length = np.linalg.norm(readings[:, :4], axis=1).mean()
     gyro, force = np.abs(readings[:, 4:7].mean(0)).max(), readings[:, 7:].mean(0)
     strength = np.linalg.norm(force)
@@ -156,7 +170,8 @@ def check_imu(readings: Array) -> Iterator[Finding]:
         "IMU mounting",
         tilt < 20,
         f"the base is tilted by {tilt:.0f}°",
-        "put the robot upright on level ground, or correct imu.mounting_rpy_deg",
+        "put the robot upright on level ground"
+        + (", or correct hardware.imu.mounting_rpy_deg" if own_imu else _BUILT_IN_REMEDY),
     )
 
 

@@ -1,10 +1,12 @@
 """The robot file's `hardware`, and the sums that the drivers rest on."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from ferris_bridge.bring_up.doctor import check_imu, check_pose
+from ferris_bridge.bring_up.doctor import accepts, check_imu, check_pose
 from ferris_bridge.bring_up.joints import expected_motion
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.pd import delay_margin_s, limited_again, torque_now
@@ -135,7 +137,23 @@ def test_a_mounted_imu_is_turned_into_the_bases_axes():
     ],
 )
 def test_the_doctor_tells_an_imus_ills_apart(reading, failed):
-    assert [f.check for f in check_imu(np.array([reading], float)) if not f.ok] == failed
+    assert [f.check for f in check_imu(np.array([reading], float), True) if not f.ok] == failed
+
+
+@pytest.mark.parametrize(("name", "own"), [("ferris", True), ("go2", False), ("g1", False)])
+def test_the_doctor_advises_only_keys_that_the_driver_takes(name, own):
+    pytest.importorskip("cyclonedds")
+    robot = load_robot(name)
+    section = checked_section(robot, emulate=True)
+    driver = SimpleNamespace(robot=robot, section=section, check=driver_class(section).check)
+    assert accepts(driver, {})
+    assert (
+        accepts(driver, {"rate_hz": 400.0})
+        == accepts(driver, {"imu": section.get("imu", {})})
+        == own
+    )
+    upside_down = np.array([[0, 1, 0, 0, 0, 0, 0, 0, 0, -9.8]])
+    assert ("mounting_rpy_deg" in [*check_imu(upside_down, own)][-1].remedy) == own
 
 
 def test_the_doctor_names_a_joint_that_woke_up_a_turn_away(ferris):
