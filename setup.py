@@ -33,7 +33,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "runtime/*.xml", "ui/dashboard/page/*"]},
+    package_data={
+        NAME: ["py.typed", "runtime/*.xml", "identify/exports/*.in", "ui/dashboard/page/*"]
+    },
     cmdclass={"build_py": BuildWithData},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),

@@ -11,7 +11,7 @@ from ferris_bridge.cli import common
 from ferris_bridge.logs.options import NO_OPTIONS, ReadOptions
 
 if TYPE_CHECKING:
-    from ferris_bridge.identify.workflow import Outcome
+    from ferris_bridge.identify.outcome import Outcome
 
 _VALIDATE = "--validate"
 
@@ -65,14 +65,13 @@ def identify(
     threads: common.ThreadsOption = 0,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Fit a world to recordings. Writes world.yaml, ranges.yaml and report.html.
+    """Fit a world to recordings. Writes world.yaml, ranges.yaml, an MJCF and report.html.
 
     Example: ferris identify hung1 hung2 --robot go2 --base fixed --validate hung3 hung4 -o fitted
     """
     from ferris_bridge.core.config.files import new_folder, unused_path, write_atomically
-    from ferris_bridge.identify import inputs, wording, workflow
-    from ferris_bridge.logs.log import with_plain_targets
-    from ferris_bridge.logs.reading import find_robot, open_bag, read_log
+    from ferris_bridge.identify import inputs, outputs, wording, workflow
+    from ferris_bridge.logs.reading import find_robot, open_bag, read_for_analysis
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.ui import identification_page
 
@@ -88,9 +87,10 @@ def identify(
             replace(reading, topics={}) if any(bags) and not bag else reading for bag in bags
         ]
         read = [
-            with_plain_targets(read_log(path, model.robot, **vars(own)))
-            for path, own in zip(paths, options, strict=True)
+            read_for_analysis(path, model.robot, own, bag)
+            for path, own, bag in zip(paths, options, bags, strict=True)
         ]
+        read = [inputs.ready_to_fit(log, base) for log in read]
         outcome = workflow.identify(
             model,
             inputs.find_base(model, read, base),
@@ -104,22 +104,23 @@ def identify(
             threads=threads,
             advance=advance,
         )
-        given = wording.Invocation(
-            output, policy, list(zip(read, options, strict=True))[: len(logs)]
-        )
+        outputs.write_files(outcome, inputs.training_gains(model.robot, source), scratch)
+        pairs = zip(read, options, strict=True)
+        given = wording.Invocation(output, policy, {log.path: own for log, own in pairs})
         text = identification_page.render(outcome, given)
         write_atomically(scratch / identification_page.REPORT_FILE, text.encode(errors="replace"))
         files = sorted(file.name for file in scratch.iterdir())
     if as_json:
-        result: dict[str, Any] = {"output": str(output), "files": files, **outcome.summary()}
+        result: dict[str, Any] = {"output": str(output), "files": files, **outputs.summary(outcome)}
         step = wording.next_command(outcome, given)
         result["advice"]["command"] = step and step[1]
         common.print_json(result)
     else:
-        title, *paragraphs = wording.advice(outcome, given)
-        common.print_lines(f"{title}.", *paragraphs, "")
+        for title, *paragraphs in (*wording.happened(outcome), wording.advice(outcome, given)):
+            common.print_lines(f"{title}.", *paragraphs, "")
         _print_tables(outcome)
         common.print_lines(f"Wrote {', '.join(files)} to {output}.")
+    raise typer.Exit(1 if outcome.problem else 0)
 
 
 def _print_tables(outcome: "Outcome") -> None:
@@ -129,7 +130,11 @@ def _print_tables(outcome: "Outcome") -> None:
         common.print_table(table[0], [list(map(common.printable, row)) for row in table[1]])
         common.print_lines(*lines, "")
 
-    show(wording.validation(outcome), *wording.gap_and_refinements(outcome))
+    if len(outcome.parts) > 1:
+        table, lines = wording.parts(outcome)
+        show(table, *lines)
+    if outcome.comparisons:
+        show(wording.validation(outcome), *wording.gap_and_refinements(outcome))
     show(wording.parameters(outcome), *wording.limits(outcome.fit))
     if outcome.trial:
         show(wording.torques(outcome.trial), wording.network_verdict(outcome.trial))

@@ -52,7 +52,7 @@ def report(
     for run in analysis.runs:
         common.print_lines(f"{run.recording.name}: {run.headline}")
         for finding in run.findings:
-            common.print_lines(f"  {finding.text}")
+            common.print_lines(f"  {run.title_of(finding)}. {finding.text}")
         common.print_lines(
             *(f"  Not checked: {line[0].lower()}{line[1:]}" for line in run.unchecked_lines())
         )

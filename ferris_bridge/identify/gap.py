@@ -125,9 +125,11 @@ class Gap:
 
 
 def measure_gap(comparisons: Sequence[Comparison], logs: Sequence[Log]) -> Gap | None:
-    """A discriminator for each log and world. None if the logs are too short."""
+    """A discriminator for each log and world. None if the logs are short, or have no targets."""
     odds: list[list[Array]] = []
     for one, log in zip(comparisons, logs, strict=True):
+        if log.missing("target"):
+            continue
         known, sent = np.isfinite(one.recorded + one.before + one.after).all(-1), log.need("target")
         targets = (sent.at(np.maximum(one.time - s, sent.time[0])) for s in (0.0, EARLIER_S))
         table, period_s = (

@@ -1,17 +1,19 @@
 """The robot, the policy and the logs of an identification, checked before any work is done."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import mujoco
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Robot, suggest
+from ferris_bridge.core import Array, Gains, InputError, Robot, suggest
 from ferris_bridge.core.policy import Policy, PolicySource
 from ferris_bridge.identify.excite import MARK
-from ferris_bridge.identify.tracks import find_tracks
+from ferris_bridge.identify.floating.stretches import WALK_SIGNALS
+from ferris_bridge.identify.tracks import LAW, find_tracks
 from ferris_bridge.importers import open_policy
-from ferris_bridge.logs.log import Log
+from ferris_bridge.logs.log import Log, describe_missing
 from ferris_bridge.logs.reading import open_bag
 from ferris_bridge.sim.model import RobotModel
 
@@ -38,12 +40,54 @@ def weight_on_feet(model: RobotModel, pose: Array, torque: Array) -> float:
 
 
 def logged_weight_on_feet(model: RobotModel, log: Log) -> float:
-    """By the mean torque of the PD law in the longest track, so no measured torque is needed."""
+    """By the mean torque in the longest track: the PD law's, or else the reported one."""
     track = max(find_tracks(log), key=lambda track: track.length_s)
     times = np.linspace(track.begin, track.end, _SAMPLES)
     position, limit = track.measured("position", times), model.robot.limits.torque
-    torque = track.sent("kp", times) * (track.sent("target", times) - position)
+    if log.missing("target"):
+        torque = track.measured("effort", times)
+    else:
+        torque = track.sent("kp", times) * (track.sent("target", times) - position)
     return weight_on_feet(model, position.mean(0), np.clip(torque, -limit, limit).mean(0))
+
+
+def ready_to_fit(log: Log, base: str | None) -> Log:
+    """Raises InputError with all that the log lacks, for `base` or else for either.
+
+    A walk needs either torques or the whole PD law. A part of that law is left out.
+    """
+    has_torques = "effort" in log.signals and bool(np.nan_to_num(log.need("effort").values).any())
+    by_torque = has_torques and "kp" in log.signals and not (log.need("kp").values > 0).any()
+    law = log.missing(*LAW)
+    lacks = {
+        "fixed": log.missing("position") + law,
+        "floating": log.missing(*WALK_SIGNALS) + ([] if has_torques else law),
+    }
+    hung, walking = (_lack(lacks[each]) for each in BASES)
+    walking += (
+        "; its torques (in a table, tau_JOINT) would do in place of targets and gains"
+        * bool(law and not has_torques)
+    )
+    if base and lacks.get(base):
+        raise InputError(f"{log.path}: has {hung if base == 'fixed' else walking}")
+    if all(lacks.values()):
+        raise InputError(
+            f"{log.path}: as a hung robot's log, it has {hung}. As a walk, it has {walking}"
+        )
+    if not (law or by_torque) or base == "fixed":
+        return log
+    note = "without targets and gains, the reported torques are fitted, and no delay is found"
+    signals = {name: signal for name, signal in log.signals.items() if name not in LAW}
+    return replace(log, signals=signals, notes=[*log.notes, note])
+
+
+def _lack(names: Sequence[str]) -> str:
+    gains = [f"--{gain}" for gain in ("kp", "kd") if gain in names]
+    return describe_missing(names) + f"; for the gains, give {' and '.join(gains)}" * bool(gains)
+
+
+def training_gains(robot: Robot, source: PolicySource | None) -> Gains:
+    return Policy(source, robot).io.gains if source else robot.walk_gains
 
 
 def name_policy(name: str | None, robot: Robot, first_log: Path | None = None) -> str | None:
@@ -86,4 +130,5 @@ def find_base(model: RobotModel, logs: Sequence[Log], asked: str | None) -> str:
             )
         if base == "floating" and share <= ON_FEET:
             log.notes.append(f"{carried}; if it was hung up, give --base fixed")
+        ready_to_fit(log, base)
     return base

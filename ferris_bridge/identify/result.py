@@ -91,6 +91,16 @@ class Comparison:
     """In the nominal world."""
     after: Array
 
+    def without_overlaps(self) -> "Comparison":
+        """Only windows that follow each other, so that time never runs backwards."""
+        gaps = np.flatnonzero(np.isnan(self.recorded).any(-1))
+        kept: list[int] = []
+        for rows in np.split(np.arange(len(self.time)), gaps):
+            if len(rows) and (not kept or self.time[rows[0]] >= self.time[kept[-1]] - 1e-6):
+                kept += rows.tolist()
+        arrays = self.time, self.recorded, self.before, self.after
+        return Comparison(self.log, *(values[kept] for values in arrays))
+
     def rmse_rad(self) -> tuple[float, float]:
         """Before the fit and after it."""
         before, after = (

@@ -1,4 +1,4 @@
-"""The parts of a log in which the drives follow known targets with known gains."""
+"""The parts of a log in which the drives' targets and gains, or else their torques, are known."""
 
 from dataclasses import dataclass, replace
 
@@ -7,6 +7,7 @@ import numpy as np
 from ferris_bridge.core import Array, InputError, Mask, rotations
 from ferris_bridge.logs.log import Log, Signal
 
+LAW = "target", "kp", "kd"
 SHORTEST_S = 0.5
 _SLOWEST_PERIOD_S = 0.021
 _HELD_BACK = 0.4, 0.6
@@ -60,23 +61,24 @@ def interpolate(signal: Signal, times: Array) -> Array:
 
 def find_tracks(log: Log) -> list[Track]:
     """Where a log has the mode `walk`, only that counts: the rest is standing up and waiting."""
-    position, target = log.need("position"), log.need("target")
-    if missing := [gain for gain in ("kp", "kd") if gain not in log.signals]:
-        options = " and ".join(f"--{gain}" for gain in missing)
-        raise InputError(f"{log.path}: does not hold the gains that it ran with; give {options}")
+    position = log.need("position")
     if position.period_s() > _SLOWEST_PERIOD_S:
         raise InputError(
             f"{log.path}: has {1 / position.period_s():.3g} joint states a second; a fit needs 50"
         )
     time = position.time
     good: Mask = np.isfinite(position.values.sum(-1))
-    for signal in (target, log.signals["kp"], log.signals["kd"]):
+    by_torques = "target" not in log.signals and "effort" in log.signals
+    for name in ["effort"] if by_torques else LAW:
+        signal = log.need(name)
         known = np.isfinite(signal.values.sum(-1, keepdims=True))
-        if signal is log.signals["kp"]:
+        if name == "kp":
             known &= (signal.values > 0).any(-1, keepdims=True)
         good &= Signal(signal.time, known).at(time)[:, 0] == 1
-    for gap in target.gaps() if target.period_s() < _SLOWEST_PERIOD_S else ():
-        good &= (time <= target.time[gap]) | (time >= target.time[gap + 1])
+        for gap in (
+            signal.gaps() if name == "target" and signal.period_s() < _SLOWEST_PERIOD_S else ()
+        ):
+            good &= (time <= signal.time[gap]) | (time >= signal.time[gap + 1])
     if any(mode == "walk" for _, mode in log.modes):
         good &= log.mode_at(time) == "walk"
     joined = good[:-1] & good[1:]
@@ -85,8 +87,8 @@ def find_tracks(log: Log) -> list[Track]:
     tracks = [Track(log, float(time[first]), float(time[last])) for first, last in edges]
     if not (tracks := [track for track in tracks if track.length_s >= SHORTEST_S]):
         raise InputError(
-            f"{log.path}: has no stretch of {SHORTEST_S:g} s with joint angles, targets and "
-            "a kp above zero, and without a gap"
+            f"{log.path}: of its {np.ptp(time):.1f} s, no {SHORTEST_S:g} s in a row have joint "
+            f"angles and {'torques' if by_torques else 'a kp above zero'} without a gap"
         )
     return tracks
 

@@ -12,7 +12,14 @@ import numpy as np
 from ferris_bridge.core import Fault, InputError, Robot, load_robot, schema
 from ferris_bridge.core.config.files import read_text
 from ferris_bridge.core.xacro_files import refuse_xacro
-from ferris_bridge.logs.log import BODY_SIGNALS, JOINT_SIGNALS, Log, Signal, match_joints
+from ferris_bridge.logs.log import (
+    BODY_SIGNALS,
+    JOINT_SIGNALS,
+    Log,
+    ShieldState,
+    Signal,
+    match_joints,
+)
 from ferris_bridge.migrations import fault_texts
 
 FORMAT = 1
@@ -96,7 +103,8 @@ class FaultFolder:
             log.modes.append((float(time[row]), self.facts.modes[modes[row]]))
         text, fault = self.facts.fault, Fault.from_json(self.facts.cause)
         log.faults.append((float(time[-1]), text))
-        log.catches += [float(time[-1])] * bool(steps.get("caught", [False])[-1])
+        if steps.get("caught", [False])[-1]:
+            log.shield.append((float(time[-1]), ShieldState(caught=True)))
         log.fault_data.append(fault or fault_texts.upgrade("shield", text)[1])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -67,6 +68,9 @@ class Signal:
         rows = slice(*np.searchsorted(self.time, [begin, end]))
         return Signal(self.time[rows], self.values[rows])
 
+    def moved(self, seconds: float) -> "Signal":
+        return Signal(self.time + seconds, self.values)
+
     def period_s(self) -> float:
         """The usual time between samples; 0 for fewer than two."""
         return float(np.median(np.diff(self.time))) if len(self.time) > 1 else 0.0
@@ -86,11 +90,30 @@ class Signal:
         return list(zip(firsts.tolist(), lasts.tolist(), strict=True))
 
 
+class ShieldState(NamedTuple):
+    """What the shield said of itself on `diagnostics`."""
+
+    caught: bool = False
+    halted: bool = False
+    delay_compensated: bool = False
+    ride_throughs: int = 0
+    message: str = ""
+    """Its warning, if it has one."""
+
+
+class Trigger(NamedTuple):
+    """A change that the performance monitor noticed."""
+
+    at_s: float
+    kind: str
+    evidence: str
+
+
 @dataclass
 class Log:
     """A recording in memory.
 
-    Times are seconds from the log's start. Joint columns follow `joints`.
+    Times are seconds from `origin_s`. Joint columns follow `joints`.
     """
 
     path: Path
@@ -105,17 +128,48 @@ class Log:
     """For each of `faults`, its code, and the joint, value and limit where they are known."""
     settings: list[tuple[float, Settings]] = field(default_factory=list)
     """Which policy ran from when on, and how it was set."""
-    catches: list[float] = field(default_factory=list)
-    """When the backup took over."""
+    shield: list[tuple[float, ShieldState]] = field(default_factory=list)
+    """From when on each held."""
+    triggers: list[Trigger] = field(default_factory=list)
+    """Only `read_for_analysis` reads them."""
+    reading_age: Signal | None = None
+    """At each of the shield's targets, the seconds since the joint state that it answers."""
+    origin_s: float = 0.0
+    """After the recording's start."""
 
     def need(self, name: str) -> Signal:
         if name not in self.signals:
-            topic = f"; in a bag, {_TOPICS[name]}" if name in _TOPICS else ""
-            raise InputError(
-                f"{self.path}: has no {name.replace('_', ' ')} "
-                f"(in a table, {column_names(name)}{topic})"
-            )
+            raise InputError(f"{self.path}: has {describe_missing([name])}")
         return self.signals[name]
+
+    def missing(self, *names: str) -> list[str]:
+        return [name for name in names if name not in self.signals]
+
+    def reading_age_s(self, begin: float, end: float) -> float:
+        """The usual `reading_age` in that time, or NaN."""
+        ages = self.reading_age.between(begin, end).values if self.reading_age else ()
+        return float(np.median(ages)) if len(ages) else np.nan
+
+    def shield_spans(self, flag: str) -> list[tuple[float, float]]:
+        """When a flag of `ShieldState` was set. One that stays set ends at infinity."""
+        flags = [False, *(getattr(state, flag) for _, state in self.shield), False]
+        times = np.array([*(at for at, _ in self.shield), np.inf])
+        return [(at, end) for at, end in times[np.diff(flags)].reshape(-1, 2).tolist()]
+
+    def counted_from(self, origin_s: float) -> "Log":
+        """The same, with every time counted from `origin_s`."""
+        timed = {
+            name: [(at - origin_s, what) for at, what in getattr(self, name)]
+            for name in ("modes", "faults", "settings", "shield")
+        }
+        return replace(
+            self,
+            signals={name: each.moved(-origin_s) for name, each in self.signals.items()},
+            reading_age=self.reading_age and self.reading_age.moved(-origin_s),
+            triggers=[each._replace(at_s=each.at_s - origin_s) for each in self.triggers],
+            origin_s=self.origin_s + origin_s,
+            **timed,  # type: ignore[arg-type]
+        )
 
     def policy_at(self, times: Array) -> Array:
         """The name of the one that ran, though it had the legs only in `walk` and `get_up`."""
@@ -144,6 +198,16 @@ def column_names(signal: str) -> str:
 
 def topic_names(signal: str) -> str:
     return _TOPICS[signal]
+
+
+def describe_missing(names: Sequence[str]) -> str:
+    """Each signal, with where a table and a bag would have it."""
+
+    def describe(name: str) -> str:
+        topic = f"; in a bag, {_TOPICS[name]}" if name in _TOPICS else ""
+        return f"no {name.replace('_', ' ')} (in a table, {column_names(name)}{topic})"
+
+    return ", ".join(map(describe, names))
 
 
 def with_plain_targets(log: Log) -> Log:

@@ -8,11 +8,12 @@ import numpy as np
 from ferris_bridge.core import Array, InputError, Robot
 from ferris_bridge.core.control.modes import Mode
 from ferris_bridge.logs.bags.bag import Bag, is_bag
-from ferris_bridge.logs.bags.bag_log import BagReader
+from ferris_bridge.logs.bags.bag_log import BagReader, read_triggers
 from ferris_bridge.logs.fault_folder import find_fault_folder
-from ferris_bridge.logs.log import Log, Signal
+from ferris_bridge.logs.log import Log, Signal, with_plain_targets
 from ferris_bridge.logs.options import ReadOptions
 from ferris_bridge.logs.recorder.setup_files import Recording, choose_robot
+from ferris_bridge.logs.repeats import without_repeats
 from ferris_bridge.logs.tables.table_log import read_table_log
 
 _SAMPLES = 20_000  # enough to judge by, and no copy of a long log
@@ -51,6 +52,19 @@ def read_log(
         log = read_table_log(path, robot, options)
     fill_gains(log, options)
     check(log, robot)
+    return log
+
+
+def read_for_analysis(path: Path, robot: Robot, options: ReadOptions, bag: Bag | None) -> Log:
+    """As a report or a fit takes it: with plain targets, each reading once, and the triggers.
+
+    In a bag of this package, times count from the start of the walk, as in `ferris run`.
+    """
+    log = without_repeats(with_plain_targets(read_log(path, robot, **vars(options))))
+    if bag:
+        log.triggers = read_triggers(bag)
+    if bag and bag.recording:
+        return log.counted_from(next((at for at, mode in log.modes if mode == "walk"), 0.0))
     return log
 
 

@@ -8,8 +8,8 @@ from ferris_bridge import __version__
 from ferris_bridge.core import Array
 from ferris_bridge.core.world import PARAMETERS
 from ferris_bridge.identify import wording
+from ferris_bridge.identify.outcome import Outcome
 from ferris_bridge.identify.result import CONFIDENCE, Comparison
-from ferris_bridge.identify.workflow import Outcome
 from ferris_bridge.ui.report.page import HEAD, card, section, table, tag
 from ferris_bridge.ui.report.panel import Panel, short, styled
 
@@ -17,24 +17,30 @@ REPORT_FILE = "report.html"
 _MOST_LOGS = 8
 _CLOSE_UP_S = 1.5
 _BEFORE, _AFTER = {"color": "C0"}, {"color": "C1"}
-_CARDS = {"deploy": "", "adapt": "plain", "retrain": "wrong", None: "plain"}
+_CARDS = {"deploy": "", "adapt": "plain", "retrain": "wrong", "inspect": "wrong", None: "plain"}
 
 
 def render(outcome: Outcome, given: wording.Invocation) -> str:
     robot, advice = outcome.model.robot, outcome.advice
     title = f"Identification of {robot.name}"
     names = ", ".join(path.name for path in outcome.logs)
+    happened = wording.happened(outcome)
+    kind = _CARDS[advice.action] or "plain" * bool(happened)  # green only if all went well
     parts = [
         HEAD,
         tag("title", title),
         tag("h1", title),
         tag("p", f"Fitted with a {outcome.base} base on {names}.", "dim"),
-        card(_CARDS[advice.action], *wording.advice(outcome, given)),
+        *(card("wrong", *block) for block in happened),
+        card("wrong" if outcome.problem else kind, *wording.advice(outcome, given)),
         *(tag("p", f"Note: {note.removesuffix('.')}.", "dim") for note in outcome.notes),
-        tag("h2", "Validation"),
-        _text_table(*wording.validation(outcome)),
-        *(tag("p", line) for line in wording.gap_and_refinements(outcome)),
     ]
+    if len(outcome.parts) > 1:
+        sides, lines = wording.parts(outcome)
+        parts += [tag("h2", "Before and after"), _text_table(*sides), *(tag("p", t) for t in lines)]
+    if outcome.comparisons:
+        parts += [tag("h2", "Validation"), _text_table(*wording.validation(outcome))]
+        parts += [tag("p", line) for line in wording.gap_and_refinements(outcome)]
     if outcome.trial:
         parts += [tag("h2", "Actuator network"), tag("p", wording.network_verdict(outcome.trial))]
         parts.append(_text_table(*wording.torques(outcome.trial)))
@@ -60,6 +66,7 @@ def _text_table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def _traces(comparison: Comparison, joints: tuple[str, ...]) -> Iterator[Panel]:
+    comparison = comparison.without_overlaps()
     time, recorded = comparison.time, comparison.recorded
     errors = {w: np.square(getattr(comparison, w) - recorded) for w in ("before", "after")}
     worst = {int(np.nanmean(error, 0).argmax()): when for when, error in errors.items()}

@@ -103,4 +103,4 @@ def test_a_live_excitation_is_recorded_and_replays(tmp_path, ferris_model):
         log.need("position").between(tracks[0].begin, tracks[-1].end).values.std(0) > 0.03
     ).all()
     assert answer("replay", tmp_path / "bag")["policy"]["same"]
-    assert (log.faults, log.catches) == ([], [])
+    assert (log.faults, log.shield_spans("caught")) == ([], [])

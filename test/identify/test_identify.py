@@ -13,13 +13,15 @@ from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.world import World, load_world, parse_world
 from ferris_bridge.identify import inputs
+from ferris_bridge.identify.advice import judge
 from ferris_bridge.identify.fixed import compare_fixed, fit_fixed
 from ferris_bridge.identify.fixed.gauss_newton import correlated_samples
 from ferris_bridge.identify.gap import measure_gap
 from ferris_bridge.identify.network import Samples
+from ferris_bridge.identify.outputs import summary, write_files
 from ferris_bridge.identify.result import Estimate, Fit
 from ferris_bridge.identify.tracks import find_tracks, hold_back
-from ferris_bridge.identify.workflow import identify, judge
+from ferris_bridge.identify.workflow import identify
 from ferris_bridge.identify.world_files import training_ranges, write_world
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.log import Signal
@@ -57,8 +59,8 @@ def hasty(monkeypatch):
     """For tests that are not about the search or the number of episodes."""
     monkeypatch.setattr("ferris_bridge.identify.fixed.GENERATIONS", 6)
     monkeypatch.setattr("ferris_bridge.identify.network._STEPS", 2500)
-    monkeypatch.setattr("ferris_bridge.identify.workflow.EPISODES", 2)
-    monkeypatch.setattr("ferris_bridge.identify.workflow.DURATION_S", 2.5)
+    monkeypatch.setattr("ferris_bridge.identify.advice.EPISODES", 2)
+    monkeypatch.setattr("ferris_bridge.identify.advice.DURATION_S", 2.5)
 
 
 def command(model, *more):
@@ -118,7 +120,8 @@ def test_the_gap_is_small_within_one_world_and_names_the_joint_that_differs(mode
 def test_a_residual_is_kept_only_where_the_parameters_fall_short(model, log, tmp_path):
     def fitted(recording, **options):
         outcome = identify(model, "fixed", [recording], [], None, tmp_path, threads=1, **options)
-        return outcome.summary(), load_world(tmp_path / "world.yaml", model.parts).ranges
+        write_files(outcome, model.robot.walk_gains, tmp_path)
+        return summary(outcome), load_world(tmp_path / "world.yaml", model.parts).ranges
 
     plain, ranges = fitted(log, residual=True)
     assert "held back" in " ".join(plain["notes"])
@@ -163,6 +166,8 @@ def test_the_network_halves_the_torque_error_and_takes_over_the_lag(model, tmp_p
     world = parse_world({"action_delay_ms": 5}, model.parts)
     lagging, _ = hung_log(model, world, 8, drive=LaggingDrive(model.robot, 0.008, 3.0))
     outcome = identify(model, "fixed", [lagging], [], None, tmp_path, actuator_net=True, threads=1)
+    write_files(outcome, model.robot.walk_gains, tmp_path)
+    assert "actuator network is not in the MJCF" in outcome.notes[-1]
     (score,) = outcome.trial.scores
     assert score.network_nm < score.delayed_pd_nm / 2
     assert outcome.trial.rmse_rad < outcome.trial.parametric_rmse_rad

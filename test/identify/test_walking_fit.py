@@ -173,7 +173,7 @@ def test_a_walk_on_another_contact_model_fits_too(tmp_path, data, go2_model):
     assert found.highest("rolling_friction_m") == pytest.approx(0.01, abs=0.004)
 
 
-@pytest.mark.parametrize("name", ["acceleration", "orientation", "target", "kp"])
+@pytest.mark.parametrize("name", ["acceleration", "orientation", "kp"])
 def test_what_is_missing_is_named(logs, ferris_model, name):
     with pytest.raises(InputError, match=f"has no {name}"):
         fit_floating(ferris_model, [without(logs[WALKING], name)])

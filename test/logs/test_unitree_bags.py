@@ -128,7 +128,7 @@ def test_the_case_of_lowstate_alone_is_read_and_its_table_reads_back(data, go2, 
         assert again.signals[name].time == pytest.approx(signal.time, abs=1e-6)
     options = "--robot", "go2", "--topic", "joint_states=/lowstate"
     assert answer("report", bag, *options, "-o", tmp_path / "a.html")["logs"][0]["findings"] == []
-    with pytest.raises(InputError, match=r"has no target .* lowcmd"):
+    with pytest.raises(InputError, match=r"of its 0\.1 s, no 0\.5 s .* and torques"):
         say("identify", bag, "--robot", "go2", "-o", tmp_path / "fit")
 
 

@@ -17,7 +17,7 @@ from ferris_bridge.logs.recorder.location import BagLocation
 from ferris_bridge.logs.recorder.setup_files import BagSetup
 from ferris_bridge.logs.recorder.writer import BagWriter, Received
 from ferris_bridge.runtime import wire
-from ferris_bridge.sim.loop import ClosedLoop
+from ferris_bridge.sim.loop import NO_SAFEGUARDS, ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
@@ -61,9 +61,18 @@ def odometry(stamp_ns, linear, angular):
     return encode(messages.ODOMETRY, header(stamp_ns), "base", *both)
 
 
+def shield_report(fault=None, warning=None, total_delay_ms=0.0, **values):
+    """A message of `diagnostics`, as the shield's node writes it."""
+    values |= {"total_delay_ms": total_delay_ms} | ({"fault": fault.as_json()} if fault else {})
+    pairs = [build("diagnostic_msgs/msg/KeyValue", k, json.dumps(v)) for k, v in values.items()]
+    level, text = 2 if fault else int(bool(warning)), str(fault or warning or "ok")
+    status = build("diagnostic_msgs/msg/DiagnosticStatus", level, "shield", text, "", pairs)
+    return encode(messages.DIAGNOSTICS, header(0), [status])
+
+
 class RecordedLoop(ClosedLoop):
-    def __init__(self, simulator, source, others=NO_POLICIES):
-        super().__init__(simulator, source, others=others)
+    def __init__(self, simulator, source, others=NO_POLICIES, safeguards=NO_SAFEGUARDS):
+        super().__init__(simulator, source, others=others, safeguards=safeguards)
         self.scales, self._settings = AS_TRAINED, None
         joints = simulator.robot.joints
         self.batch, self._steps, self._said = [], 0, {}
@@ -134,15 +143,16 @@ class RecordedLoop(ClosedLoop):
         self._publish("joint_gains", messages.NUMBERS, gains, latched=True)
         self._say("mode", shield.mode().label)
         self._say("controller", shield.in_charge())
-        delay_ms = json.dumps(round(float(shield.delay.total_s[0]) * 1e3, 1))
-        values = [build("diagnostic_msgs/msg/KeyValue", "total_delay_ms", delay_ms)]
-        fault, kind = shield.faults[0], "diagnostic_msgs/msg/DiagnosticStatus"
-        if fault:
-            values.append(
-                build("diagnostic_msgs/msg/KeyValue", "fault", json.dumps(fault.as_json()))
-            )
-        status = build(kind, 2 if fault else 0, "shield", str(fault or "ok"), "", values)
-        report = encode(messages.DIAGNOSTICS, header(0), [status])
+        fault, alarm = shield.faults[0], shield.alarm()
+        report = shield_report(
+            fault,
+            alarm and str(alarm),
+            total_delay_ms=round(float(shield.delay.total_s[0]) * 1e3, 1),
+            halted=bool(shield.halt.held[0]),
+            caught=bool(shield.caught[0]),
+            ride_throughs=int(shield.sensors.ride_through.total[0]),
+            delay_compensated=bool(shield.delay.compensated[0]),
+        )
         self._publish("diagnostics", messages.DIAGNOSTICS, report, latched=True)
         return now
 

@@ -120,7 +120,7 @@ def test_a_weak_motor_is_saturation_whether_or_not_the_robot_file_knows(healthy,
 def test_a_cause_that_sets_in_later_is_timed(tmp_path, ferris):
     world = {"events": [{"at_s": 3, "set": {"noise_scale": 10}}]}
     first = blamed(opened(record(tmp_path, ferris, world, seconds=5.0)))[0]
-    assert (first.kind, first.at_s) == ("noise", pytest.approx(3.7, abs=0.5))
+    assert (first.kind, first.at_s) == ("noise", pytest.approx(3.2, abs=0.3))
 
 
 def test_another_labs_policy_is_healthy_even_in_a_short_walk(tmp_path, data, go2):
@@ -138,7 +138,7 @@ def test_two_bags_show_where_they_differ_and_names_stay_text(healthy, tmp_path, 
     differing = {row.key: row.values for row in analysis.rows if row.differs}
     assert np.diff(differing["total_delay"])[0] == pytest.approx(12, abs=2)
     assert not {"noise_velocity", "damping", "stiffness"} & set(differing)
-    assert [finding.kind for finding in analysis.runs[1].findings] == ["fault"]
+    assert [finding.kind for finding in analysis.runs[1].findings] == ["fault", "push"]
     page = Page(render(analysis))
     assert "Before the fall at 3." in page.text
     assert f"ms in {name}." in page.text

@@ -106,7 +106,7 @@ def test_the_same_fall_is_found_in_a_bag_of_lowstate_and_lowcmd(fall, go2, tmp_p
     assert [cause for cause, verdict in run.verdicts.items() if verdict.found] == ["delay"]
     states = [row for row in rows if row[0] == "/lowstate"]
     run = examined(open_input(humble_bag(tmp_path / "states", states), "go2"))
-    assert [finding.title[:13] for finding in run.findings] == ["It fell at 3."]
+    assert [finding.title[:10] for finding in run.findings] == ["It fell at", "A push at "]
     assert "no target from joint_targets or lowcmd" in run.unchecked_lines()[0]
 
 
@@ -184,7 +184,7 @@ def test_a_clock_that_jumps_costs_no_memory_and_is_no_fault(fall, go2, tmp_path,
     head, *rows = table.read_text().splitlines()
     cells = [row.partition(",") for row in rows]
     rows = [
-        f"{float(t) + 1.7e9 + jump_s * (float(t) > 2.5 - fall.origin_s):.6f},{rest}"
+        f"{float(t) + 1.7e9 + jump_s * (float(t) > 2.5 - fall.log.origin_s):.6f},{rest}"
         for t, _, rest in cells
     ]
     table.write_text("\n".join([head, *rows]))

@@ -13,7 +13,7 @@ from ferris_bridge.adapt import pipeline
 from ferris_bridge.core import Code, Fault
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.core.robot import write_robot
-from ferris_bridge.identify import wording, workflow
+from ferris_bridge.identify import advice, wording
 from ferris_bridge.importers import open_policy
 from ferris_bridge.logs.export import write_table
 from ferris_bridge.logs.options import ReadOptions
@@ -77,9 +77,8 @@ def identified(folder):
     """What the terminal showed, the outcome and the invocation."""
     seen, render = [], identification_page.render
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(workflow, "EPISODES", 2)
-        patch.setattr(workflow, "DURATION_S", 2.5)
-        patch.setattr(workflow, "_model_warning", lambda _: None)  # no fit beats the true world
+        patch.setattr(advice, "EPISODES", 2)
+        patch.setattr(advice, "DURATION_S", 2.5)
         patch.setattr(identification_page, "render", lambda *a: seen.extend(a) or render(*a))
         patch.chdir(folder)
         options = "--robot", "my dog.yaml", *READING.arguments(), "--threads", 1
@@ -88,7 +87,7 @@ def identified(folder):
 
 def advised(identified, action, **changes):
     _, outcome, given = identified
-    outcome = replace(outcome, advice=workflow.Advice(action, ""), **changes)
+    outcome = replace(outcome, advice=advice.Advice(action, ""), **changes)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(outcome.model.robot.path.parent)
         return suggested(wording.advice(outcome, given)[-1])
@@ -122,7 +121,7 @@ def test_a_reports_advice_to_adapt_needs_enough_of_the_walk(folder, twins):
     subject = open_input(folder / "my walk", None)
     say(*suggested(analyse([subject]).runs[0].findings[-1].text), status=1)
     assert twins == ["go2"]
-    subject.changes = [subject.changes[0]._replace(at_s=5.0)]
+    subject.log.triggers = [subject.log.triggers[0]._replace(at_s=5.0)]
     text = analyse([subject]).runs[0].findings[-1].text
     assert ("ferris" in text, "record 6 s of walking" in text) == (False, True)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Robot, World
+from ferris_bridge.core import Array, Gains, InputError, Robot, World
 from ferris_bridge.core.effect import LONGEST_S
 from ferris_bridge.core.world import RESIDUAL_KEYS
 from ferris_bridge.identify.floating.contact import with_contact
@@ -15,19 +15,25 @@ from ferris_bridge.identify.floating.estimates import (
     fit_friction,
     solve,
 )
-from ferris_bridge.identify.floating.stretches import Stretch, find_stretches
+from ferris_bridge.identify.floating.gains import fit_gain_scales
+from ferris_bridge.identify.floating.stretches import (
+    BUILT_IN_S,
+    Stretch,
+    find_stretches,
+    reported_torque,
+)
 from ferris_bridge.identify.floating.windows import Windows, to_ground
 from ferris_bridge.identify.result import SLOPE, Comparison, Estimate, Fit
+from ferris_bridge.identify.tracks import LAW
 from ferris_bridge.logs.log import Log
 from ferris_bridge.logs.second_imu import imu_disagreement
 from ferris_bridge.sim.model import RobotModel, read_legs
 
-# A reading shows a torque from the tick before it, and a target waits for the PD controller's tick.
-_BUILT_IN_S = 0.0005
 _RESOLUTION_MS = 1.0
 _MOST_STRETCHES = 12
 _CONTRAST = 0.3  # in the logarithm of the error, between the best delay and a typical one
 _COMPARED_WINDOWS, _FITTED_WINDOWS = 120, 30
+_SHORTEST_COMPARED_S = 1.0
 _MOST_FRICTION = 2.0
 _LEAST_LOAD_SHARE = 0.05
 _FAST_ENOUGH_S = 0.003
@@ -55,46 +61,47 @@ def search_delay(
     for step_s in steps_s[1:]:
         candidates_s = _least(candidates_s, misfits.mean(1)) + step_s * np.arange(-3, 4)
         misfits = np.array([misfit(delay_s) for delay_s in candidates_s])
-    value = (_least(candidates_s, misfits.mean(1)) - _BUILT_IN_S) * 1e3
+    value = (_least(candidates_s, misfits.mean(1)) - BUILT_IN_S) * 1e3
     each = [_least(candidates_s, column) * 1e3 for column in misfits.T]
     half = float(np.hypot(1.8 * np.std(each) / np.sqrt(len(each)), doubt_ms))
     return Estimate(max(value, 0.0), max(value - half, 0.0), max(value, 0.0) + half)
 
 
-def delay_from_efforts(robot: Robot, stretches: Sequence[Stretch]) -> Estimate | None:
+def delay_from_efforts(
+    robot: Robot, stretches: Sequence[Stretch], scales: Gains | None = None
+) -> Estimate | None:
     """The delay at which the PD law explains the reported torques best."""
     some = stretches[:: -(-len(stretches) // _MOST_STRETCHES)]
 
     def misfit(delay_s: float) -> Array:
-        errors = (s.pd_torque(robot, delay_s) - s.sensors.effort for s in some)
+        errors = (s.pd_torque(robot, delay_s, scales) - s.sensors.effort for s in some)
         return np.log([error.var(0).mean() + 1e-9 for error in errors])
 
     doubt_ms = max(_RESOLUTION_MS, some[0].period_s * 500)
     return search_delay(misfit, (0.01, 0.002, 0.0007), doubt_ms, _CONTRAST)
 
 
-def reported_torque(stretch: Stretch) -> Array:
-    """At the times of the readings: each effort is that of the tick before."""
-    return stretch.later(stretch.sensors.effort, _BUILT_IN_S)
-
-
 def implied_torque(robot: Robot, stretch: Stretch, effect_s: float) -> Array:
     """The same by the PD law, which acts on the reading at the start of each tick."""
-    return stretch.later(stretch.pd_torque(robot, effect_s - _BUILT_IN_S), -_BUILT_IN_S)
+    return stretch.later(stretch.pd_torque(robot, effect_s - BUILT_IN_S), -BUILT_IN_S)
 
 
 def effect_s(action_delay_ms: float) -> float:
     """From a target's time in a log to the first reading that shows it."""
-    return action_delay_ms * 1e-3 + _BUILT_IN_S
+    return action_delay_ms * 1e-3 + BUILT_IN_S
 
 
 def sensor_delay(stretches: Sequence[Stretch], action: Estimate) -> Estimate | None:
-    """What the shield's measure of the whole loop leaves, the policy's own time included."""
+    """From a reading to its target, so with the policy's own time.
+
+    A bag's stamps tell it. Otherwise it is what the shield's measure of the whole loop leaves.
+    """
+    ages = [s.log.reading_age_s(s.time[0], s.time[-1]) for s in stretches]
     totals = [s.log.signals["delay"].at(s.time[-1:]) for s in stretches if "delay" in s.log.signals]
-    known = [total for total in np.ravel(totals).tolist() if total > 0]
-    if not known:
+    left = [total - effect_s(action.value) for total in np.ravel(totals).tolist() if total > 0]
+    if not (known := [age for age in ages if np.isfinite(age)] or left):
         return None
-    value = (float(np.median(known)) - effect_s(action.value)) * 1e3
+    value = float(np.median(known)) * 1e3
     half = action.high - action.value + _RESOLUTION_MS
     return Estimate(max(value, 0.0), max(value - half, 0.0), max(value, 0.0) + half)
 
@@ -107,15 +114,20 @@ def fit_floating(model: RobotModel, logs: Sequence[Log], residual: bool = False)
             "a walk cannot tell its load; hang it up, and use `ferris excite` and --base fixed"
         )
     for log in logs:
-        for name in ("target", "kp", "kd"):
+        for name in ["effort"] if log.missing("target") else LAW:
             log.need(name)
     stretches, unknowns = find_stretches(logs), Unknowns(model, legs, residual)
     offsets = np.zeros(len(robot.joints))
     equations = [Equations(model, legs, unknowns, stretch, offsets) for stretch in stretches]
     torques = [reported_torque(stretch) for stretch in stretches]
     notes = [f"{log.path.name}: {p}." for log in logs if (p := imu_disagreement(log, legs))]
+    commanded = [stretch for stretch in stretches if not stretch.log.missing("target")]
+    off_gains: dict[str, Estimate] = {}
     if all(np.isfinite(torque).all() and torque.any() for torque in torques):
-        action = delay_from_efforts(robot, stretches)
+        scales, off_gains = fit_gain_scales(robot, commanded)
+        action = delay_from_efforts(robot, commanded, scales) if commanded else None
+    elif len(commanded) < len(stretches):
+        raise InputError(f"{logs[0].path}: without targets, every log needs torques throughout")
     else:
         some = equations[:: -(-len(equations) // _STRETCHES_FOR_DELAY)]
 
@@ -143,6 +155,7 @@ def fit_floating(model: RobotModel, logs: Sequence[Log], residual: bool = False)
     fit.residual = {key: solution.values[unknowns.at[key]] for key in RESIDUAL_KEYS if residual}
     add_offsets_and_slope(fit, model, unknowns.at, solution)
     fit.confounded.append(("com_offset_m", "payload_position_m"))
+    fit.parameters |= off_gains
     fit.notes += notes
     if not solution.stepping:
         fit.confounded = [*dict.fromkeys([("payload_kg", "motor_strength"), *fit.confounded])]
@@ -183,10 +196,20 @@ def _add(
         fit.undetermined.append(key)
 
 
+def can_compare(log: Log) -> bool:
+    try:
+        find_stretches([log], _SHORTEST_COMPARED_S)
+    except InputError:
+        return False
+    return True
+
+
 def compare_floating(
     model: RobotModel, log: Log, world: World, uphill_rad: float = 0.0
 ) -> Comparison:
-    windows = Windows(model, read_legs(model), find_stretches([log], 1.0), _COMPARED_WINDOWS)
+    windows = Windows(
+        model, read_legs(model), find_stretches([log], _SHORTEST_COMPARED_S), _COMPARED_WINDOWS
+    )
 
     def in_a_row(angles: Array) -> Array:
         """Without each window's start, which is the recorded state itself."""

@@ -165,14 +165,20 @@ class Equations:
         """(samples, legs, 3, 2): which way rolling and twisting are resisted."""
 
         self._smooth = _averaging(count, stretch.period_s)
+        self.time: Array = self.averaged(stretch.time)
+        """Of each row."""
         swing = np.einsum("nldk,nld->nlk", linear_jacobian, sensors.velocity[:, legs.joints])
         soles = swing + np.cross(angular_velocity[:, None], centres + to_sole)
-        self.sole_velocity: Array = np.tensordot(self._smooth, soles, 1)
+        self.sole_velocity: Array = self.averaged(soles)
         """(rows, legs, 3), less the base's. Feet that hold their ground agree on it."""
         height = (centres * up).sum(-1)
         height -= np.quantile(height, 0.2, axis=0)  # so that a slope lifts no foot
         above = height - height.min(-1, keepdims=True)
         self._clearance = np.where(self._smooth[..., None] > 0, above, np.inf).min(1)
+
+    def averaged(self, values: Array) -> Array:
+        """From a value for each sample to one for each row."""
+        return np.tensordot(self._smooth, values, 1)
 
     def _terms(self, torque: Array, values: Array) -> tuple[dict[str, Array], Array, Array, Array]:
         """Each joint's own factors; the feet's torque on the joints, without drag; and a unit of
@@ -195,7 +201,7 @@ class Equations:
         forces = np.einsum("nljk,nj->nlk", self._on_feet, on_joints)
         orientation = rotations.multiply(to_ground, self.stretch.sensors.orientation)
         turned = rotations.rotate(orientation[:, None], forces)
-        return np.tensordot(self._smooth, turned, 1)
+        return self.averaged(turned)
 
     def rows(self, torque: Array, guess: Array) -> Rows:
         """`torque` is what the drives believe they apply; `guess` gives the feet's loads."""
@@ -231,7 +237,7 @@ class Equations:
         for key, column in own.items():
             joints[:, each, at[key].start + each] = self._smooth @ column
         joints[..., -1] = self._smooth @ self._torque
-        trunk, feet, ground = (np.tensordot(self._smooth, r, 1) for r in (trunk, feet, ground))
+        trunk, feet, ground = map(self.averaged, (trunk, feet, ground))
         return Rows(trunk, joints, feet, ground, self._clearance)
 
 

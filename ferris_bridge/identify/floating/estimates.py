@@ -53,7 +53,7 @@ class Solution:
         return [Estimate(value, value - half, value + half) for value, half in pairs]
 
 
-class _System:
+class System:
     """The rows in use, flat. Each is divided by the mass or the strength that it is in units of:
     otherwise a robot with no mass and no strength would fit best.
     """
@@ -64,7 +64,7 @@ class _System:
         unknowns: Unknowns,
         rows: Sequence[Rows],
         free: Sequence[Mask],
-        planted: Sequence[Mask],
+        standing: Sequence[Mask],
     ) -> None:
         trunk, joints, ground = (
             np.concatenate([getattr(r, n) for r in rows]) for n in ("trunk", "joints", "ground")
@@ -72,32 +72,38 @@ class _System:
         stretch = np.repeat(np.arange(len(rows)), [len(r.trunk) for r in rows])
         row, joint = np.nonzero(np.concatenate(free))
         count, (one, other) = joints.shape[1], np.triu_indices(ground.shape[1], 1)
-        down = np.concatenate(planted)
+        down = np.concatenate(standing)
         when, pair = np.nonzero(down[:, one] & down[:, other])
         level = ground[when, one[pair]] - ground[when, other[pair]]
         self.matrix = np.vstack([trunk.reshape(-1, trunk.shape[-1]), joints[row, joint], level])
         self.equation = np.concatenate([np.arange(6 * len(trunk)) % 6, 6 + joint, 6 + count + pair])
-        self.stretch = np.concatenate([np.repeat(stretch, 6), stretch[row], stretch[when]])
+        self.row = np.concatenate([np.repeat(np.arange(len(trunk)), 6), row, when])
+        """Counted through all stretches."""
+        self.stretch = stretch[self.row]
         self._units = np.zeros((6 + count + len(one), unknowns.size + 1))
         self._units[:6, unknowns.at["mass"]], self._units[:6, -1] = 1.0 / model.mass, 1.0
         self._units[6 : 6 + count, unknowns.at["motor_strength"]] = np.eye(count)
         self._units[6 + count :, -1] = 1.0
+        self._row_units = self._units[self.equation]
         self._counts = np.maximum(np.bincount(self.equation, minlength=len(self._units)), 1)
         weight, length = model.mass * 9.81, model.stand_height
         forces = 2e-3 * weight * np.repeat([1.0, length, length / 3], [3, 3, count])
         self._least = np.append(forces, np.full(len(one), 0.01 * length))
 
     def linearised(self, values: Array) -> tuple[Array, Array]:
-        """The errors and their Jacobian."""
-        whole = np.append(values, 1.0)
-        unit = np.maximum(self._units @ whole, 0.05)[self.equation]
-        error = self.matrix @ whole / unit
-        slope = self.matrix[:, :-1] - error[:, None] * self._units[self.equation, :-1]
-        return error, slope / unit[:, None]
+        """The errors and their Jacobian. `values` are for all rows, or for each."""
+        factors, units = self.matrix[:, :-1], self._row_units
+        unit = np.maximum(np.einsum("...i,...i", units[:, :-1], values) + units[:, -1], 0.05)
+        error = (np.einsum("...i,...i", factors, values) + self.matrix[:, -1]) / unit
+        return error, (factors - error[:, None] * units[:, :-1]) / unit[:, None]
+
+    def deviations(self, error: Array) -> Array:
+        """For each row, that of its equation."""
+        spread = self.per_equation(np.abs(error)) * np.sqrt(np.pi / 2)
+        return np.hypot(spread, self._least)[self.equation]
 
     def weights(self, error: Array) -> Array:
-        spread = self.per_equation(np.abs(error)) * np.sqrt(np.pi / 2)
-        deviation = np.hypot(spread, self._least)[self.equation]
+        deviation = self.deviations(error)
         share = np.minimum(_MOST_READINGS / self._counts, 1 / _ROWS_PER_READING)[self.equation]
         return share / (deviation**2 + (error / _OUTLIER) ** 2)
 
@@ -105,7 +111,7 @@ class _System:
         return np.bincount(self.equation, values, len(self._counts)) / self._counts
 
 
-def _in_the_air(model: RobotModel, legs: Legs, rows: Rows, values: Array | None) -> Mask:
+def in_the_air(model: RobotModel, legs: Legs, rows: Rows, values: Array | None) -> Mask:
     """(rows, joints). By the feet's heights at first, and by their loads once those are known."""
     if values is None:
         aloft = rows.clearance > _CLEAR_SHARE * model.stand_height
@@ -118,7 +124,7 @@ def _in_the_air(model: RobotModel, legs: Legs, rows: Rows, values: Array | None)
     return free
 
 
-def _planted(legs: Legs, rows: Rows, values: Array | None) -> Mask:
+def planted(legs: Legs, rows: Rows, values: Array | None) -> Mask:
     """(rows, legs): none until the loads are known."""
     if values is None:
         return np.zeros(rows.clearance.shape, bool)
@@ -160,9 +166,9 @@ def solve(
     values, slipped = unknowns.mean.copy(), np.zeros(len(model.robot.joints), bool)
     for turn in range(_PASSES):
         rows = [e.rows(torque, values) for e, torque in zip(equations, torques, strict=True)]
-        free = [_in_the_air(model, legs, r, values if turn else None) for r in rows]
-        planted = [_planted(legs, r, values if turn else None) for r in rows]
-        system = _System(model, unknowns, rows, free, planted)
+        free = [in_the_air(model, legs, r, values if turn else None) for r in rows]
+        down = [planted(legs, r, values if turn else None) for r in rows]
+        system = System(model, unknowns, rows, free, down)
         for step in range(_STEPS):
             error, slope = system.linearised(values)
             weighted = slope * system.weights(error)[:, None]
@@ -283,8 +289,8 @@ def fit_friction(
     usual, ceiling = np.quantile(ratio, [_USUAL, _CEILING]).tolist()
     apart = np.linalg.norm(velocity[:, :, None] - velocity[:, None], axis=-1)
     # Each row is an average, which must not reach into a swing.
-    planted = minimum_filter1d(loaded, _PLANTED_ROWS, axis=0)
-    pairs = planted[:, :, None] & planted[:, None] & ~np.eye(force.shape[1], dtype=bool)
+    down = minimum_filter1d(loaded, _PLANTED_ROWS, axis=0)
+    pairs = down[:, :, None] & down[:, None] & ~np.eye(force.shape[1], dtype=bool)
     slip = np.append(apart[pairs], 0.0)
     piled_up = ceiling - slope <= _PILED_UP * (usual - slope)
     if not piled_up or np.quantile(slip, _USUAL) < _SLIP_MPS:

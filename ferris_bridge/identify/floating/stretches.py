@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Mask, Robot, Sensors, rotations
+from ferris_bridge.core import Array, Gains, InputError, Mask, Robot, Sensors, rotations
 from ferris_bridge.logs.log import Log, Signal, with_plain_targets
 
 LEAST_S, MOST_S = 3.0, 120.0
 ADAPT_NEEDS_S = 2 * LEAST_S
 """Of walking, with room for the part that is held back."""
+# A reading shows a torque from the tick before it, and a target waits for the PD controller's tick.
+BUILT_IN_S = 0.0005
 _STRETCH_S, _SHORTEST_S = 1.5, 0.5
 _FINEST_S, _COARSEST_S = 0.002, 0.021
 _MOST_TILT_RAD = 0.6
-_READINGS = "position", "orientation", "angular_velocity", "acceleration"
+WALK_SIGNALS = "position", "orientation", "angular_velocity", "acceleration"
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,21 @@ class Stretch:
         """For a fraction of a sample."""
         return values + seconds * self.rate(values)
 
-    def pd_torque(self, robot: Robot, delay_s: float) -> Array:
+    def pd_torque(self, robot: Robot, delay_s: float, scales: Gains | None = None) -> Array:
         """What drives with the log's gains apply, if targets take `delay_s` to reach them."""
         half, sensors = self.period_s / 2, self.sensors
         at = self.time - delay_s
         target = _held_mean(self.log.need("target"), at - half, at + half)
         kp, kd = (self.log.need(name).at(self.time) for name in ("kp", "kd"))
+        if scales:
+            kp, kd = kp * scales.kp, kd * scales.kd
         torque = kp * (target - sensors.position) - kd * sensors.velocity
         return np.clip(torque, *robot.limits.torque_bounds(sensors.velocity))
+
+
+def reported_torque(stretch: Stretch) -> Array:
+    """At the times of the readings: each effort is that of the tick before."""
+    return stretch.later(stretch.sensors.effort, BUILT_IN_S)
 
 
 def _held_mean(signal: Signal, begin: Array, end: Array) -> Array:
@@ -88,7 +97,7 @@ def _usable(log: Log, time: Array) -> Mask:
     usable = np.ones(len(time), bool)
     if log.modes:
         usable &= log.mode_at(time) == "walk"
-    for name in _READINGS:
+    for name in WALK_SIGNALS:
         signal = log.need(name)
         before = np.searchsorted(signal.time, time, side="right") - 1
         usable &= (before >= 0) & (time <= signal.time[-1]) & ~np.isin(before, signal.gaps())
@@ -99,8 +108,10 @@ def _usable(log: Log, time: Array) -> Mask:
     return usable & (rotations.tilt(log.need("orientation").at(time)) < _MOST_TILT_RAD)
 
 
-def find_stretches(logs: Sequence[Log], least_s: float = LEAST_S) -> list[Stretch]:
-    """Of more than `MOST_S` in all, an even choice."""
+def find_stretches(
+    logs: Sequence[Log], least_s: float = LEAST_S, most_s: float = MOST_S, overlap_s: float = 0.0
+) -> list[Stretch]:
+    """Of more than `most_s` in all, an even choice. Each reaches into the next by `overlap_s`."""
     spans: list[tuple[Log, Array]] = []
     for log in map(with_plain_targets, logs):
         position = log.need("position")
@@ -113,9 +124,10 @@ def find_stretches(logs: Sequence[Log], least_s: float = LEAST_S) -> list[Stretc
         edges = np.flatnonzero(np.diff(_usable(log, time), prepend=False, append=False))
         for first, last in edges.reshape(-1, 2):
             if (seconds := (last - first) * period_s) >= _SHORTEST_S:
-                pieces = np.array_split(time[first:last], max(round(seconds / _STRETCH_S), 1))
-                spans += [(log, piece) for piece in pieces]
-    kept = np.unique(np.linspace(0, len(spans) - 1, round(MOST_S / _STRETCH_S)).round())
+                rows = np.array_split(np.arange(first, last), max(round(seconds / _STRETCH_S), 1))
+                more = 1 + round(overlap_s / period_s)
+                spans += [(log, time[some[0] : min(some[-1] + more, last)]) for some in rows]
+    kept = np.unique(np.linspace(0, len(spans) - 1, round(most_s / _STRETCH_S)).round())
     chosen = [spans[int(index)] for index in kept] if spans else []
     stretches = [Stretch(log, time, _sample(log, time)) for log, time in chosen]
     stretches = [s for s in stretches if _is_finite(s.sensors)]

@@ -12,6 +12,7 @@ from ferris_bridge.core import Array, Legs, Sensors, Values, World, rotations
 from ferris_bridge.core.estimator import StateEstimator
 from ferris_bridge.identify.floating.stretches import Stretch
 from ferris_bridge.identify.result import SLOPE
+from ferris_bridge.identify.tracks import LAW
 from ferris_bridge.sim.drive import Drive
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.physics import Physics
@@ -91,9 +92,25 @@ class Windows:
 
         return np.stack([between(s, t) for s, t in zip(self._of, self.time.T, strict=True)], 1)
 
-    def _held(self, name: str, delay_s: float) -> Array:
+    def _frames(self, delay_s: float) -> Array:
+        """What the drives are sent: (steps, 3, windows, joints).
+
+        Where a log has no targets, they get the recorded torque, and a PD law around the recorded
+        motion. That stands for the unknown controller's own feedback.
+        """
+        gains = self.model.robot.walk_gains
+        frames = np.zeros((len(self.time) - 1, 3, *self.recorded.shape[1:]))
+        frames[:, 1], frames[:, 2] = gains.kp, gains.kd
+        if any(stretch.log.missing("target") for stretch in self._of):
+            bias = gains.kp * self.recorded + gains.kd * self._along("velocity")
+            effort = self._along("effort")
+            frames[:, 0] = bias[:-1] + (effort[:-1] + effort[1:]) / 2
         times = self.time[:-1].T + _TIMESTEP_S / 2 - delay_s
-        return np.stack([s.log.need(name).at(t) for s, t in zip(self._of, times, strict=True)], 1)
+        for index, (stretch, time) in enumerate(zip(self._of, times, strict=True)):
+            if not stretch.log.missing("target"):
+                target, kp, kd = (stretch.log.need(name).at(time) for name in LAW)
+                frames[:, :, index] = np.stack([kp * target, kp, kd], 1)
+        return frames
 
     def rmse_rad(self, world: World, uphill_rad: float) -> float:
         return float(np.sqrt(np.square(self.simulate(world, uphill_rad) - self.recorded).mean()))
@@ -121,8 +138,7 @@ class Windows:
             float(values["action_delay_ms"][0, 0]) * 1e-3,
             values["encoder_offset_rad"],
         )
-        target, kp, kd = (self._held(name, delay_s) for name in ("target", "kp", "kd"))
-        frames = np.stack([kp * target, kp, kd], 1)
+        frames = self._frames(delay_s)
         level = to_ground(values[SLOPE][0, 0], uphill_rad)
         physics.batch.expand("opt.gravity")[:] = rotations.rotate(level, model.model.opt.gravity)
         orientation = rotations.multiply(level, self._quaternion)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
@@ -17,7 +16,7 @@ from ferris_bridge.logs.bags.roles import assign_roles
 from ferris_bridge.logs.bags.storage import Channel
 from ferris_bridge.logs.bags.unitree_stream import UnitreeStream
 from ferris_bridge.logs.clock import Clock
-from ferris_bridge.logs.log import ANGULAR_SIGNALS, Log, Signal
+from ferris_bridge.logs.log import ANGULAR_SIGNALS, Log, Signal, Trigger
 from ferris_bridge.logs.options import NO_OPTIONS, ReadOptions
 from ferris_bridge.logs.payloads import messages, steps
 from ferris_bridge.logs.payloads.settings import Settings
@@ -88,6 +87,7 @@ class BagReader:
     ) -> None:
         """`skip` names the roles that are not needed."""
         self._degrees, self.clock = options.degrees, Clock()
+        self._own = bag.recording is not None
         recorded = bag.recording.facts["joints"] if bag.recording else ()
         try:
             self.all_roles = assign_roles(bag.types(), options.topics, bag.notes)
@@ -149,7 +149,7 @@ class BagReader:
             else:
                 log.faults += events
                 log.fault_data += [stream.fault_data[index] for index in order]
-                log.catches += [(at - self.start_ns) * 1e-9 for at in stream.catches_ns]
+                log.shield += [((at - self.start_ns) * 1e-9, state) for at, state in stream.shield]
         if not stream.arrivals_ns:
             return
         if isinstance(stream, UnitreeStream):
@@ -158,6 +158,11 @@ class BagReader:
         time, kept = self._times(role, stream)
         if role == "policy/targets":
             self.target_stamps_ns = np.frombuffer(stream.stamps_ns, np.int64)[kept]
+        if role == "joint_targets" and self._own and stream.stamps_ns:
+            stamps_ns = self.clock.shifted(np.frombuffer(stream.stamps_ns, np.int64))[kept]
+            ages_s = time - (stamps_ns - self.start_ns) * 1e-9
+            if 0 <= np.median(ages_s) < _SAME_CLOCK_NS * 1e-9:
+                log.reading_age = Signal(time, ages_s[:, None])
         for field, name in stream.fields.items():
             values = stream.values(field)[kept]
             if name == "policy/steps":
@@ -243,13 +248,6 @@ class BagReader:
         return time[kept], np.arange(len(stream.arrivals_ns))[rows][kept]
 
 
-class Change(NamedTuple):
-    at_s: float
-    """From the bag's first joint state."""
-    kind: str
-    evidence: str
-
-
 def _texts(bag: Bag, *names: str) -> list[tuple[float, str]]:
     """The Strings on the first of `names` that the bag has, timed from its first joint state."""
     strings = [topic for topic, kind in bag.types().items() if kind == messages.STRING]
@@ -268,14 +266,14 @@ def _texts(bag: Bag, *names: str) -> list[tuple[float, str]]:
     return [((at_ns - (first_ns or 0)) * 1e-9, text) for at_ns, text in texts]
 
 
-def read_changes(bag: Bag) -> list[Change]:
+def read_triggers(bag: Bag) -> list[Trigger]:
     """The triggers that no operator raised. Text that is no trigger is passed over."""
-    changes = []
+    triggers = []
     for at_s, text in _texts(bag, "triggers"):
         with suppress(ValueError, TypeError, KeyError):
             if (trigger := json.loads(text))["kind"] != "operator":
-                changes.append(Change(at_s, str(trigger["kind"]), str(trigger["evidence"])))
-    return changes
+                triggers.append(Trigger(at_s, str(trigger["kind"]), str(trigger["evidence"])))
+    return triggers
 
 
 def choose_policy(bag: Bag | None, given: str | None) -> str | Path | None:

@@ -12,12 +12,13 @@ import numpy as np
 
 from ferris_bridge.core import Array, Fault, InputError, Mask, Robot
 from ferris_bridge.logs import joint_order
-from ferris_bridge.logs.log import match_joints
+from ferris_bridge.logs.log import ShieldState, match_joints
 from ferris_bridge.logs.payloads import messages
 from ferris_bridge.migrations import fault_texts
 from ferris_bridge.runtime import wire
-from ferris_bridge.runtime.diagnostics import is_ours
+from ferris_bridge.runtime.diagnostics import is_ours, read_values
 
+_WARNING_LEVEL = 1
 _ERROR_LEVEL = 2
 
 
@@ -168,13 +169,13 @@ class NumbersStream(Stream):
 
 
 class EventStream(Stream):
-    """The texts of a String topic; or from `diagnostics` the faults and the shield's delay."""
+    """The texts of a String topic; or from `diagnostics` the faults, and the shield's state."""
 
     def __init__(self, kind: str, fields: dict[str, str]) -> None:
         super().__init__(kind, fields)
         self.events: list[tuple[int, str]] = []
         self.fault_data: list[Fault] = []
-        self.catches_ns: list[int] = []
+        self.shield: list[tuple[int, ShieldState]] = []
         self._faulted: set[str] = set()
 
     def read(self, data: bytes, arrival_ns: int) -> dict[str, Any] | None:
@@ -190,13 +191,25 @@ class EventStream(Stream):
                 text, fault = _read_fault(status)
                 self.events.append((arrival_ns, text))
                 self.fault_data.append(fault)
-                if any((pair.key, pair.value) == ("caught", "true") for pair in status.values):
-                    self.catches_ns.append(arrival_ns)
-            for pair in status.values:
-                if (status.name, pair.key) == ("shield", "total_delay_ms"):
-                    with suppress(ValueError, TypeError):
-                        delay = {"delay": [json.loads(pair.value) / 1e3]}
+            if status.name == "shield":
+                values = read_values(status)
+                state = _shield_state(status, values)
+                if not self.shield or self.shield[-1][1] != state:
+                    self.shield.append((arrival_ns, state))
+                with suppress(KeyError, TypeError):
+                    delay = {"delay": [values["total_delay_ms"] / 1e3]}
         return delay
+
+
+def _shield_state(status: Any, values: dict[str, Any]) -> ShieldState:
+    count = values.get("ride_throughs")
+    return ShieldState(
+        caught=values.get("caught") is True,
+        halted=values.get("halted") is True,
+        delay_compensated=values.get("delay_compensated") is True,
+        ride_throughs=count if isinstance(count, int) else 0,
+        message=status.message if status.level == _WARNING_LEVEL else "",
+    )
 
 
 def _is_ours(status: Any) -> bool:

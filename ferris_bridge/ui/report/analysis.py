@@ -114,7 +114,7 @@ def differences(
     commands = [measures.usual("command") for measures in all_measures]
     if (np.abs(commands[0] - commands[1]) > _SAME_COMMAND).any():
         sentences.append("The commands are not the same, which may explain some of the rest.")
-    if len(changed := [recording.name for recording in recordings if recording.changes]) == 1:
+    if len(changed := [recording.name for recording in recordings if recording.log.triggers]) == 1:
         sentences.append(f"Only in {changed[0]} did the monitor raise a trigger.")
     for row in rows:
         if row.differs:
@@ -134,7 +134,7 @@ def differences(
 
 def _in_log(run: Run, at_s: float | None) -> float | None:
     """For programs, times count from the log's start, as in `read_log`."""
-    return None if at_s is None else round(at_s + run.recording.origin_s, 3)
+    return None if at_s is None else round(at_s + run.recording.log.origin_s, 3)
 
 
 @dataclass(frozen=True)
@@ -153,13 +153,14 @@ class Analysis:
                     asdict(finding) | {"at_s": _in_log(run, finding.at_s)}
                     for finding in run.findings
                 ],
+                "first_cause": run.first_cause and run.first_cause.kind,
                 "causes": {cause: verdict.found for cause, verdict in run.verdicts.items()},
                 "unchecked": [asdict(entry) for entry in run.unchecked],
                 "events": [
                     {"at_s": _in_log(run, at_s), "text": text}
                     for at_s, text in run.recording.sim_events
                 ],
-                "origin_s": round(run.recording.origin_s, 3),
+                "origin_s": round(run.recording.log.origin_s, 3),
                 "walked_s": round(run.walked_s, 1),
                 "policies": {name: round(s, 1) for name, s in run.recording.walkers().items()},
                 "policy_changes": [

@@ -1,11 +1,14 @@
 """The four causes of shaking. None needs a healthy run to compare with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ferris_bridge.core import Array
 from ferris_bridge.core.config.policies import DEFAULT
+from ferris_bridge.identify.changes.change import NOISE, Change
+from ferris_bridge.logs.noise import NOISY
 from ferris_bridge.ui.report.measures import Measures
 from ferris_bridge.ui.report.recording import ReportInput
 
@@ -14,13 +17,18 @@ _NEAR_TOLERANCE = 0.8  # where the shield starts to warn
 LEAST_DAMPING_RATIO = 0.12
 LEAST_DAMPING_SHARE = 0.5
 MOST_SATURATION = 0.1
-# Five times the simulator's nominal noise.
-NOISES = {
-    "velocity": (0.5, "The speed of {0}", "rad/s"),
-    "position": (0.005, "The angle of {0}", "rad"),
-    "angular_velocity": (0.1, "The gyro", "rad/s"),
-    "orientation": (0.015, "The IMU's orientation", "rad"),
+_SENSORS = {
+    "velocity": ("The speed of {0}", "rad/s"),
+    "position": ("The angle of {0}", "rad"),
+    "angular_velocity": ("The gyro", "rad/s"),
+    "orientation": ("The IMU's orientation", "rad"),
 }
+_KEYS = {
+    "delay": ("action_delay_ms", "sensor_delay_ms"),
+    "damping": ("kd_scale",),
+    "noise": (NOISE,),
+}
+_SAME_ONSET_S = 2.0
 _LAG_CHANGE_S = 0.015
 _LASTING_WINDOWS, _LASTING_SHARE = 3, 0.3
 # Of the short windows before a fault. No fall causes delay, but most end in saturation.
@@ -61,6 +69,9 @@ class Verdict:
     since_s: float | None = None
     briefly: str = ""
     """The evidence of a few windows before a fault, if they are too few."""
+    joints: tuple[str, ...] = ()
+    is_step: bool = False
+    """Whether the evidence tells when it began."""
 
 
 def delay_limit_ms(recording: ReportInput, *policies: str) -> float:
@@ -71,16 +82,17 @@ def delay_limit_ms(recording: ReportInput, *policies: str) -> float:
 
 
 def delays_ms(measures: Measures) -> Array:
-    """The shield's figure, or the drives' lag, which is a part of it, if that is more."""
-    return 1e3 * np.fmax(measures.get("delay"), measures.get("lag"))
+    """The longest of the shield's figure, the log's own round trip, and the drives' lag."""
+    return 1e3 * np.fmax.reduce([measures.get(name) for name in ("delay", "round_trip", "lag")])
 
 
 def damping_shares(measures: Measures) -> Array:
-    """Unknown around a change of the lag, where no one lag fits and damping makes up for that."""
+    """Unknown at a drive's limit, and around a change of the lag, for which damping makes up."""
     lags = np.pad(measures.get("lag")[:, 0], 2, constant_values=np.nan)
     near = np.array([lags[start : start + len(measures.time)] for start in range(5)])
     changing = np.fmax.reduce(near) - np.fmin.reduce(near) > _LAG_CHANGE_S
-    return np.where(changing[:, None], np.nan, measures.get("damping") / measures.get("stiffness"))
+    unknown = changing[:, None] | (measures.get("saturation") > MOST_SATURATION / 2)
+    return np.where(unknown, np.nan, measures.get("damping") / measures.get("stiffness"))
 
 
 def lasting(measures: Measures, bad: Array, known: Array) -> bool:
@@ -110,13 +122,22 @@ def _judge(
     if not known.any():
         return None
 
-    def evidence(rows: Array) -> str:
+    def worst_of(rows: Array) -> tuple[int, str]:
         column, joints = int(np.nanargmax(np.nanmedian(signed[rows], 0))), recording.robot.joints
-        joint = joints[column] if values.shape[1] == len(joints) else ""
+        return column, joints[column] if values.shape[1] == len(joints) else ""
+
+    def evidence(rows: Array) -> str:
+        column, joint = worst_of(rows)
         return words.format(joint, np.nanmedian(values[rows, column]), limit)
 
     if lasting(measures, bad, known) if least_windows is None else bad.sum() >= least_windows:
-        return Verdict(True, evidence(bad), float(measures.time[bad][0]))
+        # It began with the first bad window that another follows, and not with a stray one.
+        pairs = np.flatnonzero(bad[known][:-1] & bad[known][1:])
+        first = pairs[0] if len(pairs) else bad[known].argmax()
+        since_s = float(measures.time[known][first])
+        if not (first or least_windows):
+            since_s = min(since_s, recording.walk_begins_s())
+        return Verdict(True, evidence(bad), since_s, joints=tuple(filter(None, worst_of(bad)[1:])))
     rows = known & measures.walking if (known & measures.walking).any() else known
     return Verdict(
         False, evidence(rows), None, evidence(bad) if least_windows and bad.any() else ""
@@ -127,7 +148,9 @@ def _gravest(verdicts: list[Verdict | None]) -> Verdict:
     judged = [verdict for verdict in verdicts if verdict]
     if found := [verdict for verdict in judged if verdict.found]:
         evidence = " ".join(verdict.evidence for verdict in found)
-        return Verdict(True, evidence, min(verdict.since_s or 0.0 for verdict in found))
+        since_s = min(verdict.since_s or 0.0 for verdict in found)
+        joints = dict.fromkeys(joint for verdict in found for joint in verdict.joints)
+        return Verdict(True, evidence, since_s, joints=tuple(joints))
     return judged[0] if judged else Verdict(None, "")
 
 
@@ -160,10 +183,10 @@ def judge_causes(
             judge(
                 "noise",
                 measures.get(f"noise_{name}"),
-                limit,
+                NOISY[name],
                 f"{sensor} has a noise of {{1:.2g}} {unit}; more than {{2:g}} is noisy.",
             )
-            for name, (limit, sensor, unit) in NOISES.items()
+            for name, (sensor, unit) in _SENSORS.items()
         ],
     )
     ratio = judge(
@@ -194,6 +217,43 @@ def judge_causes(
         "noise": noise,
         "saturation": _gravest([saturation]),
     }
+
+
+def with_changes(
+    cause: str, verdict: Verdict, changes: Sequence[Change], recording: ReportInput
+) -> Verdict:
+    """A step tells exactly when a cause began, and shows one that had no time to last."""
+    limits = {"delay": delay_limit_ms(recording), "damping": LEAST_DAMPING_SHARE, "noise": 1.0}
+    steps = [change for change in changes if change.key in _KEYS.get(cause, ()) and change.harms]
+    grave = [s for s in steps if (s.after - limits[cause]) * (s.after - s.before) > 0]
+    since_s = verdict.since_s or 0.0
+    if verdict.found:
+        near = grave or [step for step in steps if step.at_s > since_s - _SAME_ONSET_S]
+        near = [step for step in near if step.at_s < since_s + _SAME_ONSET_S]
+    else:
+        near = grave * (cause != "noise")
+    if not near:
+        return verdict
+    if cause == "noise":
+        return replace(verdict, since_s=near[0].at_s)
+    evidence = f"{verdict.evidence} " * bool(verdict.found) + near[0].describe(recording.robot)
+    return Verdict(True, evidence, near[0].at_s, joints=near[0].joints, is_step=True)
+
+
+def with_compensation(verdict: Verdict, recording: ReportInput) -> Verdict:
+    """Of the delay: says whether the policy was shown a forecast meanwhile."""
+    log = recording.log
+    if not (verdict.found and log.shield):
+        return verdict
+    walk_end_s = max((end for _, end in recording.spans("walk")), default=np.inf)
+    spans = [span for span in log.shield_spans("delay_compensated") if span[0] < walk_end_s]
+    words = "It was not compensated."
+    if spans:
+        words = f"It was compensated from {spans[0][0]:.1f} s on"
+        words += (
+            f", but not after {spans[-1][1]:.1f} s." if spans[-1][1] < walk_end_s - 0.5 else "."
+        )
+    return replace(verdict, evidence=f"{verdict.evidence} {words}")
 
 
 def with_lead_up(whole: Verdict, before: Verdict, fault: str) -> Verdict:

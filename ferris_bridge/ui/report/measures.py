@@ -11,17 +11,15 @@ from scipy.signal import periodogram
 from ferris_bridge.core import Array
 from ferris_bridge.core.metrics import was_limited
 from ferris_bridge.logs.log import Signal
+from ferris_bridge.logs.noise import FEWEST_SAMPLES, NOISY, measure_noise
 from ferris_bridge.ui.report.drives import measure_drives
 from ferris_bridge.ui.report.recording import ReportInput, Window
 
 SHAKE_BAND_HZ = 8.0, 60.0  # above a gait's stride and its strongest overtones
-SLOWEST_NOISE_S = 0.0055  # at lower rates, motion cannot be told from noise
 LEAD_UP_S = 3.0
 _LEAD_UP_WINDOW_S, _LEAD_UP_STEP_S = 0.5, 0.25
 _REPORT_PERIOD_S = 0.5
 _MOST_WINDOWS = 300
-_FEWEST_SAMPLES = 20
-_NOISY = "position", "velocity", "angular_velocity", "orientation"
 
 
 @contextmanager
@@ -98,7 +96,7 @@ def _rms(values: Array) -> Array:
 def _window(recording: ReportInput, begin: float, end: float) -> dict[str, Array]:
     signals = recording.log.signals
     part = {name: signal.between(begin, end) for name, signal in signals.items()}
-    part = {name: s for name, s in part.items() if len(s.time) >= _FEWEST_SAMPLES and s.period_s()}
+    part = {name: s for name, s in part.items() if len(s.time) >= FEWEST_SAMPLES and s.period_s()}
     if (position := part.get("position")) is None:
         return {}
     time = position.time
@@ -107,15 +105,17 @@ def _window(recording: ReportInput, begin: float, end: float) -> dict[str, Array
     frequencies, power = speed_spectrum(position)
     band = (frequencies >= SHAKE_BAND_HZ[0]) & (frequencies <= SHAKE_BAND_HZ[1])
     found["shake"] = np.sqrt(power[band].sum(0) * frequencies[1])
-    for name in _NOISY:
-        if name in part and part[name].period_s() < SLOWEST_NOISE_S:
-            found[f"noise_{name}"] = _noise(name, part[name].values)
+    for name in NOISY:
+        if name in part:
+            found[f"noise_{name}"] = measure_noise(name, part[name])
     if "effort" in part:
         found["torque"] = _rms(part["effort"].values)
     if "target" in signals:
         found["joint_error"] = _rms(signals["target"].at(time) - position.values)
     if walking and "delay" in signals:
         found["delay"] = np.median(signals["delay"].at(time), 0)
+    if walking and "lag" in found:  # the shield's own figure follows a change only after a while
+        found["round_trip"] = found["lag"] + recording.log.reading_age_s(begin, end)
     if walking and "command" in signals:
         found["command"] = signals["command"].at(time).mean(0)
         if "base_velocity" in part:
@@ -135,12 +135,3 @@ def speed_spectrum(position: Signal) -> tuple[Array, Array]:
     angles = np.column_stack([np.interp(even, time, joint) for joint in position.values.T])
     speeds = np.nan_to_num(np.diff(angles, axis=0, prepend=angles[:1]) / step_s)
     return periodogram(speeds, 1 / step_s, "hann", axis=0)
-
-
-def _noise(name: str, values: Array) -> Array:
-    """The standard deviation, from the median of second differences, which ignores impacts."""
-    values = values.astype(float)
-    if name == "orientation":  # q and -q are one turn, and the vector part is half its angle
-        flips = np.cumprod(np.sign((values[1:] * values[:-1]).sum(-1)))
-        values = 2 * values[1:] * flips[:, None]
-    return 1.4826 * np.median(np.abs(np.diff(values, 2, axis=0)), 0) / np.sqrt(6)

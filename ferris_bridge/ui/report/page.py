@@ -73,9 +73,12 @@ def _findings(run: Run, titled: bool) -> str:
     facts += f", of which {run.walked_s:.0f} s {'walking' if log.modes else 'moving'}"
     if recording.policy_hash:
         facts += f", policy {recording.policy_hash}"
-    if recording.origin_s:
-        facts += f". Times count from the start of walking, {recording.origin_s:.1f} s into the bag"
-    cards = [card("wrong", finding.title, finding.text) for finding in run.findings]
+    if recording.log.origin_s:
+        facts += f". Times count from the start of walking, {log.origin_s:.1f} s into the bag"
+    cards = [
+        card("plain" if f.follows and f.kind != "fault" else "wrong", run.title_of(f), f.text)
+        for f in run.findings
+    ]
     rows, policy_lines = [], run.policy_lines()
     for cause, verdict in run.verdicts.items():
         kind, word = _VERDICTS[verdict.found]

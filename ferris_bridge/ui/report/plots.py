@@ -6,8 +6,9 @@ import numpy as np
 
 from ferris_bridge.core import Array, rotations
 from ferris_bridge.core.control.modes import Mode
+from ferris_bridge.logs.incidents import Incident
+from ferris_bridge.logs.noise import NOISY
 from ferris_bridge.ui.report import causes
-from ferris_bridge.ui.report.faults import Incident
 from ferris_bridge.ui.report.measures import SHAKE_BAND_HZ, Measures, speed_spectrum
 from ferris_bridge.ui.report.panel import Panel
 from ferris_bridge.ui.report.recording import ReportInput
@@ -105,7 +106,7 @@ def shaking(runs: list[Run]) -> Iterator[Panel]:
     yield _from_zero(panel, 100 * causes.LEAST_DAMPING_SHARE, "too little")
     caption = "Noise of each joint's reported speed."
     panel = _by_joint(runs, caption, "rad/s", lambda run: run.measures.usual("noise_velocity"))
-    yield _from_zero(panel, causes.NOISES["velocity"][0], "noisy")
+    yield _from_zero(panel, NOISY["velocity"], "noisy")
 
 
 def torque(runs: list[Run]) -> Iterator[Panel]:

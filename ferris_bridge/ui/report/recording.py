@@ -1,30 +1,30 @@
-"""A recording with what is known of its robot and its policy, and when it stood, walked or fell."""
+"""A recording with what is known of its robot and its policy, and when it stood or walked."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Legs, Mask, Robot, rotations
+from ferris_bridge.core import Array, InputError, Legs, Mask, Robot
 from ferris_bridge.core.config.policies import DEFAULT, GET_UP
 from ferris_bridge.core.policy.contract import CONTRACT_FILE, read_contract
 from ferris_bridge.core.policy.tuning import AS_TRAINED, Scales
-from ferris_bridge.logs.bags.bag_log import Change, read_changes, read_sim_events
+from ferris_bridge.logs.bags.bag_log import read_sim_events
 from ferris_bridge.logs.commands import command_line, robot_option
 from ferris_bridge.logs.fault_folder import find_fault_folder
-from ferris_bridge.logs.log import Log, with_plain_targets
+from ferris_bridge.logs.incidents import with_modes
+from ferris_bridge.logs.log import Log
 from ferris_bridge.logs.options import NO_OPTIONS, ReadOptions
-from ferris_bridge.logs.reading import find_robot, open_bag, read_log
+from ferris_bridge.logs.reading import find_robot, open_bag, read_for_analysis
 from ferris_bridge.sim.model import RobotModel, read_legs
 
 WINDOW_S, SHORTEST_WINDOW_S = 1.0, 0.4
 _SLACK_S, _BLEND_STEP_S = 0.05, 0.2
 _LEAST_COMMAND, _LEAST_SWING_RAD = 0.05, 0.03
-_UPRIGHT_RAD, _SHORTEST_FALL_S = 0.4, 0.05
 
 
 class Window(NamedTuple):
@@ -43,42 +43,22 @@ class ReportInput:
     robot: Robot
     policy_hash: str | None = None
     tolerated_delays_ms: dict[str, float | None] = field(default_factory=dict)
-    """By the policies' names."""
+    """By the policies' names. In a run without compensation, what they tolerate without it."""
     inertia: Array | None = None
     """That each joint moves in the standing pose, with its leg in the air."""
     legs: Legs | None = None
-    changes: list[Change] = field(default_factory=list)
+    model: RobotModel | None = None
     sim_events: list[tuple[float, str]] = field(default_factory=list)
     is_table: bool = False
     arguments: list[str | Path] = field(default_factory=list)
     """The options with which another command reads it in the same way."""
-    origin_s: float = 0.0
-    """The time in the log from which all others here count."""
-
-    def count_from_the_walk(self) -> None:
-        """As `ferris run`, the dashboard and a world's events do."""
-        log = self.log
-        origin_s = self.origin_s = next((at for at, mode in log.modes if mode == "walk"), 0.0)
-        log.signals = {k: replace(s, time=s.time - origin_s) for k, s in log.signals.items()}
-        timed: list[list[Any]] = [log.modes, log.faults, log.settings, self.sim_events]
-        for events in timed:
-            events[:] = [(at - origin_s, what) for at, what in events]
-        log.catches = [at - origin_s for at in log.catches]
-        self.changes = [each._replace(at_s=each.at_s - origin_s) for each in self.changes]
 
     def command(self, name: str) -> str:
         return command_line(name, self.log.path, *self.arguments)
 
     def spans(self, *modes: str) -> list[tuple[float, float]]:
-        """When the robot was in one of `modes`, but for long gaps in the log.
-
-        A log without modes is in `walk` whenever the robot is not down.
-        """
-        position, changes = self.log.need("position"), self.log.modes
-        if not changes:
-            changes = [(-np.inf, "walk")]
-            for down, up in self.falls():
-                changes += [(down, "fault"), (up, "walk")]
+        """When the robot was in one of `modes`, but for long gaps in the log."""
+        position, changes = self.log.need("position"), with_modes(self.log, self.robot).modes
         ends, recorded = [*(at for at, _ in changes[1:]), np.inf], position.spans(WINDOW_S / 4)
         spans = (
             (float(max(at, first)), float(min(end, last)))
@@ -87,6 +67,9 @@ class ReportInput:
             for first, last in recorded
         )
         return [(at, end) for at, end in spans if end > at]
+
+    def walk_begins_s(self) -> float:
+        return next((begin for begin, _ in self.spans("walk")), 0.0)
 
     def walkers(self) -> dict[str, float]:
         """For how many seconds each policy had the legs in `walk`."""
@@ -97,20 +80,6 @@ class ReportInput:
                 if name != GET_UP and (shared := min(end, until) - max(begin, at)) > 0:
                     seconds[name] = seconds.get(name, 0.0) + shared
         return seconds
-
-    def falls(self) -> list[tuple[float, float]]:
-        """When the trunk, once upright, tilted beyond its limit, and when it was upright again."""
-        if (imu := self.log.signals.get("orientation")) is None:
-            return []
-        tilt, falls, row = rotations.tilt(imu.values), [], 0
-        upright = np.flatnonzero(tilt < min(_UPRIGHT_RAD, self.robot.safety.max_tilt_rad))
-        down = np.flatnonzero(tilt > self.robot.safety.max_tilt_rad)
-        while (row := _next(down, _next(upright, row))) >= 0:
-            at_s, row = float(imu.time[row]), _next(upright, row)
-            up_s = float(imu.time[row]) if row >= 0 else np.inf
-            if up_s - at_s >= _SHORTEST_FALL_S:  # or else it is a glitch of the IMU
-                falls.append((at_s, up_s))
-        return falls
 
     def policy_in_charge(self, times: Array) -> Mask:
         """While walking, once the shield has blended the policy's targets and gains in."""
@@ -157,12 +126,6 @@ class ReportInput:
         )
 
 
-def _next(rows: Array, row: int) -> int:
-    """The first of `rows` from `row` on. Both may be -1, for none."""
-    place = int(np.searchsorted(rows, row))
-    return int(rows[place]) if row >= 0 and place < len(rows) else -1
-
-
 def open_input(
     path: Path, robot_name: str | None, options: ReadOptions = NO_OPTIONS
 ) -> ReportInput:
@@ -171,25 +134,26 @@ def open_input(
     if recording := bag.recording if bag else None:
         robot_name, options = None, NO_OPTIONS
     robot = find_robot(robot_name, path, recording)
-    log = with_plain_targets(read_log(path, robot, **vars(options)))
+    log = read_for_analysis(path, robot, options, bag)
     if len(log.need("position").time) < 2:
         raise InputError(f"{path}: has a single joint state")
     name = Path(os.path.abspath(fault.folder if fault else path)).name
     opened = ReportInput(name, log, robot, is_table=not (bag or fault))
     if bag:
-        opened.changes, opened.sim_events = read_changes(bag), read_sim_events(bag)
+        opened.sim_events = [(at - log.origin_s, text) for at, text in read_sim_events(bag)]
     if recording:
-        opened.count_from_the_walk()
         for policy, folder in recording.policies.items():
             contract = read_contract(folder / CONTRACT_FILE)
             opened.tolerated_delays_ms[policy] = contract.tolerated_delay_ms
+            if contract.uncompensated_delay_ms and not log.shield_spans("delay_compensated"):
+                opened.tolerated_delays_ms[policy] = contract.uncompensated_delay_ms
         stored = recording.facts.get("policies", {}) | {DEFAULT: recording.facts.get("policy", {})}
         walkers = opened.walkers() or [DEFAULT]
         opened.policy_hash = ", ".join(str(stored.get(n, {}).get("sha256"))[:8] for n in walkers)
     else:
         opened.arguments = [*robot_option(robot), *options.arguments()]
     try:
-        model = RobotModel(robot)
+        model = opened.model = RobotModel(robot)
         opened.inertia = _inertia(model)
         opened.legs = read_legs(model) if robot.feet else None
     except InputError as error:

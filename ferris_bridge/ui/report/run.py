@@ -4,9 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ferris_bridge.core import Code
-from ferris_bridge.ui.report.causes import CAUSES, Verdict, judge_causes, with_lead_up
-from ferris_bridge.ui.report.faults import Incident, find_incidents
-from ferris_bridge.ui.report.findings import MOST_FAULTS, Finding, find
+from ferris_bridge.identify.changes import find_history
+from ferris_bridge.logs.incidents import Incident, find_incidents
+from ferris_bridge.ui.report.causes import (
+    CAUSES,
+    Verdict,
+    judge_causes,
+    with_changes,
+    with_compensation,
+    with_lead_up,
+)
+from ferris_bridge.ui.report.findings import MOST_FAULTS, Finding, find, lowered
 from ferris_bridge.ui.report.gait import estimate_gait
 from ferris_bridge.ui.report.measures import Measures, measure, measure_lead_up
 from ferris_bridge.ui.report.recording import ReportInput, Window
@@ -28,9 +36,25 @@ class Run:
     gait: dict[str, float | None]
 
     @property
+    def first_cause(self) -> Finding | None:
+        return next((finding for finding in self.findings if finding.is_cause), None)
+
+    def title_of(self, finding: Finding) -> str:
+        """With its place among the others."""
+        if finding is self.first_cause and len(self.findings) > 1:
+            return f"First cause: {lowered(finding.title)}"
+        if finding.is_cause and finding is not self.first_cause:
+            return f"Also: {lowered(finding.title)}"
+        if finding.follows and finding.kind != "fault":
+            return f"In consequence: {lowered(finding.title)}"
+        return finding.title
+
+    @property
     def headline(self) -> str:
+        """What happened and why. What only follows from a cause is left to the findings."""
         if self.findings:
-            return "; ".join(finding.title for finding in self.findings) + "."
+            leading = [f for f in self.findings if f.kind == "fault" or not f.follows]
+            return "; ".join(self.title_of(finding) for finding in leading) + "."
         if all(verdict.found is None for verdict in self.verdicts.values()):
             falls = self.windows and "orientation" in self.recording.log.signals
             return (
@@ -48,7 +72,7 @@ class Run:
         """One for each reason."""
         by_reason: dict[str, list[str]] = {}
         for entry in self.unchecked:
-            by_reason.setdefault(entry.why, []).append(entry.what[0].lower() + entry.what[1:])
+            by_reason.setdefault(entry.why, []).append(lowered(entry.what))
         lines = [f"{', '.join(whats)}: {why}." for why, whats in by_reason.items()]
         return [line[0].upper() + line[1:] for line in lines]
 
@@ -75,9 +99,11 @@ def _last_events(events: list[tuple[float, str]]) -> list[str]:
 
 
 def examine(recording: ReportInput, advance: Callable[[float], None]) -> Run:
-    windows, incidents = recording.windows(), find_incidents(recording)
+    windows, incidents = recording.windows(), find_incidents(recording.log, recording.robot)
     measures = measure(recording, windows, advance)
-    lead_ups = [(one, measure_lead_up(recording, one.at_s)) for one in incidents[:MOST_FAULTS]]
+    history = find_history(recording.log, recording.robot, recording.model)
+    faults = [incident for incident in incidents if incident.kind == "fault"]
+    lead_ups = [(one, measure_lead_up(recording, one.at_s)) for one in faults[:MOST_FAULTS]]
     verdicts, unseen = judge_causes(recording, measures), []
     for incident, lead_up in lead_ups:
         before = judge_causes(recording, lead_up, lead_up=True)
@@ -90,8 +116,10 @@ def examine(recording: ReportInput, advance: Callable[[float], None]) -> Run:
             if verdict.found is None and len(lead_up.time):
                 what = f"{CAUSES[cause][0]} before {incident.name}"
                 unseen.append(Unchecked(cause, what, "those seconds do not tell"))
-    unchecked = find_unchecked(recording, measures, verdicts)
+    verdicts = {c: with_changes(c, v, history.changes, recording) for c, v in verdicts.items()}
+    verdicts["delay"] = with_compensation(verdicts["delay"], recording)
+    unchecked = find_unchecked(recording, measures, verdicts, history)
     unchecked += [entry for entry in unseen if verdicts[entry.kind].found is False]
-    findings = find(recording, measures, verdicts, incidents)
+    findings = find(recording, measures, verdicts, incidents, history)
     gait = estimate_gait(recording, windows)
     return Run(recording, windows, measures, lead_ups, verdicts, findings, unchecked, gait)

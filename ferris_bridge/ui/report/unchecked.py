@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ferris_bridge.identify.changes import MECHANICS_SIGNALS, History
 from ferris_bridge.logs.log import column_names, topic_names
-from ferris_bridge.ui.report.causes import CAUSES, NOISES, Verdict
+from ferris_bridge.logs.noise import NOISY, SLOWEST_NOISE_S
+from ferris_bridge.ui.report.causes import CAUSES, Verdict
 from ferris_bridge.ui.report.drives import COARSE_S
-from ferris_bridge.ui.report.measures import SLOWEST_NOISE_S, Measures
+from ferris_bridge.ui.report.measures import Measures
 from ferris_bridge.ui.report.recording import SHORTEST_WINDOW_S, ReportInput
 
 _LAW = "target", "kp", "kd"
@@ -25,7 +27,7 @@ class Unchecked:
 
 
 def find_unchecked(
-    recording: ReportInput, measures: Measures, verdicts: Mapping[str, Verdict]
+    recording: ReportInput, measures: Measures, verdicts: Mapping[str, Verdict], history: History
 ) -> list[Unchecked]:
     """Whole causes first, and then the parts of those that were not found."""
     signals = recording.log.signals
@@ -43,6 +45,9 @@ def find_unchecked(
         found.append(Unchecked("fault", "Falls", _lacking(recording, "orientation")))
     if lacking := _lacking(recording, "command", "base_velocity"):
         found.append(Unchecked("tracking", "Following the command", lacking))
+    if history.why_no_mechanics:
+        why = _lacking(recording, *MECHANICS_SIGNALS) or history.why_no_mechanics
+        found.append(Unchecked("mechanics", "The load, the motors' strength and the ground", why))
     return found
 
 
@@ -62,14 +67,14 @@ def _parts(recording: ReportInput, measures: Measures) -> Iterator[Unchecked]:
         yield Unchecked("delay", f"The delay to better than {1e3 * period_s:.0f} ms", why)
     if unknown("damping"):
         yield Unchecked("damping", "The damping that the drives really give", no_fit)
-    for name in NOISES:
+    for name in NOISY:
         if unknown(f"noise_{name}"):
             why = _lacking(recording, name) or _too_slow(recording, name)
             yield Unchecked("noise", f"The noise of the {name.replace('_', ' ')}", why)
 
 
 def _lacking(recording: ReportInput, *names: str) -> str:
-    missing = [name for name in names if name not in recording.log.signals]
+    missing = recording.log.missing(*names)
     if not missing:
         return ""
     gains = "; --kp and --kd can give the gains" * bool({"kp", "kd"} & set(missing))
