@@ -77,7 +77,7 @@ class TaskReferee:
     def watch(self, scored: bool) -> dict[int, Failure]:
         simulator = self._loop.simulator
         physics = simulator.physics
-        height_m = physics.terrain.clearance(physics.base_position[:, None])[:, 0]
+        height_m = physics.base_height()
         figures = self._costs()
         if self._follows_height:
             figures[HEIGHT_ERROR] = height_m - self._loop.policy.io.channels.values[HEIGHT][:, 0]
