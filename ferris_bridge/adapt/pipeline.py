@@ -29,7 +29,7 @@ from ferris_bridge.logs.reading import read_log
 from ferris_bridge.logs.recorder.setup_files import choose_robot
 from ferris_bridge.migrations.finetuning import find_former_finetuning
 from ferris_bridge.sim.model import RobotModel
-from ferris_bridge.tasks.stored import copy_stored_task, policy_task
+from ferris_bridge.tasks.stored import copy_stored_task, policy_task, store_task
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train import finetune
 from ferris_bridge.train.card import network_digest
@@ -167,10 +167,14 @@ def _attempts(
 
 
 def store(
-    adaptation: Adaptation, model: RobotModel, folder: Path, facts: dict[str, Any]
+    adaptation: Adaptation,
+    model: RobotModel,
+    folder: Path,
+    facts: dict[str, Any],
+    task: Task | None = None,
 ) -> dict[str, Any]:
     """Writes a new folder, whole or not at all. A rejected candidate goes into a subfolder,
-    where nobody takes it for an accepted one.
+    where nobody takes it for an accepted one. It keeps `task`, or else the one that it had.
     """
     made = {
         "version": __version__,
@@ -181,7 +185,10 @@ def store(
         if adaptation.candidate:
             (own := scratch / ("" if adaptation.accepted else REJECTED_FOLDER)).mkdir(exist_ok=True)
             write_policy(adaptation.candidate, own)
-            copy_stored_task(adaptation.candidate, own)
+            if task:
+                store_task(task, own)
+            else:
+                copy_stored_task(adaptation.candidate, own)
             record_samples(own, model)
         write_world(scratch / TWIN_FILE, adaptation.twin.fit.world(model.parts), model.parts)
         write_atomically(scratch / EVIDENCE_FILE, json.dumps(evidence, indent=1).encode() + b"\n")
@@ -252,12 +259,10 @@ def adapt_recording(
         "recording": str(path.absolute()),
         "since_s": round(since_s, 2),
         "from": str(running.origin),
+        "task": task_name,
+        "seed": seed,
+        "finetune_minutes": finetune_minutes,
     }
-    result = store(
-        adaptation,
-        model,
-        folder,
-        facts | {"task": task_name, "seed": seed, "finetune_minutes": finetune_minutes},
-    )
+    result = store(adaptation, model, folder, facts, task if task_name else None)
     shutil.rmtree(trained, ignore_errors=True)
     return result

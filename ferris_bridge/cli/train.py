@@ -85,7 +85,8 @@ def train(
     from ferris_bridge.tasks.biped import is_biped
     from ferris_bridge.tasks.continuing import continued_task
     from ferris_bridge.tasks.files import NO_RANGES, load_task, shipped_tasks, world_of
-    from ferris_bridge.train.card import network_digest, publish, stored_task_path
+    from ferris_bridge.tasks.stored import stored_task_path
+    from ferris_bridge.train.card import network_digest, publish
     from ferris_bridge.train.run_folder import Run, method_of, plan_in
 
     if quick and steps:

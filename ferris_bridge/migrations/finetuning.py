@@ -15,6 +15,7 @@ from onnx import numpy_helper
 
 from ferris_bridge.core import Array, InputError
 from ferris_bridge.core.config.yaml_files import read_yaml
+from ferris_bridge.core.policy.contract import CARD_FILE, NETWORK_FILE
 
 _LEAST_CORRELATION = 0.5  # of each layer with the first network's; a stranger's is near zero
 
@@ -31,11 +32,11 @@ def find_former_finetuning(output: Path, network: Path, sha256: str) -> FormerFi
     """The newest that was to become the folder `output`, and began as the file `network`."""
     beside = output.absolute().parent.glob(f".{glob.escape(output.absolute().name)}.*.finetuned*")
     for path in sorted(beside, key=lambda each: -each.stat().st_mtime):
-        if path.suffix == ".finetuned" and (path / "card.yaml").is_file():
-            card = read_yaml(path / "card.yaml")
+        if path.suffix == ".finetuned" and (path / CARD_FILE).is_file():
+            card = read_yaml(path / CARD_FILE)
             origin = card.get("finetuned_from", {}).get("sha256")
             if "task_definition" not in card and origin == sha256:
-                return FormerFinetuning(path, onnx.load(path / "policy.onnx"), 1.0)
+                return FormerFinetuning(path, onnx.load(path / NETWORK_FILE), 1.0)
         elif _is_torchs(path) and (found := _from_checkpoint(path, onnx.load(network))):
             return found
     return None

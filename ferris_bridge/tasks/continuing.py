@@ -35,8 +35,8 @@ def continued_task(
     for cost in () if name else stored.own_costs(draft):
         raise InputError(
             f"{source.origin.parent}: was trained with the cost {cost}, and code in a "
-            f"policy's folder is not run; name its task file with --task. A copy is in its "
-            f"folder `{STORED_FOLDER}`"
+            f"policy's folder is not run; name its task file with --task. Training has kept a "
+            f"copy in its policy's folder, under `{STORED_FOLDER}`"
         )
     stored.fit_gait(draft, source, named=bool(name))
     apply_options(draft, name or "walk", settings, ranges)

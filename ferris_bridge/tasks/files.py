@@ -37,7 +37,6 @@ from ferris_bridge.tasks.walk import Walk
 
 BUILT_IN: dict[str, type[Task]] = {"walk": Walk, "stairs": Stairs, "get_up": GetUp}
 NO_RANGES = "none"
-CARD_FILE = "card.yaml"
 STORED_FOLDER = "task"
 """In a policy's folder, with the task file that it was trained by."""
 _KEYS = ["extends", *Definition.model_fields]

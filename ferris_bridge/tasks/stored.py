@@ -11,14 +11,23 @@ import numpy as np
 from ferris_bridge.core import InputError, schema
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy import Contract, PolicySource
-from ferris_bridge.core.policy.contract import Term
+from ferris_bridge.core.policy.contract import CARD_FILE, Term
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks.definition import FORMAT, HEIGHT, VELOCITY, Definition
-from ferris_bridge.tasks.files import CARD_FILE, STORED_FOLDER, Draft, read_task, task_class
+from ferris_bridge.tasks.files import (
+    NO_RANGES,
+    STORED_FOLDER,
+    Draft,
+    file_content,
+    read_task,
+    task_class,
+    write_task,
+)
 from ferris_bridge.tasks.state import STILL_BELOW
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.tasks.user_code import file_of
 
+CARD_FORMAT = 1
 _KEY = "task_definition"
 # Unless its task is known, a policy has a rhythm and a stance that these would fight.
 CLOCKED_COSTS = ("foot_height", "soft_foot_height", "slip")
@@ -65,14 +74,14 @@ def own_costs(draft: Draft) -> list[str]:
 def policy_task(source: PolicySource, model: RobotModel, name: str | None = None) -> Task:
     """The task that a policy is scored and adapted at. It has the policy's contract, less a tuning.
 
-    That is the task `name`, whose Python files run; or else the stored one, less its own costs.
+    That is the task `name`, whose Python files run; or else the stored one, less its own costs
+    and its ranges, which may name files that are not there.
     """
     draft = read_task(name, model) if name else stored_draft(source, model)
     if not name:
-        draft.change({"costs": dict.fromkeys(own_costs(draft))}, Path())
+        draft.change({"costs": dict.fromkeys(own_costs(draft)), "ranges": NO_RANGES}, Path())
         if not any(draft.data["costs"].values()):
             draft.change({"costs": draft.kind.defaults()["costs"]}, Path())
-    draft.change({"ranges": {}} if name else {"ranges": "none"}, Path())
     fit_gait(draft, source, named=bool(name))
     with schema.in_file(name or source.origin.parent):
         check_commands(draft.definition(), source.contract)
@@ -108,14 +117,21 @@ def check_commands(definition: Definition, contract: Contract) -> None:
             raise InputError(f"commands.{name}: the policy has no input for it; train a new one")
 
 
+def stored_task_path(folder: Path, task: Task) -> Path:
+    """The whole task file that a policy's folder keeps."""
+    return folder / STORED_FOLDER / f"{task.origin.name}.yaml"
+
+
+def store_task(task: Task, folder: Path) -> None:
+    """Gives a policy's folder a card that has only the task, and the task as files."""
+    write_yaml(folder / CARD_FILE, {"format": CARD_FORMAT, _KEY: file_content(task.definition)})
+    write_task(stored_task_path(folder, task), task.definition, task.origin)
+
+
 def copy_stored_task(source: PolicySource, folder: Path) -> None:
     """Gives the folder of a policy that was made from `source` its task, and none of its scores."""
-    card = source.origin.with_name(CARD_FILE)
-    if card_definition(source):
-        stored = read_yaml(card)
-        write_yaml(
-            folder / CARD_FILE, {key: stored[key] for key in ("format", _KEY) if key in stored}
-        )
+    if definition := card_definition(source):
+        write_yaml(folder / CARD_FILE, {"format": CARD_FORMAT, _KEY: file_content(definition)})
     if (files := source.origin.with_name(STORED_FOLDER)).is_dir():
         shutil.copytree(files, folder / STORED_FOLDER, symlinks=True)
 

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,18 +14,18 @@ from ferris_bridge.core import Array, World
 from ferris_bridge.core.config.files import new_folder
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy import PolicySource
-from ferris_bridge.core.policy.contract import CONTRACT_FILE, write_contract
+from ferris_bridge.core.policy.contract import CARD_FILE, CONTRACT_FILE, write_contract
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.falls import evaluate_get_up
 from ferris_bridge.tasks.definition import VELOCITY
-from ferris_bridge.tasks.files import CARD_FILE, STORED_FOLDER, file_content, write_task
+from ferris_bridge.tasks.files import file_content
 from ferris_bridge.tasks.referee import Rules
+from ferris_bridge.tasks.stored import CARD_FORMAT, store_task
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train.plan import Scoring
 from ferris_bridge.train.run_folder import Run
 
-FORMAT = 1
 _EPISODE_S = 10.0
 _SCORES = ("episodes", "success_rate", "climbed_rate", "lin_error", "ang_error", "gait", "failures")
 _GET_UP_SCORES = ("episodes", "success_rate", "seconds", "longest_s", "failures")
@@ -40,11 +39,6 @@ def versions(method: str) -> dict[str, str]:
 
 def network_digest(source: PolicySource) -> str:
     return hashlib.sha256(source.network.read_bytes()).hexdigest()
-
-
-def stored_task_path(policy: Path, task: Task) -> Path:
-    """The whole task file that a policy's folder keeps."""
-    return policy / STORED_FOLDER / f"{task.origin.name}.yaml"
 
 
 def _own_commands(task: Task, episodes: int) -> Array | None:
@@ -104,15 +98,13 @@ def publish(
             trainer.export(scratch, teacher=True)
     with new_folder(student) as scratch:
         trainer.export(scratch)
-        definition = file_content(task.definition)
-        write_yaml(scratch / CARD_FILE, {"task_definition": definition})  # trials end by it
+        store_task(task, scratch)  # first, since trials end by its termination
         source = open_policy(scratch, model.robot)
         tolerated = task.gait and tolerated_delay_ms(model, source, threads=threads)
         if tolerated:  # a student that cannot walk yet has no such figure
             contract = source.contract.model_copy(update={"tolerated_delay_ms": tolerated})
             write_contract(scratch / CONTRACT_FILE, contract)
         record_samples(scratch, model)
-        write_task(stored_task_path(scratch, task), task.definition, task.origin)
 
         source = open_policy(scratch, model.robot)
         other = run.start or open_policy(teacher, model.robot, teacher=True)
@@ -130,8 +122,9 @@ def publish(
             for name, trial in trials.items()
         }
         steps = {phase: n * plan.steps_per_iteration for phase, n in plan.iterations().items()}
+        definition = file_content(task.definition)
         card = {
-            "format": FORMAT,
+            "format": CARD_FORMAT,
             "command": command,
             "method": plan.method,
             "task": plan.task,

@@ -17,12 +17,13 @@ from ferris_bridge.core import Indices, InputError, Mask, Values, World
 from ferris_bridge.core.config.files import check_new_folder, new_folder
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy import PolicySource
-from ferris_bridge.core.policy.contract import NETWORK_FILE
+from ferris_bridge.core.policy.contract import CARD_FILE, NETWORK_FILE
 from ferris_bridge.core.world import PARAMETERS
 from ferris_bridge.migrations.finetuning import FormerFinetuning
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks.continuing import continued_task
-from ferris_bridge.tasks.files import CARD_FILE, file_content, world_of, write_task
+from ferris_bridge.tasks.files import file_content, world_of
+from ferris_bridge.tasks.stored import CARD_FORMAT, store_task
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train import card, checkpoint
 from ferris_bridge.train.curriculum import Curriculum
@@ -120,9 +121,9 @@ def finetune(
     with new_folder(folder) as scratch:
         trainer.export(scratch)
         record_samples(scratch, model)
-        write_task(card.stored_task_path(scratch, task), task.definition, task.origin)
+        store_task(task, scratch)
         facts = {
-            "format": card.FORMAT,
+            "format": CARD_FORMAT,
             "finetuned_from": {"path": str(source.network), "sha256": origin},
             "seed": seed,
             "steps": {"finetune": trainer.iteration * plan.steps_per_iteration},

@@ -5,9 +5,13 @@ import shutil
 import pytest
 
 from ferris_bridge.check.preflight import check_policy
+from ferris_bridge.core import InputError
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.importers import open_policy
+from ferris_bridge.logs.recorder.setup_files import BagSetup
+from ferris_bridge.tasks.continuing import continued_task
 from ferris_bridge.tasks.files import file_content, load_task
+from ferris_bridge.tasks.stored import policy_task
 from support import ferris_json
 
 BRIEF = "--episodes", 4, "--duration", 2.5
@@ -51,6 +55,16 @@ def test_check_says_that_the_height_is_not_followed(carded, go2_model, tmp_path)
     report = check_policy(go2_model, open_policy(carded(), go2_model.robot), margins=False)
     assert any("misses a height from 0.2 to 0.32" in each.message for each in report.findings)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_bag_keeps_the_task_but_not_its_code(carded, go2_model, tmp_path):
+    robot = go2_model.robot
+    BagSetup(robot, open_policy(carded(), robot)).write(tmp_path / "bag")
+    recorded = open_policy(tmp_path / "bag/ferris/policy", robot)
+    assert policy_task(recorded, go2_model).commands.names[-1] == "height"
+    assert not list((tmp_path / "bag").rglob("*.py"))
+    with pytest.raises(InputError, match="was trained with the cost own"):
+        continued_task(recorded, go2_model)
 
 
 def test_an_episode_beyond_the_tasks_termination_has_failed(carded, go2_model):

@@ -19,6 +19,7 @@ from ferris_bridge.core.schema import (
 )
 
 FORMAT = 1
+CARD_FILE = "card.yaml"
 CONTRACT_FILE = "contract.yaml"
 NETWORK_FILE = "policy.onnx"
 ENCODER_FILE = "encoder.onnx"

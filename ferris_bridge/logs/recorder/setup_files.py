@@ -17,7 +17,7 @@ from ferris_bridge.core.config.policies import BACKUP, DEFAULT, PolicyEntry
 from ferris_bridge.core.config.robot_files import read_robot_data
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy import NO_POLICIES, PolicyIO, PolicySource
-from ferris_bridge.core.policy.contract import CONTRACT_FILE
+from ferris_bridge.core.policy.contract import CARD_FILE, CONTRACT_FILE
 from ferris_bridge.migrations import bags
 
 FORMAT = 1
@@ -102,6 +102,8 @@ class BagSetup:
             write_yaml(folder / _ROBOT, data)
             for place, source in self._sources.items():
                 write_policy(source, folder / place)
+                if (card := source.origin.with_name(CARD_FILE)).is_file():  # it has the task
+                    write_atomically(folder / place / CARD_FILE, card.read_bytes())
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)  # so that the next try finds it free
             raise
