@@ -203,7 +203,8 @@ class ExportFiles:
             found = [file for file in files if file.suffix.lower() in suffixes]
             exported = [file for file in found if not re.fullmatch(r"model_\d+", file.stem)]
             usual = [file for file in exported if file.stem == "policy"]
-            if (deployed := _run_folder(self._anchor) / "exported/policy.onnx") in usual:
+            deployed = self._anchor.parent / "exported/policy.onnx"
+            if self._anchor.name == "params" and deployed in usual:
                 return deployed  # Unitree's deployers load this one, whatever lies around it
             if len(usual) == 1 and all(file.parent == usual[0].parent for file in exported):
                 return usual[0]
