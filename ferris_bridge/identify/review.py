@@ -1,6 +1,7 @@
 """What happened in a log that is to be fitted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ferris_bridge.identify.changes import History, find_history
 from ferris_bridge.identify.changes.change import Change
@@ -23,7 +24,7 @@ class Review:
     notes: list[str]
     """On what could not be checked."""
 
-    @property
+    @cached_property
     def steps(self) -> list[Change]:
         """The changes within the log, once the robot has moved for a moment."""
         begin_s = find_tracks(self.log)[0].begin + TOGETHER_S / 2

@@ -113,10 +113,10 @@ def advice(outcome: Outcome, given: Invocation) -> list[str]:
     if outcome.base == "fixed":
         basis += " A hung robot shows nothing of its payload or the ground."
     if "action_delay_ms" in outcome.fit.undetermined:
-        basis += " They are without delay, which these logs do not show."
+        basis += " These logs do not show the delay, so the scores have the model's own."
     if len(outcome.parts) > 1:
         basis += " The fitted world is the robot after its last change."
-        if action in ("adapt", "retrain"):
+        if action in ("adapt", "retrain") and any(c.harms for c in outcome.parts[-1].changes):
             title = f"Undo the change, or {action} the policy"
     return [title, f"{reason} {basis}", *command]
 

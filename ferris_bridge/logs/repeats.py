@@ -39,6 +39,7 @@ def without_repeats(log: Log) -> Log:
 
 def _first_rows(time: Array, signals: list[Array]) -> Mask:
     """All rows, unless readings are held as a rule."""
+    signals = [np.nan_to_num(values) for values in signals]  # a missing value repeats too
     moved = sum(np.count_nonzero(values[1:] != values[:-1], axis=1) for values in signals)
     new = np.append(True, np.asarray(moved) > 0)
     firsts = np.flatnonzero(new)

@@ -103,6 +103,13 @@ def test_noise_is_not_checked_below_a_true_rate_of_200_hz(tmp_path, go2):
     assert (run.verdicts["noise"].found, "100 readings a second" in unchecked.why) == (None, True)
 
 
+def test_a_column_without_values_hides_no_repeats():
+    angles = np.repeat(np.random.default_rng(0).normal(size=(100, 12)), 4, 0)
+    angles[:, 3] = np.nan
+    log = Log(None, signals={"position": Signal(np.arange(400) / 1000, angles)})
+    assert len(without_repeats(log).need("position").time) == 100
+
+
 def test_still_or_frozen_encoders_are_not_taken_for_repeats():
     rng, time = np.random.default_rng(0), np.arange(1000) / 500
     ticking = np.cumsum(rng.random((1000, 12)) < 0.02, 0) * 1e-4

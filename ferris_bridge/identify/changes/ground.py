@@ -61,12 +61,15 @@ def find_blows(log: Log) -> list[Push]:
     if log.missing("acceleration", "orientation"):
         return []
     felt = log.signals["acceleration"]
-    rows = max(round(_BLOW_S / (felt.period_s() or 1.0)), 1)
+    period_s = felt.period_s()
+    rows = max(round(_BLOW_S / (period_s or 1.0)), 1)
     pushes: list[Push] = []
-    for row in np.flatnonzero(np.linalg.norm(felt.values, axis=1) > _LEAST_PUSH_MPS / _BLOW_S):
+    for row in np.flatnonzero(
+        np.linalg.norm(felt.values[:, :2], axis=1) > _LEAST_PUSH_MPS / _BLOW_S
+    ):
         at_s, some = float(felt.time[row]), slice(row, row + rows)
         orientation = log.signals["orientation"].at(felt.time[some])
-        gained = rotations.rotate(orientation, felt.values[some]).sum(0) * felt.period_s()
+        gained = rotations.rotate(orientation, felt.values[some]).sum(0) * period_s
         speed = float(np.linalg.norm(gained[:2]))
         upright = rotations.tilt(orientation[0]) < _UPRIGHT_RAD
         walking = log.mode_at(felt.time[some])[0] in ("walk", "")

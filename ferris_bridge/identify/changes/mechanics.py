@@ -79,15 +79,16 @@ class _Solution:
         firsts = len(self.values) - sum(widths) + np.cumsum([0, *widths])[:-1]
         return [float(self.values[first]) for first in firsts]
 
-    def at(self, time: Array) -> Array:
-        """(times, unknowns)."""
-        first = self.slope.shape[1]
-        values = np.tile(self.values[:first], (len(time), 1))
-        for step in self.steps:
-            last = first + step.direction.shape[1]
-            values[time >= step.at_s] += step.direction @ self.values[first:last]
-            first = last
-        return values
+
+def _unknowns_at(time: Array, steps: Sequence[_Step], values: Array) -> Array:
+    """(times, unknowns), from the `values` of a solution."""
+    first = len(values) - sum(step.direction.shape[1] for step in steps)
+    unknowns = np.tile(values[:first], (len(time), 1))
+    for step in steps:
+        last = first + step.direction.shape[1]
+        unknowns[time >= step.at_s] += step.direction @ values[first:last]
+        first = last
+    return unknowns
 
 
 class Mechanics:
@@ -110,7 +111,8 @@ class Mechanics:
                 break
 
     def _by_stretch(self) -> list[Array]:
-        return list(self._solution.at(np.array([each.time.mean() for each in self.equations])))
+        middles = np.array([each.time.mean() for each in self.equations])
+        return list(_unknowns_at(middles, self._solution.steps, self._solution.values))
 
     def _set_up(self, guesses: list[Array], by_load: bool) -> None:
         rows, free, down = [], [], []
@@ -143,8 +145,7 @@ class Mechanics:
         values = np.append(start, mean[len(start) :])
         precision = self._precision(width)
         for iteration in range(_ITERATIONS + 1):
-            so_far = _Solution(steps, values, 0.0, values, system.matrix[:, :-1], values)
-            error, slope = system.linearised(so_far.at(self._time))
+            error, slope = system.linearised(_unknowns_at(self._time, steps, values))
             deviation = system.deviations(error)
             weight = 1 / (deviation**2 + (error / _OUTLIER) ** 2) / _ROWS_PER_READING
             if iteration < _ITERATIONS:
@@ -198,8 +199,8 @@ class Mechanics:
         deviation = self._system.deviations(found.error)
 
         def misfit(at_s: float) -> Array:
-            moved = replace(found, steps=(*others, replace(step, at_s=at_s)))
-            return _misfit(self._system.linearised(moved.at(self._time))[0], deviation)
+            moved = _unknowns_at(self._time, (*others, replace(step, at_s=at_s)), found.values)
+            return _misfit(self._system.linearised(moved)[0], deviation)
 
         times, row = np.unique(self._time, return_inverse=True)
         saved = np.cumsum(np.bincount(row, misfit(np.inf) - misfit(-np.inf))[::-1])[::-1]
