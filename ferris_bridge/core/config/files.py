@@ -14,7 +14,7 @@ import chardet
 from ferris_bridge.core.errors import InputError
 
 # Among all code pages, a lone ° in a file of numbers is as likely Thai or Chinese.
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _LFS_POINTER = b"version https://git-lfs."
 
 
