@@ -15,11 +15,11 @@ import numpy as np
 from ferris_bridge.core import World, load_robot, load_world
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.world import parse_world
-from ferris_bridge.forecast.safeguards import forecaster_for
+from ferris_bridge.forecast.safeguards import safeguards_with
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.episodes import run_episodes
 from ferris_bridge.sim.evaluate import evaluate
-from ferris_bridge.sim.loop import ClosedLoop, Safeguards
+from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
@@ -46,11 +46,15 @@ def survived_shoves(model: RobotModel, source: PolicySource, seed: int) -> tuple
     return int((~fell[:16]).sum()), int((~fell[16:]).sum())
 
 
+def command_ranges(source: PolicySource) -> list[tuple[float, float]]:
+    commands = source.contract.commands
+    return [commands.vx, commands.vy, commands.wz]
+
+
 def shield_alarms(model: RobotModel, source: PolicySource, world: World, seed: int) -> Counter:
     """How many of 27 robots had each. All begin at another mix of ends and zeros, then swap."""
-    ranges = source.contract.commands
-    ends = np.array(list(product(*([*axis, 0] for axis in (ranges.vx, ranges.vy, ranges.wz)))))
-    safeguards = Safeguards(source, forecaster_for(model, source, True))
+    ends = np.array(list(product(*([*axis, 0] for axis in command_ranges(source)))))
+    safeguards = safeguards_with(model, source, delay_compensation=True, foresee_falls=True)
     loop = ClosedLoop(Simulator(model, world, len(ends), seed), source, safeguards=safeguards)
     loop.start_walking()
     loop.run(2.0)
@@ -75,6 +79,7 @@ def main() -> None:
     options = parser.parse_args()
     model = RobotModel(load_robot(options.robot))
     stiff = parse_world({"foot_softness": 0}, model.parts)
+    ranges = load_world("ranges", model.parts)
     for name in options.policies:
         source = open_policy(name, model.robot)
 
@@ -84,16 +89,19 @@ def main() -> None:
         gait = score(stiff, episodes=1, duration_s=4, command=(0.5, 0, 0))["gait"]
         fast = score(World(), episodes=1, duration_s=4, command=(2, 0, 0))["velocity"]
         nominal = score(World(), episodes=16, duration_s=4)
-        ranges = score(load_world("ranges", model.parts), episodes=options.episodes)
         at_rest, walking = survived_shoves(model, source, options.seed)
         print(f"{name}\n  on stiff feet at 0.5 m/s: {gait}")
         print(f"  asked for 2 m/s: {fast and fast[0]}; nominal lin_error: {nominal['lin_error']}")
         print(f"  shoves survived of 16: {at_rest} at rest, {walking} walking")
         for ground, world in ("nominal", World()), ("stiff", stiff):
             print(f"  alarms, {ground}: {dict(shield_alarms(model, source, world, options.seed))}")
-        print(
-            f"  ranges: {ranges['success_rate']:.1%}, lin_error {ranges['lin_error']}", flush=True
+        drawn = np.random.default_rng(options.seed).uniform(
+            *np.transpose(command_ranges(source)), (options.episodes // 2, 3)
         )
+        whole = score(ranges, episodes=len(drawn), command=drawn)
+        for commands, result in ("usual", score(ranges, episodes=options.episodes)), ("all", whole):
+            figures = f"{result['success_rate']:.1%}, lin_error {result['lin_error']}"
+            print(f"  ranges, at {commands} commands: {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,3 +2,4 @@
 extends: walk
 gait: {offsets: bound, period_s: 0.32, swing_height_m: 0.06}
 costs: {tilt: 4, wobble: 0.01, bounce: 0.2}  # a bound has to pitch
+commands: {vx: [-1.2, 1.2]}

@@ -2,3 +2,4 @@
 extends: walk
 gait: {offsets: pace, period_s: 0.36, swing_height_m: 0.06}
 costs: {tilt: 4, wobble: 0.01}  # a pace has to roll
+commands: {vx: [-1.2, 1.2]}

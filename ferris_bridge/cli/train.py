@@ -149,16 +149,18 @@ def train(
         jobs[place] = each, command(place, each)
     cards = _on_cluster(cluster, jobs, learned, world, start, scoring) if cluster else {}
     runs = []
+    filmed = film and bool(learned.gait)
     for place, (each, text) in jobs.items():
         if place not in cards:
             run = Run(place, each, model, world, threads, learned, start)
             train_with_progress(run)
+            meanwhile = [partial(draw_pictures, run.task, place)] * filmed
             with common.progress("scoring", 1.0) as advance:
-                cards[place] = publish(run, text, scoring, threads, advance)
+                cards[place] = publish(run, text, scoring, threads, advance, meanwhile)
         files = {"policy": str(place / "policy")}
         files |= {} if start else {"teacher": str(place / "teacher")}
-        if film and learned.gait:
-            draw_pictures(learned, place)
+        if filmed:  # a run that had ended, or that was on a cluster, may lack them
+            draw_pictures(learned, place, open_policy(place / "policy", model.robot))
             files |= {key: str(place / file) for key, file in PICTURES.items()}
         runs.append(files | cards[place])
         if not as_json:

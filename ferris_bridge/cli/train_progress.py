@@ -12,8 +12,8 @@ from rich.live import Live
 from ferris_bridge.cli import common
 from ferris_bridge.core import World
 from ferris_bridge.core.config.files import write_atomically
+from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.world import parse_world
-from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import STAIRS_COMMAND
 from ferris_bridge.sim.footfalls import record_gait
 from ferris_bridge.tasks.task import Task
@@ -79,7 +79,7 @@ def _status(run: Run, figures: dict[str, float]) -> str:
     )
 
 
-def draw_pictures(task: Task, folder: Path) -> None:
+def draw_pictures(task: Task, folder: Path, source: PolicySource) -> None:
     """Of the run's student while it walks, unless they are there."""
     plot, film = (folder / name for name in PICTURES.values())
     if plot.exists() and film.exists():
@@ -87,17 +87,13 @@ def draw_pictures(task: Task, folder: Path) -> None:
     from ferris_bridge.ui import animation, plots
 
     model = task.model
-    source = open_policy(folder / "policy", model.robot)
     world = World()
     command = _shown_command(task)
     if source.contract.sees:
         world = parse_world({"terrain": {"kind": "stairs", "height_m": 0.12}}, model.parts)
         command = list(STAIRS_COMMAND)
     plots.save(plots.gait(record_gait(model, source, world, command)), plot)
-    with common.progress("filming", _FILM_S) as advance:
-        write_atomically(
-            film, animation.animate(model, source, world, command, _FILM_S, 0, advance)
-        )
+    write_atomically(film, animation.animate(model, source, world, command, _FILM_S))
 
 
 def _shown_command(task: Task) -> list[float]:

@@ -90,6 +90,11 @@ def run_side_by_side(
 ) -> list[Result]:
     """The jobs' results. They begin in order, and `on_done` is given the index of each."""
     results: dict[int, Result] = {}
+    if processes == 1:
+        for index, job in enumerate(jobs):
+            results[index] = job()
+            on_done(index)
+        return list(results.values())
     waiting = iter(range(len(jobs)))
     with forked(lambda index: (index, jobs[index]()), min(processes, len(jobs))) as forks:
         by_pipe: dict[object, Fork] = {fork.pipe: fork for fork in forks}

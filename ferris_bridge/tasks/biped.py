@@ -84,7 +84,7 @@ class BipedWalk(Walk):
     start_spread_rad = 0.05
 
     @classmethod
-    def defaults(cls) -> dict[str, Any]:
+    def defaults(cls, model: RobotModel | None = None) -> dict[str, Any]:
         walk = super().defaults()
         # To catch a push while it stands it must step, and so needs a clock that never stops.
         steady_clock = {"steady_clock": {"term": "gait_clock"}}

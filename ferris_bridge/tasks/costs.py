@@ -14,6 +14,8 @@ _KNEE = 0.03  # an error costs in proportion above this, and as its square below
 _NEAR_GROUND = 0.03  # of the standing height
 _SKIDDING = 0.15  # of the standing height: `skid` fades over this, about the ground
 _LIMIT_MARGIN_RAD = 0.05
+_SOFT_ERROR_MPS = 0.5
+_SAGGING = 0.88  # of the wanted height
 
 
 class WalkState(StepState):
@@ -47,6 +49,11 @@ def _kneed(error: Any) -> Scalar:
 
 def velocity(state: WalkState) -> Scalar:
     return squared((state.velocity - state.command)[:2])
+
+
+def soft_velocity(state: WalkState) -> Scalar:
+    """As `velocity`, but it levels off, so that a leap of the command is not worth a fall."""
+    return _SOFT_ERROR_MPS**2 * np.log(1.0 + velocity(state) / _SOFT_ERROR_MPS**2)
 
 
 def mean_velocity(state: WalkState) -> Scalar:
@@ -97,6 +104,12 @@ def height(state: WalkState) -> Scalar:
     wanted = state.commands.get(HEIGHT, state.gait.body_height_m)
     error = (state.height - wanted) / state.model.stand_height
     return _kneed(error) if HEIGHT in state.commands else error**2
+
+
+def sag(state: WalkState) -> Scalar:
+    """A base well below its height. A fall has no slope to learn from, but its beginning has."""
+    wanted = state.commands.get(HEIGHT, state.gait.body_height_m)
+    return np.maximum(_SAGGING - state.height / wanted, 0.0) ** 2
 
 
 def tilt(state: WalkState) -> Scalar:

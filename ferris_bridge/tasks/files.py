@@ -30,12 +30,13 @@ from ferris_bridge.tasks.definition import (
     long_form,
 )
 from ferris_bridge.tasks.get_up import GetUp
+from ferris_bridge.tasks.quadruped import QuadrupedWalk
 from ferris_bridge.tasks.stairs import Stairs
 from ferris_bridge.tasks.task import Origin, Task
 from ferris_bridge.tasks.user_code import UserFile, file_of
 from ferris_bridge.tasks.walk import Walk
 
-BUILT_IN: dict[str, type[Task]] = {"walk": Walk, "stairs": Stairs, "get_up": GetUp}
+BUILT_IN: dict[str, type[Task]] = {"walk": QuadrupedWalk, "stairs": Stairs, "get_up": GetUp}
 NO_RANGES = "none"
 STORED_FOLDER = "task"
 """In a policy's folder, with the task file that it was trained by."""
@@ -128,8 +129,8 @@ class Draft:
         return self.kind(model, definition, whole.origin(definition), contract)
 
     def origin(self, definition: Definition) -> Origin:
-        plain = Definition.parse(self.kind.defaults())
-        edited = definition.model_copy(update={"ranges": None}) != plain
+        built_in = Definition.parse(self.kind.defaults(self.model))
+        edited = definition.model_copy(update={"ranges": None}) != built_in
         code = {name: self.code[name] for cost in definition.costs if (name := file_of(cost))}
         network = (definition.ranges or {}).get("actuator_net")
         path = (self.ranges_folder / str(network)).absolute() if network else None
@@ -139,11 +140,7 @@ class Draft:
 def read_task(name: str | Path, model: RobotModel | None, children: tuple[Path, ...] = ()) -> Draft:
     """A shipped task or a task file, with all that it extends. Without a model, for four feet."""
     if str(name) in BUILT_IN:
-        kind = task_class(str(name), model)
-        data = kind.defaults()
-        if "commands" in data:
-            data["commands"] = _long_commands(data["commands"])
-        return Draft(str(name), kind, data, model, ranges=kind.default_ranges())
+        return _default_draft(str(name), task_class(str(name), model), model)
     known = shipped_tasks()
     if str(name) not in known and not Path(name).expanduser().is_file():
         raise InputError(f"{name}: no such task file or shipped task; {suggest(name, known)}")
@@ -170,6 +167,18 @@ def read_task(name: str | Path, model: RobotModel | None, children: tuple[Path, 
         draft.change(data, path.parent)
         draft.definition()
     return draft
+
+
+def plain_walk(model: RobotModel) -> Draft:
+    """`walk` without a quadruped's additions, for a policy or a run that has not stored its own."""
+    return _default_draft("walk", BipedWalk if is_biped(model) else Walk, model)
+
+
+def _default_draft(name: str, kind: type[Task], model: RobotModel | None) -> Draft:
+    data = kind.defaults(model)
+    if "commands" in data:
+        data["commands"] = _long_commands(data["commands"])
+    return Draft(name, kind, data, model, ranges=kind.default_ranges())
 
 
 def load_task(

@@ -8,6 +8,7 @@ from ferris_bridge.core import Array, rotations, schema
 from ferris_bridge.core.policy import Contract
 from ferris_bridge.core.policy.contract import Action, Term
 from ferris_bridge.diffsim.tracing import Scalar, Tensor
+from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks.commands import CommandSpace
 from ferris_bridge.tasks.costs import action_change, effort, power, squared
 from ferris_bridge.tasks.definition import Definition
@@ -126,7 +127,7 @@ class GetUp(Task):
     widens_ranges = False
 
     @classmethod
-    def defaults(cls) -> dict[str, Any]:
+    def defaults(cls, model: RobotModel | None = None) -> dict[str, Any]:
         return {
             "kind": "get_up",
             "observations": {

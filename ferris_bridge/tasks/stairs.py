@@ -165,7 +165,7 @@ class Stairs(Walk):
     slower_gait = 1.2
 
     @classmethod
-    def defaults(cls) -> dict[str, Any]:
+    def defaults(cls, model: RobotModel | None = None) -> dict[str, Any]:
         walk = super().defaults()
         return walk | {
             "kind": "stairs",

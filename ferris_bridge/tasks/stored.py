@@ -19,6 +19,7 @@ from ferris_bridge.tasks.files import (
     STORED_FOLDER,
     Draft,
     file_content,
+    plain_walk,
     read_task,
     task_class,
     write_task,
@@ -46,14 +47,14 @@ def card_definition(source: PolicySource) -> Definition | None:
 
 
 def stored_draft(source: PolicySource, model: RobotModel) -> Draft:
-    """The task on its card; without one, `walk` with the policy's commands."""
+    """The task on its card; without one, plain walking with the policy's commands."""
     if definition := card_definition(source):
         with schema.in_file(source.origin.with_name(CARD_FILE)), schema.under(_KEY, "kind"):
             kind = task_class(definition.kind, model)
         data = definition.model_dump(mode="json")
         folder = source.origin.with_name(STORED_FOLDER)
         return Draft(definition.kind, kind, data, model, ranges_folder=folder)
-    draft = read_task("walk", model)
+    draft = plain_walk(model)
     commands = source.contract.commands.model_dump(mode="json")
     if our_clock(source.contract):
         channels = source.contract.channels.items()
@@ -95,6 +96,8 @@ def fit_gait(draft: Draft, source: PolicySource, named: bool) -> None:
         _keep_own_gait(draft)
     if clock and (gait := draft.data.get("gait")) and not gait.get("period_s"):
         draft.change({"gait": {"period_s": clock.params["period_s"]}}, Path())
+    if clock and gait and all(each.params.get("zero_below") for each in _clocks(source.contract)):
+        draft.change({"gait": {"step_above_mps": None}}, Path())  # at rest it has no clock
 
 
 def _keep_own_gait(draft: Draft) -> None:
@@ -141,9 +144,13 @@ def is_student(contract: Contract) -> bool:
     return bool(contract.latent or our_clock(contract))
 
 
+def _clocks(contract: Contract) -> list[Term]:
+    terms = [term for spec in contract.inputs.values() for term in spec.terms]
+    return [term for term in terms if term.term == "gait_clock" and "period_s" in term.params]
+
+
 def our_clock(contract: Contract) -> Term | None:
     """That of a student of `ferris train`, whose feet follow it as the task's gait says."""
-    terms = [term for spec in contract.inputs.values() for term in spec.terms]
-    clocks = [t for t in terms if t.term == "gait_clock" and "period_s" in t.params]
+    clocks = _clocks(contract)
     ours = contract.latent or any(t.params.get("zero_below") == STILL_BELOW for t in clocks)
     return clocks[0] if clocks and ours else None

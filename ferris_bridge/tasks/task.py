@@ -82,6 +82,8 @@ class Task(ABC):
     memory_size: ClassVar[int]
     discounts: ClassVar[Mapping[str, float]]
     """By the name of each method that can learn it."""
+    fall_cost: ClassVar[float] = 50.0
+    """For SHAC; it is also the most that a step can cost."""
     episode_s: ClassVar[float] = 10.0
     """For PPO; SHAC's are shorter."""
     feet_only: ClassVar[bool] = True
@@ -139,8 +141,8 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def defaults(cls) -> dict[str, Any]:
-        """The content of its task file."""
+    def defaults(cls, model: RobotModel | None = None) -> dict[str, Any]:
+        """The content of its task file, for that robot or else one of the usual size."""
 
     @classmethod
     def default_ranges(cls) -> str:

@@ -1,4 +1,4 @@
-"""The task `walk`: follow a velocity command in an even, quiet gait, and stand still at zero."""
+"""Walking: follow a velocity command in an even, quiet gait, and stand still at zero."""
 
 from typing import Any, ClassVar
 
@@ -9,6 +9,7 @@ from ferris_bridge.core.metrics import tracking_error
 from ferris_bridge.core.policy import Contract
 from ferris_bridge.core.policy.contract import Action, Latent
 from ferris_bridge.diffsim.tracing import Scalar, Tensor
+from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks import costs
 from ferris_bridge.tasks.commands import CommandSpace
 from ferris_bridge.tasks.contracts import RATE_HZ
@@ -20,9 +21,9 @@ from ferris_bridge.tasks.symmetry import Mirror
 from ferris_bridge.tasks.task import Cost, Starts, Task
 
 ACTION_SCALE_RAD = 0.3
+USUAL_SPEED_MPS = 1.2
 _SMOOTHING = 0.1  # per step: averages over about half a stride
 _FOLLOWS_WITHIN = 0.4  # an episode's mean tracking error, for it to count as a success
-_USUAL_SPEED_MPS = 1.2  # a faster task gets more room, since speeding up takes longer
 _HIGHEST = 1.5  # of the standing height, for a swing or the base
 _BEST_REWARD = 8.0
 _WEIGHTS: dict[Cost, float] = {
@@ -46,11 +47,16 @@ _WEIGHTS: dict[Cost, float] = {
     costs.skid: 0.0,
     costs.touchdown: 0.0,
     costs.power: 0.0,
+    costs.soft_velocity: 0.0,
+    costs.sag: 0.0,
 }
 
 
 class Walk(Task):
-    """For four feet or more. Its memory is the recent mean of vx, vy and wz."""
+    """What the tasks that walk share, and the task of a policy that does not say its own.
+
+    Its memory is the recent mean of vx, vy and wz.
+    """
 
     costs = {cost.__name__: cost for cost in _WEIGHTS}
     state_class = WalkState
@@ -65,7 +71,7 @@ class Walk(Task):
     start_spread_rad: ClassVar[float] = 0.1
 
     @classmethod
-    def defaults(cls) -> dict[str, Any]:
+    def defaults(cls, model: RobotModel | None = None) -> dict[str, Any]:
         return {
             "kind": "walk",
             "commands": {"vx": [-1.2, 1.2], "vy": [-0.6, 0.6], "wz": [-1.3, 1.3]},
@@ -159,7 +165,8 @@ class Walk(Task):
         return tracking_error(state.mean_velocity - state.command)
 
     def succeeded(self, mean_error: Array, last_error: Array) -> Array:
-        room = max(self.commands.top_speed_mps / _USUAL_SPEED_MPS, 1.0)
+        # A faster task gets more room, since speeding up takes longer.
+        room = max(self.commands.top_speed_mps / USUAL_SPEED_MPS, 1.0)
         return mean_error < _FOLLOWS_WITHIN * room
 
     def reward(self, cost: Array) -> Array:

@@ -1,23 +1,28 @@
 """The end of a run: the policy folders, their scores, and the card that says how they were made."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ferris_bridge import __version__
 from ferris_bridge.check.golden import record_samples
-from ferris_bridge.check.margins import tolerated_delay_ms
+from ferris_bridge.check.margins import compensated_delay_ms, delay_keys, tolerated_delay_ms
 from ferris_bridge.core import Array, World
 from ferris_bridge.core.config.files import new_folder
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.core.policy.contract import CARD_FILE, CONTRACT_FILE, write_contract
 from ferris_bridge.importers import open_policy
+from ferris_bridge.runtime.forks import run_side_by_side
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.falls import evaluate_get_up
+from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.sim.physics import available_cores
 from ferris_bridge.tasks.definition import VELOCITY
 from ferris_bridge.tasks.files import file_content
 from ferris_bridge.tasks.referee import Rules
@@ -43,7 +48,7 @@ def network_digest(source: PolicySource) -> str:
 
 def _own_commands(task: Task, episodes: int) -> Array | None:
     """Over the task's ranges, unless those are the built-in ones, for which `eval` draws them."""
-    usual = task.defaults().get("commands", {})
+    usual = task.defaults(task.model).get("commands", {})
     velocity = task.commands.velocity
     if all(list(getattr(velocity, axis)) == usual[axis] for axis in VELOCITY):
         return None
@@ -53,42 +58,53 @@ def _own_commands(task: Task, episodes: int) -> Array | None:
 
 
 def _score(
-    task: Task,
-    source: PolicySource,
-    world: World,
-    episodes: int,
-    threads: int,
-    on_progress: Callable[[float], None],
+    task: Task, source: PolicySource, world: World, episodes: int, threads: int
 ) -> dict[str, Any]:
-    """`on_progress` is given episodes."""
     trial = task.model, source, world
     options: dict[str, Any] = {"episodes": episodes, "threads": threads}
     if not task.gait:
-        summary = evaluate_get_up(*trial, **options, on_progress=on_progress).summary()
+        summary = evaluate_get_up(*trial, **options).summary()
         return {key: summary[key] for key in _GET_UP_SCORES}
     options["command"] = None if world.terrain == "stairs" else _own_commands(task, episodes)
     # Scoring the costs takes time, and tells most where a task has commands or costs of its own.
     own = task.commands.channels or task.origin.code
     options["rules"] = Rules(task.definition, task if own else None)
-    summary = evaluate(
-        *trial, **options, duration_s=_EPISODE_S, on_progress=lambda s: on_progress(s / _EPISODE_S)
-    ).summary()
+    summary = evaluate(*trial, **options, duration_s=_EPISODE_S).summary()
     figures = {"task_figures": summary["task_figures"]} if summary["task_figures"] else {}
     return {key: summary[key] for key in _SCORES if key in summary} | figures
 
 
+def _write_delays(model: RobotModel, source: PolicySource, folder: Path, cores: int) -> None:
+    """Into the contract, as `ferris check --write` does."""
+    jobs = [
+        partial(measure, model, source, threads=max(cores // 2, 1))
+        for measure in (compensated_delay_ms, tolerated_delay_ms)
+    ]
+    compensated_ms, unaided_ms = run_side_by_side(jobs, cores, lambda index: None)
+    if unaided_ms:  # a student that cannot walk yet has no such figure
+        contract = source.contract.model_copy(update=delay_keys(compensated_ms, unaided_ms))
+        write_contract(folder / CONTRACT_FILE, contract)
+
+
 def publish(
-    run: Run, command: str, episodes: Scoring, threads: int, on_progress: Callable[[float], None]
+    run: Run,
+    command: str,
+    episodes: Scoring,
+    threads: int,
+    on_progress: Callable[[float], None],
+    meanwhile: Sequence[Callable[[PolicySource], None]] = (),
 ) -> dict[str, Any]:
     """Writes `teacher` and `policy` into the run's folder unless they are there. Returns the card.
 
     `on_progress` is given shares of the whole. A policy that was trained on has no teacher, and
-    the one that it started from is scored beside it.
+    the one that it started from is scored beside it. Each of `meanwhile` is given the student
+    while it is scored, perhaps in another process.
     """
     task = run.task
     model = task.model
     trainer = run.trainer
     plan = trainer.plan
+    cores = threads or available_cores()
     teacher = run.folder / "teacher"
     student = run.folder / "policy"
     if (student / CARD_FILE).is_file():
@@ -100,10 +116,8 @@ def publish(
         trainer.export(scratch)
         store_task(task, scratch)  # first, since trials end by its termination
         source = open_policy(scratch, model.robot)
-        tolerated = task.gait and tolerated_delay_ms(model, source, threads=threads)
-        if tolerated:  # a student that cannot walk yet has no such figure
-            contract = source.contract.model_copy(update={"tolerated_delay_ms": tolerated})
-            write_contract(scratch / CONTRACT_FILE, contract)
+        if task.gait:
+            _write_delays(model, source, scratch, cores)
         record_samples(scratch, model)
 
         source = open_policy(scratch, model.robot)
@@ -116,11 +130,13 @@ def publish(
             trials["start_nominal"] = other, World(), fewer
         if plan.ranges:
             trials["start_ranges" if run.start else "teacher_ranges"] = other, run.world, fewer
-        total = sum(count for _, _, count in trials.values())
-        scores = {
-            name: _score(task, *trial, threads, lambda done: on_progress(done / total))
-            for name, trial in trials.items()
-        }
+        longest_first = sorted(trials, key=lambda name: (-trials[name][2], "nominal" in name))
+        jobs: list[Callable[[], Any]] = [
+            partial(_score, task, *trials[name], max(cores // 2, 1)) for name in longest_first
+        ]
+        jobs += [partial(job, source) for job in meanwhile]
+        results = run_side_by_side(jobs, cores, lambda index: on_progress(1 / len(jobs)))
+        scores = {name: results[longest_first.index(name)] for name in trials}
         steps = {phase: n * plan.steps_per_iteration for phase, n in plan.iterations().items()}
         definition = file_content(task.definition)
         card = {

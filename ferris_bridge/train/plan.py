@@ -32,7 +32,7 @@ class Size(NamedTuple):
 _FULL_SCORING = Scoring(100, 20)
 _QUICK_SHAC = Size(500_000, 48, Scoring(10, 10))
 SIZES = {
-    "shac": {"full": Size(3_500_000, 64, _FULL_SCORING), "quick": _QUICK_SHAC},
+    "shac": {"full": Size(5_000_000, 128, _FULL_SCORING), "quick": _QUICK_SHAC},
     "ppo": {
         "full": Size(FULL_STEPS, 512, _FULL_SCORING),
         "quick": Size(QUICK_STEPS, 512, _FULL_SCORING),

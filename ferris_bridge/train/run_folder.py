@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import asdict
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,7 +18,7 @@ from ferris_bridge.core import InputError, World
 from ferris_bridge.core.policy import PolicySource
 from ferris_bridge.migrations import checkpoints
 from ferris_bridge.sim.model import RobotModel
-from ferris_bridge.tasks.files import load_task
+from ferris_bridge.tasks.files import load_task, plain_walk
 from ferris_bridge.tasks.task import Task
 from ferris_bridge.train import checkpoint
 from ferris_bridge.train.curriculum import Curriculum
@@ -79,10 +80,19 @@ def fingerprint(task: Task, world: World) -> str:
         code = {name: file.text for name, file in task.origin.code.items()}
         own = [task.definition.model_dump(exclude={"ranges"}), code]
     elif task.definition.kind != "walk":  # checkpoints have always had the contract of `walk`
-        contract = load_task("walk", model).contract
+        contract = plain_walk(model).task(model).contract
     parts = [physical, contract.model_dump(exclude_defaults=True), *own]
     text = json.dumps(parts, sort_keys=True, default=lambda array: array.tolist())
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _former_task(task: Task) -> list[Task]:
+    """If `task` is the built-in `walk`, what that was up to release 0.2, in the same ranges."""
+    if task.origin.edited or task.definition.kind != "walk":
+        return []
+    plain = plain_walk(task.model).task(task.model)
+    definition = plain.definition.model_copy(update={"ranges": task.definition.ranges})
+    return [type(plain)(task.model, definition, task.origin)]
 
 
 @contextmanager
@@ -171,8 +181,11 @@ class Run:
                 )
         if saved["inputs"] != self._inputs:
             parts = self.task.model.parts
-            for world in checkpoints.former_default_ranges(plan.ranges, self.world, parts):
-                if saved["inputs"] == fingerprint(self.task, world):
+            worlds = checkpoints.former_default_ranges(plan.ranges, self.world, parts)
+            tasks = [self.task, *_former_task(self.task)]
+            for task, world in product(tasks, [self.world, *worlds]):
+                if saved["inputs"] == fingerprint(task, world):
+                    self.task = task
                     self.world = world
                     self._inputs = saved["inputs"]
         if saved["inputs"] != self._inputs:

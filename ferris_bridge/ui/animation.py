@@ -34,8 +34,17 @@ _MEAN_FRAMES = 12
 _INK, _PAPER = (29, 35, 41), (255, 255, 255)
 
 
+def _dot(first: Array, second: Array) -> Array:
+    """Along the last axis, over which a sum is several times as slow."""
+    return np.einsum("...i,...i->...", first, second)
+
+
+def _length(vectors: Array) -> Array:
+    return np.sqrt(_dot(vectors, vectors))
+
+
 def _unit(vectors: Array) -> Array:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / _length(vectors)[..., None]
 
 
 class Camera:
@@ -93,15 +102,15 @@ class Camera:
 
     def _sunlit(self, points: Array, sun: Array) -> Array:
         geoms, lengths, _ = self._cast(sun, _unit(points - sun))
-        return 1.0 * ((geoms < 0) | (lengths > np.linalg.norm(points - sun, axis=-1) - 2e-3))
+        return 1.0 * ((geoms < 0) | (lengths > _length(points - sun) - 2e-3))
 
     def _robot(self, eye: Array, rays: Array, sun: Array) -> tuple[Array, Array]:
         geoms, lengths, normals = self._cast(eye, rays)
         points = eye + lengths[:, None] * rays
         light = _unit(sun - points)
-        direct = np.maximum((normals * light).sum(-1), 0.0) * self._sunlit(points, sun)
-        diffuse = 0.5 + 0.1 * normals[:, 2] - 0.2 * (normals * rays).sum(-1) + 0.45 * direct
-        gloss = 0.3 * direct * np.maximum((normals * _unit(light - rays)).sum(-1), 0.0) ** 16
+        direct = np.maximum(_dot(normals, light), 0.0) * self._sunlit(points, sun)
+        diffuse = 0.5 + 0.1 * normals[:, 2] - 0.2 * _dot(normals, rays) + 0.45 * direct
+        gloss = 0.3 * direct * np.maximum(_dot(normals, _unit(light - rays)), 0.0) ** 16
         colours = (0.06 + self._geometry.colours[geoms, :3]) * diffuse[:, None] + gloss[:, None]
         return colours, geoms >= 0
 
@@ -114,9 +123,9 @@ class Camera:
             if not (np.abs(above[descent[:, 0] > 0.02]) > 1e-4).any():
                 break
             points += rays * above[:, None] / descent / (1 + step / 2)
-        distance = np.linalg.norm(points[:, :2] - target[:2], axis=-1) / size
+        distance = _length(points[:, :2] - target[:2]) / size
         rise = above - self._clearance(points + _SLOPE_M * _unit(sun - target) * [1, 1, 0])
-        off_dot = np.linalg.norm((points[:, :2] % _DOT_SPACING_M) - _DOT_SPACING_M / 2, axis=-1)
+        off_dot = _length((points[:, :2] % _DOT_SPACING_M) - _DOT_SPACING_M / 2)
         dots = np.clip(3.0 * (1.3 - off_dot / _DOT_RADIUS_M), 0.0, 1.0)
         shadow, close = np.zeros(len(rays)), distance < 1.0
         shadow[close] = 1.0 - self._sunlit(points[close], sun)

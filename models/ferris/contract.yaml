@@ -41,7 +41,8 @@ action:
   - [-0.88, 0.88]
   - [-1.18, 3.18]
   - [-2.73, -0.62]
-tolerated_delay_ms: 80.0
+tolerated_delay_ms: 120.0
+uncompensated_delay_ms: 80.0
 latent:
   output: estimate
   elements: [11, 14, 15, 16, 17, 18, 19, 32]

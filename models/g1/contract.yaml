@@ -69,7 +69,8 @@ action:
   - [-1.9522, 1.9522]
   - [-1.5944, 1.5944]
   - [-1.5944, 1.5944]
-tolerated_delay_ms: 50.0
+tolerated_delay_ms: 120.0
+uncompensated_delay_ms: 50.0
 latent:
   output: estimate
   elements: [7, 10, 11, 12, 13, 14, 15, 45]

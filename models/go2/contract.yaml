@@ -7,7 +7,7 @@ default_pose: [0.0, 0.8, -1.5, 0.0, 0.8, -1.5, 0.0, 0.8, -1.5, 0.0, 0.8, -1.5]
 kp: [30.0, 30.0, 40.0, 30.0, 30.0, 40.0, 30.0, 30.0, 40.0, 30.0, 30.0, 40.0]
 kd: [0.9, 0.9, 1.0, 0.9, 0.9, 1.0, 0.9, 0.9, 1.0, 0.9, 0.9, 1.0]
 commands:
-  vx: [-1.2, 1.2]
+  vx: [-1.2, 2.1]
   vy: [-0.6, 0.6]
   wz: [-1.3, 1.3]
 inputs:
@@ -22,7 +22,9 @@ inputs:
     - {term: joint_velocity, scale: 0.15}
     - {term: last_action, scale: 0.7}
     - term: gait_clock
-      params: {period_s: 0.44, zero_below: 0.05}
+      params: {period_s: 0.4, zero_below: 0.05}
+    - term: gait_clock
+      params: {period_s: 0.4}
     history: {length: 10, layout: by_frame, order: newest_first, fill: copies}
 action:
   output: actions
@@ -41,7 +43,8 @@ action:
   - [-1.0272, 1.0272]
   - [-0.5036, 4.5179]
   - [-2.7027, -0.85776]
-tolerated_delay_ms: 80.0
+tolerated_delay_ms: 120.0
+uncompensated_delay_ms: 80.0
 latent:
   output: estimate
   elements: [11, 14, 15, 16, 17, 18, 19, 32]

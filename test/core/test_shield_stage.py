@@ -272,8 +272,9 @@ def test_a_backends_report_counts_even_just_after_a_reset(rig):
 @pytest.mark.parametrize(("own", "limit"), [(None, 100), (0, 0), (50, 50)])
 def test_no_policy_runs_without_a_delay_limit(rig, own, limit):
     source = rig.sources["default"]
+    contract = source.contract.model_copy(update={"uncompensated_delay_ms": None})
     first, none = (
-        replace(source, contract=source.contract.model_copy(update={"tolerated_delay_ms": ms}))
+        replace(source, contract=contract.model_copy(update={"tolerated_delay_ms": ms}))
         for ms in (own, None)
     )
     shield = Rig(rig.robot, first, others={"other": none, "get_up": none}).step().shield

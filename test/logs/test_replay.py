@@ -46,7 +46,9 @@ def test_a_policy_without_a_tolerated_delay_replays_as_its_release_ran_it(
 ):
     def tolerating(delay_ms):
         source = open_policy(None, ferris)
-        contract = source.contract.model_copy(update={"tolerated_delay_ms": delay_ms})
+        contract = source.contract.model_copy(
+            update={"tolerated_delay_ms": delay_ms, "uncompensated_delay_ms": None}
+        )
         return replace(source, contract=contract)
 
     write_yaml(tmp_path / "late.yaml", {"sensor_delay_ms": 30})

@@ -30,7 +30,7 @@ ROBOTS = {
     "delay": {5: {"action_delay_ms": 30}},
     "friction": {5: {"joint_friction_nm": 1.5}},
     "loaded from the start": {0: {"payload_kg": 5}},
-    "ice": {3: {"friction": 0.12}},
+    "ice": {3: {"friction": 0.07}},
     "encoder": {3: {"encoder_offset_rad": {"RR_calf_joint": -0.3}}},
 }
 HEALTHY, PAYLOAD = 0, 1
@@ -97,7 +97,7 @@ def test_each_change_triggers_once_within_five_seconds_and_nothing_else_does(mon
         2: "to the left",
         3: "delay is",
         4: "friction",
-        6: "slippery ground",
+        6: "the feet skid",
         7: "encoder of RR_calf_joint jumped by -0.",
     }.items():
         assert words in of(triggers, index)[0].evidence

@@ -57,6 +57,7 @@ def test_a_sudden_stop_from_a_brisk_walk_does_not_topple_it(model):
 def test_losing_its_policy_in_a_brisk_walk_does_not_topple_it(model):
     source, rng = open_policy(None, model.robot), np.random.default_rng(0)
     assert lost_policies(model, source, World(), 24, rng).max() < 0.6
+    assert lost_policies(model, source, World(), 24, rng, backup=source).max() < 0.6
 
 
 def test_it_trots_evenly_with_its_feet_clear_of_the_ground(model):
@@ -65,7 +66,9 @@ def test_it_trots_evenly_with_its_feet_clear_of_the_ground(model):
     assert (front_left == rear_right).mean() > 0.85
     assert (front_right == rear_left).mean() > 0.85
     assert (front_left != front_right).mean() > 0.7
-    assert front_left.mean() == pytest.approx(front_right.mean(), abs=0.03)
+    landings = np.flatnonzero(np.diff(front_left.astype(int)) == 1)
+    strides = slice(landings[0], landings[-1])
+    assert front_left[strides].mean() == pytest.approx(front_right[strides].mean(), abs=0.03)
     assert gait.foot_height.max(0).min() > 0.04
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from ferris_bridge.core import InputError, load_robot
 from ferris_bridge.core.config.yaml_files import read_yaml
+from ferris_bridge.core.policy.contract import DELAY_KEYS
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.tasks.commands import CommandStream
@@ -41,7 +42,7 @@ def test_a_built_in_task_makes_the_contract_of_its_shipped_policy(robot, task, p
     model = request.getfixturevalue(f"{robot}_model")
     shipped = open_policy(policy, model.robot).contract
     made = load_task(task, model)
-    assert made.contract == shipped.model_copy(update={"tolerated_delay_ms": None})
+    assert made.contract == shipped.model_copy(update=dict.fromkeys(DELAY_KEYS))
     assert (made.asymmetry, made.origin.edited) == (None, False)
 
 
@@ -78,7 +79,7 @@ def test_a_file_changes_what_it_names_and_inherits_the_rest(task_of, go2_model):
         {"period_s": 0.3, "offsets": [0, 0, 0.5, 0.5]},
     )
     weights = task.definition.costs
-    assert (weights["slip"], weights["velocity"], "tilt" in weights) == (1, 1, False)
+    assert (weights["slip"], weights["mean_yaw_rate"], "tilt" in weights) == (1, 1, False)
     world = world_of(task)
     assert (world.ranges["friction"].low, world.ranges["friction"].high) == (0.5, 1.2)
     assert (world.terrain, world.highest("payload_kg")) == ("flat", 3)

@@ -146,7 +146,7 @@ def test_a_run_that_is_cut_off_resumes_and_leaves_one_whole_folder(go2_model, tm
     assert first_difference(read_samples(folder / SAMPLES_FILE, robot), tuned, robot) is None
     assert card["steps"] == {"finetune": 39 * 8 * HORIZON}
     assert card["ranges"]["payload_kg"]["max"] == [12]
-    obs = {"obs": np.zeros((2, 470), np.float32)}
+    obs = {"obs": np.zeros((2, 490), np.float32)}
     after, before = (
         Policy(each, robot, 2).network.run(obs)["actions"] for each in (tuned, student)
     )
@@ -182,7 +182,7 @@ def test_a_new_period_and_new_commands_reach_the_contract(go2_model):
 
 def test_a_cards_task_is_taken_up_but_its_code_never_runs(go2_model, tmp_path):
     folder = shutil.copytree(go2_model.robot.policy_path, tmp_path / "policy")
-    (folder / "task").mkdir()
+    (folder / "task").mkdir(exist_ok=True)
     for place in folder, folder / "task":
         (place / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\ncost = abs")
     definition = file_content(load_task("pace", go2_model).definition)

@@ -46,7 +46,7 @@ def task_file(tmp_path):
 
 
 def test_shac_learns_the_gait_the_command_and_the_cost(task_file, go2_model, tmp_path):
-    plan = Plan("go2", None, 300_000, robots=32, method="shac")
+    plan = Plan("go2", None, 450_000, robots=32, method="shac")
     trainer = ShacTrainer(plan, load_task(task_file, go2_model), World())
     while trainer.iteration < trainer.iterations:
         trainer.iterate()
@@ -99,7 +99,7 @@ def test_both_methods_find_the_same_costs_in_the_same_state(task_file, go2_model
     for action in arrays["actions"][3:6]:
         env.scorer.memory = arrays["memory"][2]
         found = env.scorer(action, arrays["commands"][2], arrays["time"][3])["costs"]
-    placed = np.array(window.cost_names) != "slip"  # MuJoCo's feet have had no time to move
+    placed = ~np.isin(window.cost_names, ["slip", "touchdown"])  # MuJoCo's feet have not yet moved
     assert found[:, placed] == pytest.approx(arrays["costs"][2][:, placed], rel=1e-3, abs=1e-5)
     assert found[:, placed].any(0).sum() > 14
 

@@ -114,9 +114,8 @@ def test_the_curriculum_advances_above_80_percent_and_then_widens_what_succeeds(
     assert values["action_delay_ms"].max() == 50
 
 
-def test_hardening_pushes_about_half_of_the_robots_hard_from_either_side(
-    ferris_model, walk, ranges
-):
+def test_hardening_pushes_about_half_of_the_robots_hard_from_either_side(ferris_model, ranges):
+    walk = load_task("walk", ferris_model, ["shoves={mps: [1.1, 2], from_any_side: false}"])
     curriculum, ids = (
         Curriculum(walk, ranges, 400, np.random.default_rng(0)),
         np.arange(400),

@@ -7,7 +7,6 @@ from ferris_bridge.train.shac.network import Network
 from ferris_bridge.train.shac.window import Window
 
 _TRACE_DECAY = 0.95
-_FALL_COST = 50.0
 _SCALE = 10.0
 _HIDDEN = (48, 32)
 
@@ -32,8 +31,8 @@ class Critic:
             seen.reshape(len(seen), *alive.shape)[:] = half.swapaxes(0, 1)
             seen[:, np.flatnonzero(alive == 0)] = 0.0
         values = self.network.forward(self._seen[0], self._seen[1])[0].reshape(alive.shape)
-        costs = np.minimum(window.arrays["cost"][:-1, 0], _FALL_COST)
-        costs = np.where(alive[1:], costs, _FALL_COST) / _SCALE
+        costs = np.minimum(window.arrays["cost"][:-1, 0], window.task.fall_cost)
+        costs = np.where(alive[1:], costs, window.task.fall_cost) / _SCALE
         returns = values.copy()
         for step in reversed(range(window.steps)):
             ahead = (1 - _TRACE_DECAY) * values[step + 1] + _TRACE_DECAY * returns[step + 1]
