@@ -142,10 +142,9 @@ def train(
     for number in range(seed, seed + (seeds or 1)):
         place = folder / f"seed_{number}" if seeds else folder
         each = replace(plan, seed=number)
-        if not quick:
-            former = checkpoints.former_default_size(plan_in(place))
-            each = replace(each, steps=steps or former.get("steps", each.steps))
-            each = replace(each, robots=robots or former.get("robots", each.robots))
+        former = checkpoints.former_default_size(plan_in(place), quick)
+        each = replace(each, steps=steps or former.get("steps", each.steps))
+        each = replace(each, robots=robots or former.get("robots", each.robots))
         jobs[place] = each, command(place, each)
     cards = _on_cluster(cluster, jobs, learned, world, start, scoring) if cluster else {}
     runs = []

@@ -12,11 +12,12 @@ def upgrade_plan(plan: dict[str, Any]) -> dict[str, Any]:
     return {"method": "ppo", "task": "walk", "harden": 0, "start": None} | plan
 
 
-def former_default_size(plan: dict[str, Any]) -> dict[str, int]:
+def former_default_size(plan: dict[str, Any], quick: bool) -> dict[str, int]:
     """Those of a stored plan's sizes that were the defaults in 0.2, so that its command resumes."""
     if plan.get("method") != "shac":
         return {}
-    return {k: n for k, n in {"steps": 7_000_000, "robots": 128}.items() if plan.get(k) == n}
+    sizes = {"steps": 500_000} if quick else {"steps": 7_000_000, "robots": 128}
+    return {k: n for k, n in sizes.items() if plan.get(k) == n}
 
 
 def fingerprinted_values(nominal: Values) -> Values:

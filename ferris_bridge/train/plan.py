@@ -39,7 +39,10 @@ SIZES = {
     },
 }
 _OTHER_SIZES = {
-    "shac biped": {"full": Size(7_000_000, 128, _FULL_SCORING), "quick": _QUICK_SHAC},
+    "shac biped": {
+        "full": Size(7_000_000, 128, _FULL_SCORING),
+        "quick": Size(1_500_000, 48, Scoring(10, 10)),
+    },
     "shac stairs": {
         "full": Size(8_000_000, 128, Scoring(20, 20)),
         "quick": Size(1_200_000, 128, Scoring(4, 4)),
