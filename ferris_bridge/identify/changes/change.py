@@ -15,7 +15,7 @@ _WORDS = {
     "motor_strength": ("the strength of {}", "{:.0%}"),
     "joint_friction_nm": ("the friction in {}", "{:.1f} N m"),
     "encoder_offset_rad": ("the encoder offset of {}", "{:.2f} rad"),
-    "friction": ("the ground's friction", "{:.2f}"),
+    "friction": ("the ratio of shear to load at which the feet skid", "{:.2f}"),
     NOISE: ("the noise of the noisiest sensor", "{:.0%} of its limit"),
 }
 HARM = {

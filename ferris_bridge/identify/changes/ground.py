@@ -16,12 +16,14 @@ _LEAST_PUSH_MPS = 0.9
 _BLOW_S = 0.02
 _UPRIGHT_RAD = 0.3
 _LOADED = 0.12  # of the weight
-_SKID_MPS = 0.1  # by which a loaded foot's velocity changes in two rows
+_SKID_MPS = 0.06  # by which a loaded foot's velocity changes in two rows
 _CEILINGS = np.geomspace(0.03, 0.23, 22)
 _BAND = 0.8, 1.2
+_ICY = 0.065  # below it, the shears are too small to tell apart, and every skid counts
 _RATIO_DOUBT = 0.04
-_ENOUGH_SKIDS = (40, 0.12), (10, 0.35)
-"""So many rows, if they are this share of all. Dragging feet on firm ground gave 38 and 0.12."""
+_ENOUGH_SKIDS = (35, 0.1), (12, 0.5)
+"""So many rows, if they are this share of all. Feet on firm ground gave up to 18 and 0.07."""
+_CROWDED = 0.4  # of all rows, which must be near the ceiling; a landing foot's shear stands alone
 _PILED_UP = 0.6  # of the skids, which must be at the ceiling
 _GRIP_ROWS = 4  # so many rows above a ceiling in quick succession disprove it
 _GRIP_S = 0.5
@@ -89,6 +91,7 @@ def _loaded_feet(mechanics: Mechanics) -> tuple[Array, Array, Array]:
         velocity = rotations.rotate(orientation, equations.sole_velocity)
         velocity += equations.averaged(gained * stretch.period_s)[:, None]
         skid = 2 * np.linalg.norm(np.gradient(velocity[..., :2], axis=0), axis=-1)
+        skid = minimum_filter1d(skid, 3, axis=0)  # a landing foot skids too, but only for a moment
         ratio = np.linalg.norm(force[..., :2], axis=-1) / np.maximum(force[..., 2], 1e-9)
         loaded = minimum_filter1d(force[..., 2], 5, axis=0) > _LOADED * mechanics.legs.weight_n
         time = np.broadcast_to(equations.time[:, None], loaded.shape)
@@ -113,14 +116,17 @@ def find_slippery_ground(mechanics: Mechanics) -> list[Change]:
         grips = np.union1d(above[: len(later)][soon], later[soon])
         piece = np.searchsorted(grips, time)
         skids = (skid > _SKID_MPS) & ~np.isin(time, grips)
-        at_ceiling = skids & (ratio > _BAND[0] * ceiling) & (ratio <= _BAND[1] * ceiling)
-        counts, totals, sizes = (np.bincount(piece, rows, 1) for rows in (at_ceiling, skids, None))
+        high = ratio > _BAND[0] * ceiling * (ceiling > _ICY)
+        at_ceiling = skids & high & (ratio <= _BAND[1] * ceiling)
+        counts, totals, near, sizes = (
+            np.bincount(piece, rows, 1) for rows in (at_ceiling, skids, high, None)
+        )
         enough = [counts >= np.maximum(least, share * sizes) for least, share in _ENOUGH_SKIDS]
-        counts *= np.any(enough, 0) & (counts >= _PILED_UP * totals)
+        counts *= np.any(enough, 0) & (counts >= _PILED_UP * totals) & (near >= _CROWDED * sizes)
         if counts.max() > most:
             most, best = counts.max(), int(counts.argmax())
             rows = at_ceiling & (piece == best)
-            friction = float(np.median(ratio[rows]))
+            friction = float(np.quantile(ratio[rows], 0.75))
             at_s = float(time[rows].min()) if best else -np.inf
             found = [Change("friction", at_s, firm, friction)]
             if len(grips[best:]) > 10 * _GRIP_ROWS:
