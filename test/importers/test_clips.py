@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ferris_bridge.core import InputError
+from ferris_bridge.core import InputError, rotations
 from ferris_bridge.core.policy.contract import ClipFormat
 from ferris_bridge.importers.clips import read_clip
 from ferris_bridge.importers.joints import named_order
@@ -140,3 +140,67 @@ def test_a_window_is_cut_from_the_clip(g1, tmp_path):
     notes_of(path, g1, [part[10:] for part in truth], ClipFormat(start_s=0.2, end_s=1000))
     with pytest.raises(InputError, match=r"start_s is 1, but the clip ends at 0\.78"):
         read_clip(path, g1, RATE_HZ, ClipFormat(start_s=1))
+
+
+@pytest.mark.parametrize(
+    ("first", "header"),
+    [
+        (np.arange(40) / RATE_HZ, ""),
+        (np.arange(1, 41), ""),
+        (np.arange(40), "," + ",".join(map(str, range(36)))),
+    ],
+)
+def test_a_first_column_of_times_or_counts_needs_no_name(g1, tmp_path, first, header):
+    place, base, angles = truth = swaying(g1)
+    columns = first[:, None], place, base[:, XYZW], angles
+    path = write_csv(tmp_path / "a.csv", *columns, header=header)
+    assert notes_of(path, g1, truth, None if first[-1] < 1 else AT_RATE) == ""
+
+
+def test_sides_may_be_short_or_last_and_a_time_goes_by_its_unit(g1, tmp_path):
+    place, base, angles = truth = swaying(g1)
+    names = [name.replace("left_", "L_") for name in g1.joints]
+    names = [f"{name[6:]}_right" if name.startswith("right") else name for name in names]
+    columns = np.arange(40)[:, None] * 20, place, base[:, XYZW], angles[:, ::-1]
+    header = ",".join(["Zeit [ms]", ROOT, *names[::-1]])
+    assert notes_of(write_csv(tmp_path / "a.csv", *columns, header=header), g1, truth, None) == ""
+
+
+def test_a_misspelt_column_is_named(g1, tmp_path):
+    place, base, angles = swaying(g1)
+    header = ",".join([ROOT, *g1.joints]).replace("left_knee", "left_kne")
+    path = write_csv(tmp_path / "a.csv", place, base[:, XYZW], angles, header=header)
+    with pytest.raises(InputError, match=r"no joint left_knee_joint.*left_kne_joint"):
+        read_clip(path, g1, RATE_HZ, AT_RATE, driven=g1.joints)
+
+
+def test_euler_angles_without_a_header_are_not_taken_for_a_missing_joint(g1, tmp_path):
+    place, _, angles = swaying(g1)
+    path = write_csv(tmp_path / "a.csv", place, 0.1 * place, angles)
+    with pytest.raises(InputError, match=r"columns 4 to 7 should be.*Euler"):
+        read_clip(path, g1, RATE_HZ, AT_RATE)
+
+
+@pytest.mark.parametrize("yaw", [0.0, 2.0])
+def test_a_clip_with_y_up_is_refused(g1, tmp_path, yaw):
+    place, base, angles = swaying(g1, yaw)
+    turn = rotations.from_rotation_vector(np.array([-np.pi / 2, 0, 0]))
+    turned = rotations.rotate(turn, place), rotations.multiply(turn, base)[:, XYZW]
+    with pytest.raises(InputError, match="so that z is up"):
+        read_clip(write_csv(tmp_path / "a.csv", *turned, angles), g1, RATE_HZ, AT_RATE)
+
+
+def test_one_wild_value_is_refused_or_noted_if_it_is_played(g1, tmp_path):
+    place, base, angles = swaying(g1)
+
+    def read(knee_rad, **window):
+        angles[30, g1.joints.index("left_knee_joint")] = knee_rad
+        path = write_csv(tmp_path / "a.csv", place, base[:, XYZW], angles)
+        return read_clip(path, g1, RATE_HZ, ClipFormat(rate_hz=RATE_HZ, **window))
+
+    with pytest.raises(InputError, match="frame 30: left_knee_joint leaps by 439"):
+        read(440.0, start_s=0.2)
+    assert read(440.0, end_s=0.5).notes == ()
+    assert "frame 30: left_knee_joint moves at 50 rad/s" in read(1.44).notes[0]
+    with pytest.raises(InputError, match=r"start_s is 0\.5, but motion\.end_s is 0\.2"):
+        read(0.44, start_s=0.5, end_s=0.2)

@@ -223,6 +223,16 @@ def test_a_randomised_pose_gives_way_to_the_runs(go2, tmp_path, operation, sprea
             open_policy(tmp_path, go2)
 
 
+def test_a_key_of_the_clips_state_that_is_not_read_is_named(g1, tmp_path):
+    place, base, angles = swaying(g1)
+    folder = unitree_mimic(tmp_path / "config/policy/m", g1)
+    write_csv(folder / "params/m.csv", place, base[:, XYZW], angles)
+    state = {"policy_dir": "config/policy/m", "motion_file": "config/policy/m/params/m.csv"}
+    state |= {"fps": 50, "start_time": 0.2, "transitions": {"Passive": "B"}}
+    dump(tmp_path / "config/config.yaml", {"FSM": {"M": state}})
+    assert "config.yaml: not read: FSM.M.start_time" in open_policy(folder, g1).notes
+
+
 def robomimic(folder, size, actions, **keys):
     content = {"kps": [*range(20, 49)], "kds": [1] * 29, "default_angles": [0.01] * 29}
     content |= {"ang_vel_scale": 0.25, "dof_pos_scale": 1, "dof_vel_scale": 0.05}
@@ -247,6 +257,21 @@ def test_robomimics_skill_has_its_history_amid_its_terms(g1, tmp_path, given):
     assert blocks == [(term, 0) for term in early] + past + [(term, 0) for term in late]
     assert (source.network.name, io.playback.frames) == ("mine.onnx", 150)
     assert (io.order.tolist(), io.gains.kp.tolist()) == (motors, [*range(20, 49)])
+
+
+@pytest.mark.parametrize(("step", "first_age"), [(1, 0), (-1, 1)])
+def test_robomimics_script_tells_the_history_and_the_clip(g1, tmp_path, step, first_age):
+    keys = {"onnx_path": "mine.onnx", "dof23_index": [*range(23)], "motion_length": 3.009}
+    robomimic(tmp_path, 380, 23, history_length=4, **keys)
+    lines = ["self.ang_vel_buf = np.concatenate(a)", "mimic_history_obs_buf = b"][::step]
+    lines += [f"{'# ' * (step == 1)}self.action = np.clip(self.action, -10., 10.)"]
+    (tmp_path / "Skill.py").write_text("\n    ".join(["def run(self):", *lines]))
+    source = open_policy(tmp_path, g1)
+    io = Policy(source, g1).io
+    past = io.observations["obs"].labels[3 + 3 * 23 :]
+    assert past[0][:2] == ("last_action", first_age)
+    assert io.clip(np.full((1, 23), 50.0)).max() == (10 if first_age else 50)
+    assert source.contract.inputs["obs"].terms[-1].scale == pytest.approx(3 / 3.009)
 
 
 def test_robomimics_walker_lists_all_in_its_own_order(g1, tmp_path):

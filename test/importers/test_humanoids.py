@@ -86,7 +86,7 @@ def test_a_spreadsheets_csv_and_an_npz_give_the_same_clip(g1, waving, tmp_path):
         ("short.csv", b"0,0,0,0,0,0,1,0.5\n" * 2, "has 1 values for joints"),
         ("word.csv", b"0" + b",0" * 35 + b"\nn/a" + b",0" * 35, "line 2: expected a number"),
         ("one.csv", b"0,0,0,0,0,0,1" + b",0" * 29, "from 2 frames"),
-        ("zero.csv", (b"0" + b",0" * 35 + b"\n") * 2, "quaternion has no length"),
+        ("zero.csv", (b"0" + b",0" * 35 + b"\n") * 2, "quaternion, but have no length"),
         ("cut.npz", b"PK\x03\x04", "not a whole .npz"),
         ("clip.pkl", b"", "neither .csv nor .npz"),
     ],

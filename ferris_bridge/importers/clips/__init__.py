@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from ferris_bridge.importers.clips.recording import Recording
 
 SUFFIXES = ".csv", ".npz"
 MOST_STEPS = 200_000
+_GLITCH_FACTOR = 1.5
+"""On a joint's speed limit."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ def read_clip(
         base_position, orientation = reader.base(position)
         frame_hz = reader.rate_hz(path.stem)
         frames = _frames_of_steps(len(position), frame_hz, rate_hz, stated, key)
+        leaps = _check_leaps(robot, position, frames, frame_hz)
     if velocity is None:
         velocity = np.gradient(position, 1 / frame_hz, axis=0)
     flips = np.where((orientation[1:] * orientation[:-1]).sum(-1) < 0, -1.0, 1.0)
@@ -68,7 +72,7 @@ def read_clip(
         base_position=None if base_position is None else _at(frames, base_position),
         base_orientation=orientation / np.linalg.norm(orientation, axis=-1, keepdims=True),
         joints=joints,
-        notes=tuple(f"{path.name}: {note}" for note in [*recording.notes, *reader.notes]),
+        notes=tuple(f"{path.name}: {note}" for note in [*recording.notes, *reader.notes, *leaps]),
     )
 
 
@@ -94,6 +98,23 @@ def _check_frames(recording: Recording) -> None:
             raise InputError(f"frame {frame} has a value that is not finite")
 
 
+def _check_leaps(robot: Robot, position: Array, frames: Array, frame_hz: float) -> list[str]:
+    """Among the `frames` that are played: refuses a damaged value, and notes a glitch."""
+    first = int(frames[0])
+    leaps = np.abs(np.diff(position[first : ceil(frames[-1]) + 1], axis=0))
+    for frame, joint in np.argwhere(leaps > np.pi):
+        raise InputError(
+            f"frame {first + frame + 1}: {robot.joints[joint]} leaps by {leaps[frame, joint]:.4g} "
+            "rad. Mend that value, as it may have lost its decimal point or wrapped around"
+        )
+    for frame, joint in np.argwhere(leaps * frame_hz > _GLITCH_FACTOR * robot.limits.speed):
+        return [
+            f"frame {first + frame + 1}: {robot.joints[joint]} moves at "
+            f"{leaps[frame, joint] * frame_hz:.0f} rad/s, limit {robot.limits.speed[joint]:g}"
+        ]
+    return []
+
+
 def _frames_of_steps(
     count: int, frame_hz: float, rate_hz: float, stated: ClipFormat, key: str
 ) -> Array:
@@ -102,7 +123,8 @@ def _frames_of_steps(
     start_s = stated.start_s or 0.0
     end_s = min(stated.end_s or length_s, length_s)
     if start_s >= end_s:
-        raise InputError(f"{key}.start_s is {start_s:g}, but the clip ends at {end_s:g} s")
+        end = "the clip ends at" if end_s == length_s else f"{key}.end_s is"
+        raise InputError(f"{key}.start_s is {start_s:g}, but {end} {end_s:g} s")
     if (last := (end_s - start_s) * rate_hz + 1e-6) >= MOST_STEPS:
         raise InputError(f"a clip lasts from 2 frames to {MOST_STEPS} steps")
     return start_s * frame_hz + np.arange(int(last) + 1) * (frame_hz / rate_hz)

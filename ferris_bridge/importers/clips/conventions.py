@@ -30,6 +30,7 @@ _CLEARLY, _PERHAPS = 0.7, 0.85
 _SLIGHT_RAD, _GROSS_RAD = 0.1, 0.5
 """How far a joint may be beyond its range in a tenth of the frames: without a note, and at all."""
 _UPRIGHT_RAD = 0.5
+_OFF_GROUND_M = 0.2
 _SAME_PLACE_M = 0.02  # the revisions of one robot's model differ by less
 
 
@@ -47,7 +48,7 @@ class Interpreter:
         """The joints that it has, and the positions and velocities of all of the robot's."""
         names = self._given_order() or self._likely_order(self._orders(driven))
         if lacking := [joint for joint in driven or () if joint not in names]:
-            raise InputError(f"has no joint {lacking[0]}")
+            raise InputError("; ".join([f"has no joint {lacking[0]}", *self._file.notes]))
         position = self._in_robot_order(self._file.position, names)
         self._check_ranges(position, names)
         velocity = self._file.velocity
@@ -284,6 +285,8 @@ class Interpreter:
                 return {"are its bodies where it says": order}
         if place is not None and place[:, 2].any():
             gaps = {order: skeleton.ground_gap(place, read[order]) for order in read}
+            if not any(tilts[o] < 2 * _UPRIGHT_RAD and gaps[o] < _OFF_GROUND_M for o in read):
+                self._refuse_y_up(place)
             signs["is it on the ground"] = _winner(gaps, good=0.1, margin=0.1)
         if not any(signs.values()):  # upright either way, as when it hardly turns from the x axis
             soles = {order: skeleton.sole_tilt(read[order]) for order in read}
@@ -292,6 +295,16 @@ class Interpreter:
                 slips = {order: skeleton.slip(place, read[order]) for order in read}
                 signs["do its feet not slide"] = _winner(slips, good=np.inf, margin=1e-3)
         return {sign: order for sign, order in signs.items() if order}
+
+    def _refuse_y_up(self, place: Array) -> None:
+        """With y up, the wrong order of a quaternion can make the robot look upright."""
+        heights = place[:, 1] / model_of(self._robot).stand_height
+        y_is_height = ((heights > 0.3) & (heights < 1.5)).all()
+        if y_is_height and not self._stated.quaternion:
+            raise InputError(
+                "it does not stand on z = 0, and y looks like the base's height. "
+                f"Turn the clip so that z is up; if it is, give {self._key}.quaternion"
+            )
 
     def _looks_usual(self) -> bool:
         """Whether it starts upright and, unless it never turns, not as if w and z were swapped."""

@@ -22,7 +22,10 @@ _COUNT = re.compile(r"|frames?(_?(id|idx|index|no|number))?|index|idx|step|unnam
 _VELOCITY = re.compile(
     r"(.*_)?(vel|velocity|velocities|dq|qd|qvel|speed|torque|tau|effort)(_.*|\d*)"
 )
+_UNIT_SLACK = 0.05
 _AFFIXES = {"joint", "dof", "pos", "position", "q", "qpos", "angle"}
+_SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
+_TIME_UNITS = "s", "sec", "ms", "us", "ns"
 _UNITS = {"deg": "deg", "degree": "deg", "degrees": "deg", "rad": "rad", "radians": "rad"}
 _PER_SI_UNIT = {
     "s": 1.0,
@@ -71,7 +74,7 @@ class _Columns:
 def read_csv(path: Path, robot: Robot) -> Recording:
     header, values = _read_numbers(path)
     names = [_name_and_unit(cell) for cell in header]
-    columns = _sorted_out(names, robot) if header else _Columns(unnamed=[*range(values.shape[1])])
+    columns = _sorted_out(names, robot) if header else _headless(values)
     unnamed, notes = columns.unnamed, []
 
     def root_part(named: dict[str, int], parts: str) -> list[int]:
@@ -85,6 +88,8 @@ def read_csv(path: Path, robot: Robot) -> Recording:
     has_place = columns.place or not (columns.quaternion and columns.joints)
     place = root_part(columns.place, "xyz") if has_place else []
     quaternion = root_part(columns.quaternion, "xyzw")
+    if not columns.quaternion:
+        _check_quaternion_columns(values, quaternion)
     if columns.quaternion:  # in the file's own order, which `quaternion` in a contract speaks of
         order = "".join(sorted(columns.quaternion, key=columns.quaternion.__getitem__))
         order = order if order == "wxyz" else "xyzw"
@@ -113,6 +118,32 @@ def read_csv(path: Path, robot: Robot) -> Recording:
     )
 
 
+def _quaternion_starts(values: Array) -> list[int]:
+    """The columns that, with the next three, have a length of 1 in most rows."""
+    starts = range(values.shape[1] - 3)
+    misfits = [np.median(abs(np.linalg.norm(values[:, i : i + 4], axis=1) - 1)) for i in starts]
+    return sorted((i for i in starts if misfits[i] < _UNIT_SLACK), key=misfits.__getitem__)
+
+
+def _headless(values: Array) -> _Columns:
+    """A rising first column is a time or a count, if the quaternion is one place late for it."""
+    steps = np.diff(values[:, 0])
+    columns = list(range(values.shape[1]))
+    if (steps > 0).all() and _quaternion_starts(values[:, :8])[:1] == [4]:
+        return _Columns(time=None if (steps == 1).all() else 0, unnamed=columns[1:])
+    return _Columns(unnamed=columns)
+
+
+def _check_quaternion_columns(values: Array, taken: list[int]) -> None:
+    """For columns that go by their place. Otherwise the count of joints would get the blame."""
+    if not _quaternion_starts(values[:, taken]):
+        raise InputError(
+            f"columns {taken[0] + 1} to {taken[-1] + 1} should be the base's quaternion, but have "
+            "no length of 1. If it is elsewhere, name the columns in a header: x, y, z, qx, qy, "
+            "qz, qw and the joints. Euler angles are not read"
+        )
+
+
 def _read_numbers(path: Path) -> tuple[list[str], Array]:
     """The header, if there is one, and the rows."""
     if path.stat().st_size > MAX_CLIP_BYTES:
@@ -127,8 +158,6 @@ def _read_numbers(path: Path) -> tuple[list[str], Array]:
             table = read_table(path, _Rules(values.shape[1]))
             values = _values(table)
             return table.header[: values.shape[1]], values
-    if (values[0] == np.arange(values.shape[1])).all():  # pandas numbers the columns
-        return [], values[1:]
     return [], values
 
 
@@ -139,8 +168,13 @@ def _values(table: Table) -> Array:
         raise InputError("holds no rows of numbers")
     values = np.stack(list(table.numbers.values()), -1)
     values = values[:, ~np.isnan(values).all(0)] if table.header[0] == "#1" else values
+    numbers = values[0, int(np.isnan(values[0, 0])) :]  # pandas leaves its index unnamed
+    first = int(len(numbers) > 1 and (numbers == np.arange(len(numbers))).all())  # its header
+    values = values[first:]
     for row, column in np.argwhere(np.isnan(values)):
-        raise InputError(f"line {table.lines[row]}: expected a number in column {column + 1}")
+        raise InputError(
+            f"line {table.lines[first + row]}: expected a number in column {column + 1}"
+        )
     return values
 
 
@@ -152,7 +186,10 @@ def _name_and_unit(cell: str) -> tuple[str, str]:
 
 
 def _joint_key(name: str) -> str:
-    return "".join(word for word in name.split("_") if word not in _AFFIXES)
+    """The same for `left_knee_joint`, `l_knee` and `knee_left_pos`."""
+    words = [word for word in name.split("_") if word not in _AFFIXES]
+    sides = [_SIDES[word] for word in words if word in _SIDES]
+    return "".join(sides + [word for word in words if word not in _SIDES])
 
 
 def _sorted_out(names: list[tuple[str, str]], robot: Robot) -> _Columns:
@@ -163,7 +200,7 @@ def _sorted_out(names: list[tuple[str, str]], robot: Robot) -> _Columns:
         if found.setdefault(key, index) != index:
             raise InputError(f"the header names {names[index][0]} twice")
 
-    for index, (name, _) in enumerate(names):
+    for index, (name, unit) in enumerate(names):
         if _joint_key(name) in joints:
             add(columns.joints, joints[_joint_key(name)], index)
         elif match := _QUATERNION.fullmatch(name):
@@ -172,7 +209,7 @@ def _sorted_out(names: list[tuple[str, str]], robot: Robot) -> _Columns:
             add(columns.quaternion, name, index)
         elif match := _PLACE.fullmatch(name):
             add(columns.place, match[1], index)
-        elif _TIME.fullmatch(name):
+        elif _TIME.fullmatch(name) or (index == 0 and unit in _TIME_UNITS):
             columns.time = index
         elif not (_COUNT.fullmatch(name) or _VELOCITY.fullmatch(name)):
             columns.unnamed.append(index)

@@ -1,11 +1,14 @@
 """The policies of RoboMimic_Deploy: each has a folder with `config/NAME.yaml` and `model/`.
 
-The order of the terms and the rate are in each policy's script, and not in its file.
+The order of the terms and the rate are in each policy's script, and not in its file. The script
+is never run: its text is searched for the two things in which the stock ones differ.
 """
 
+import re
 from pathlib import Path
 
 from ferris_bridge.core import schema
+from ferris_bridge.core.config.files import read_text
 from ferris_bridge.importers.drafting.export import ONLY_INPUT, Draft, Export
 from ferris_bridge.importers.files.keys import Keys, one_or_list, text, whole
 from ferris_bridge.importers.files.tree import WRITE_A_CONTRACT
@@ -22,6 +25,12 @@ _WALKING = "angular_velocity gravity command joint_offset joint_velocity last_ac
 _BEFORE_HISTORY = "last_action angular_velocity joint_offset joint_velocity"
 _AFTER_HISTORY = "gravity motion_progress"
 _AXES = {"vx": "lin_vel_x", "vy": "lin_vel_y", "wz": "ang_vel_z"}
+_MOST_SCRIPT_BYTES = 1 << 20
+_HISTORY_ADVANCES = re.compile(r"(?m)^\s*self\.ang_vel_buf\s*=\s*np\.concatenate")
+_HISTORY_IS_READ = re.compile(r"(?m)^\s*mimic_history_obs_buf\s*=")
+_ACTION_CLIP = re.compile(
+    r"(?m)^\s*self\.action\s*=\s*np\.clip\(self\.action,\s*-(\d+\.?\d*),\s*\1\s*\)"
+)
 
 
 def read(path: Path, export: Export) -> Draft:
@@ -55,7 +64,26 @@ def read(path: Path, export: Export) -> Draft:
     export.note(
         f"the order of the terms and {_RATE_HZ:g} Hz are those of RoboMimic_Deploy's scripts"
     )
-    return draft | (_mimic if key == "dof23_index" else _walking)(file, len(joints), export)
+    script = path.parent.with_name(f"{path.stem}.py")
+    code = read_text(script, _MOST_SCRIPT_BYTES) if script.is_file() else ""
+    if clip := _ACTION_CLIP.search(code):
+        draft["action"]["clip"] = ByJoint(dict.fromkeys(joints, (-float(clip[1]), float(clip[1]))))
+    if key != "dof23_index":
+        return draft | _walking(file, len(joints), export)
+    return draft | _mimic(file, len(joints), _history_is_current(code, script, export), export)
+
+
+def _history_is_current(code: str, script: Path, export: Export) -> bool:
+    """Whether a skill's history begins with the current step, and not with the one before."""
+    advances = _HISTORY_ADVANCES.search(code)
+    is_read = _HISTORY_IS_READ.search(code)
+    if advances and is_read:
+        return advances.start() < is_read.start()
+    export.note(
+        f"no stock {script.name} is here, so the history is taken to begin with the step before; "
+        f"for one like Dance.py, --set inputs.{export.only_input()[0]}.history.ages=null"
+    )
+    return False
 
 
 def _terms(file: Keys, kinds: str, frames: int = 1) -> list[Draft]:
@@ -83,20 +111,19 @@ def _walking(file: Keys, joints: int, export: Export) -> Draft:
     return {"inputs": {ONLY_INPUT: {"terms": terms}}, "commands": commands}
 
 
-def _mimic(file: Keys, joints: int, export: Export) -> Draft:
+def _mimic(file: Keys, joints: int, is_current: bool, export: Export) -> Draft:
     """ASAP's observation: its terms by the alphabet, with their history among them."""
     frames = file.need("history_length", whole)
     _check_size(file, (frames + 1) * (7 + 3 * joints))
-    export.tracked.duration_s = file.need("motion_length", schema.positive)
+    length_s = export.tracked.duration_s = file.need("motion_length", schema.positive)
     if frames < 2:
         raise file.error("history_length", f"is {frames}, and the stock scripts have several")
     terms = _terms(file, _BEFORE_HISTORY)
     terms += _terms(file, f"{_BEFORE_HISTORY} {_AFTER_HISTORY}", frames)
     terms += _terms(file, _AFTER_HISTORY)
-    ages = list(range(1, frames + 1))
+    for term in terms:
+        if term["term"] == "motion_progress":  # theirs ends between two steps, and networks notice
+            term["scale"] = round(length_s * _RATE_HZ) / _RATE_HZ / length_s
+    ages = None if is_current else list(range(1, frames + 1))
     history = {"layout": "by_term", "order": "newest_first", "fill": "zeros", "ages": ages}
-    export.note(
-        "the history begins with the step before, as in most of its scripts; for one like "
-        f"Dance.py, --set inputs.{export.only_input()[0]}.history.ages=null"
-    )
     return {"inputs": {ONLY_INPUT: {"terms": terms, "history": history}}}

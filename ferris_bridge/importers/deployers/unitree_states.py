@@ -18,8 +18,9 @@ def read(deploy: Path, export: Export) -> None:
     if "config.yaml" in export.ignored:
         return
     for config in export.tree.above("unitree_states", _PLACES, _LEVELS):
+        content = read_export(config)
         with schema.in_file(config):
-            states = Keys(read_export(config)).section("FSM").sections().values()
+            states = Keys(content).section("FSM").sections().values()
             own = [
                 state for state in states if "motion_file" in state and _runs(state, config, deploy)
             ]
@@ -55,3 +56,6 @@ def _read_state(state: Keys, config: Path, export: Export) -> None:
     if tracked.format:
         found = ", ".join(f"motion.{key} {value:g}" for key, value in tracked.format.items())
         export.note(f"{config.name}: {state.dotted()} gives {found}")
+    state.harmless("transitions type id end_state finished_transition fps")
+    if unread := [entry.key for entry in state.unread()]:
+        export.note(f"{config.name}: not read: {', '.join(unread):.200}")
