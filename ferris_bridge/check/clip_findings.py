@@ -1,51 +1,30 @@
 """From a tracking policy's failed trial to its cause: a known mistake, or a limit too narrow."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
+from ferris_bridge.check.clip_trial import ClipTrial, is_good, strays
 from ferris_bridge.check.diagnosis import candidates
 from ferris_bridge.check.findings import Finding
 from ferris_bridge.check.misread_clips import rereadings
 from ferris_bridge.check.mistakes import describe_changes
-from ferris_bridge.check.performance import Performance, perform
-from ferris_bridge.core import Array, Code, Robot
-from ferris_bridge.core.config.policies import PolicyEntry
-from ferris_bridge.core.config.safety import PLAUSIBLE
+from ferris_bridge.check.performance import Performance
+from ferris_bridge.check.unshielded_clip import Demands
+from ferris_bridge.check.widening import limit_in_force, play_with, widen, with_leaning
+from ferris_bridge.core import Array, Robot
 from ferris_bridge.core.config.yaml_files import inline_yaml
-from ferris_bridge.core.faults import Fault
-from ferris_bridge.core.policy import PolicySource
-from ferris_bridge.importers.symmetry import twins
-from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.core.robot import joints_matching
 
-LOOSE_TRACKING_RAD = 0.3
 _BEYOND_S = 3.0
 """How far past the failure a brief trial goes."""
 _EARLY_S = 10.0
-"""A wrong order or scale in the contract shows within so much of a clip."""
+"""A wrong order or scale in the contract shows within so much of a clip, and before its end."""
 _CLEARLY_CLOSER = 0.65
-_MOST_WIDENINGS = 4
-_ENVELOPE_KEYS = {
-    Code.TILT: "max_tilt_rad",
-    Code.COLLAPSED: "collapse_share",
-    Code.OVERSPEED: "overspeed_factor",
-    Code.HARD_STOP: "leaning_joints",
-}
-
-
-@dataclass(frozen=True)
-class ClipTrial:
-    """A tracking policy with all that `perform` needs."""
-
-    model: RobotModel
-    source: PolicySource
-    walker: PolicySource | None
-    name: str
-    options: dict[str, Any]
-
-    def play(self, **more: Any) -> Performance:
-        return perform(self.model, self.source, self.walker, self.name, **self.options, **more)
+_AT_STOP_S = 0.2
+_FAR_BEYOND_RAD = 0.5
+_COMPARE = "leave the limits, and compare the clip, the gains and the model with training"
 
 
 @dataclass(frozen=True)
@@ -67,7 +46,7 @@ def explain_straying(trial: ClipTrial, error_rad: float) -> Iterator[Finding]:
     """For a policy that stays up but far from its clip: whether the clip was misread."""
     for mistake in _misreadings(trial):
         played = trial.play(clip=mistake.clip)
-        if _is_good(played) and (played.error_rad or 0.0) < _CLEARLY_CLOSER * error_rad:
+        if is_good(played) and (played.error_rad or 0.0) < _CLEARLY_CLOSER * error_rad:
             yield mistake.finding(played)
             return
 
@@ -77,25 +56,79 @@ def explain_failure(trial: ClipTrial, failed: Performance, may_widen: bool) -> F
     mistakes = [*_misreadings(trial), *_contract_mistakes(trial, failed)]
     for mistake in mistakes:
         briefly = mistake.trial.play(clip=mistake.clip, most_s=failed.played_s + _BEYOND_S)
-        if _is_good(briefly) and _is_good(whole := mistake.trial.play(clip=mistake.clip)):
+        if not is_good(briefly):
+            continue
+        if is_good(whole := mistake.trial.play_repeatedly(clip=mistake.clip)):
             return mistake.finding(whole)
     message = f"none of {len(mistakes)} known mistakes explains it"
-    envelope, widened = _widened(trial, failed) if may_widen else ({}, failed)
-    if envelope and _is_good(widened):
-        message += (
-            f", and it follows its whole clip{_within(widened)} with wider limits. If the motion "
-            f"asks for them, give this policy its own `safety: {inline_yaml(envelope)}`"
-        )
-        return Finding("warning", "cause", message, "limits")
+    message = message if mistakes else "no known mistake explains it"
+    envelope, widened = widen(trial, failed, {}) if may_widen else ({}, failed)
+    if envelope and is_good(widened):
+        return _wider_limits(message, envelope, widened)
+    if any(source and source.contract.sees for source in (trial.source, trial.walker)):
+        return Finding("warning", "cause", f"{message}; {_COMPARE}")
+
+    robot = trial.model.robot
+    free, demands = trial.play_unshielded()
+    if not free.reached_end or strays(free):
+        message += f". {_fails_by_itself(robot, free, demands)}; {_COMPARE}"
+        return Finding("warning", "cause", message)
+    message += f". Without the shield it follows its whole clip{_within(free)}".removesuffix(",")
+    message += (excesses := _excesses(robot, demands))
+    pressing = (demands.at_stop_s > _AT_STOP_S) | (demands.beyond_range_rad > _FAR_BEYOND_RAD)
+    leaning = with_leaning(trial, envelope, compress(robot.joints, pressing))
+    if may_widen and leaning != limit_in_force(trial, envelope, "leaning_joints"):
+        envelope = {"leaning_joints": leaning}  # other limits may have tripped for want of this
+        envelope, widened = widen(trial, play_with(trial, envelope), envelope)
+        if is_good(widened):
+            return _wider_limits(message, envelope, widened)
     if envelope:
         ending = widened.ending if widened.failure else "it strays from the clip"
-        message += f", and a wider {' and '.join(envelope)} does not help ({ending})"
-    message += "; leave the limits, and compare the clip, the gains and the model with training"
-    return Finding("warning", "cause", message)
+        message += f". A wider {' and '.join(envelope)} does not help ({ending})"
+    if widened.reached_end and widened.failure:
+        message += "; leave the limits, and let the motion end at rest, in the standing pose"
+        return Finding("warning", "cause", message, "hand_back")
+    if not (may_widen and excesses):
+        return Finding("warning", "cause", f"{message}; {_COMPARE}")
+    message += "; leave the limits, and train it within the robot's ranges and torques"
+    return Finding("warning", "cause", message, "beyond_limits")
 
 
-def _is_good(played: Performance) -> bool:
-    return not played.failure and (played.error_rad or 0.0) <= LOOSE_TRACKING_RAD
+def _wider_limits(message: str, envelope: dict[str, Any], played: Performance) -> Finding:
+    message += (
+        f". It follows its whole clip{_within(played)} with wider limits. If the motion "
+        f"asks for them, give this policy its own `safety: {inline_yaml(envelope)}`"
+    )
+    return Finding("warning", "cause", message, "limits")
+
+
+def _fails_by_itself(robot: Robot, free: Performance, demands: Demands) -> str:
+    how = "strays from its clip" if free.reached_end else f"falls, {free.when}"
+    message = f"Without the shield it also {how}"
+    joint = demands.at_stop_s.argmax()
+    if demands.at_stop_s[joint] > max(free.played_s / 2, _AT_STOP_S):
+        message += (
+            f". It keeps {robot.joints[joint]} at its hard stop for "
+            f"{demands.at_stop_s[joint] / free.played_s:.0%} of that time, and such a policy "
+            "may depend on details of its trainer's model, such as the soles' edges"
+        )
+    return message
+
+
+def _excesses(robot: Robot, demands: Demands) -> str:
+    """The worst of each kind, among the joints that may not lean."""
+    strict = ~joints_matching(robot.safety.leaning_joints, robot.joints)
+    kinds = (
+        (demands.at_stop_s * strict, _AT_STOP_S, "{} is at its hard stop for {:.1f} s"),
+        (demands.beyond_range_rad * strict, _FAR_BEYOND_RAD, "{} is aimed {:.1f} rad past a stop"),
+        (demands.at_torque_limit_s, _AT_STOP_S, "{} is at its torque limit for {:.1f} s"),
+    )
+    found = [
+        words.format(robot.joints[values.argmax()], values.max())
+        for values, least, words in kinds
+        if values.max() > least
+    ]
+    return f", during which {', '.join(found)}" if found else ""
 
 
 def _within(played: Performance) -> str:
@@ -118,45 +151,10 @@ def _contract_mistakes(trial: ClipTrial, failed: Performance) -> Iterator[_Mista
     """The common ones, less those that the trainer's own files rule out."""
     source = trial.source
     for fix, fixed in candidates(trial.model, source.contract):
-        too_late = failed.played_s > _EARLY_S and not fix.kind.startswith("clip")
-        if fix.rare or fix.tunes or too_late:
+        too_late = failed.played_s > _EARLY_S or (failed.reached_end and not strays(failed))
+        if fix.rare or fix.tunes or (too_late and not fix.kind.startswith("clip")):
             continue
         stated = source.provenance.broken_by(source.contract, fixed).values()
         if not any(statement.generated or fix.kind == "scale" for statement in stated):
             mended = replace(trial, source=replace(source, contract=fixed))
             yield _Mistake(fix.kind, fix.condition, describe_changes(fix, source), mended)
-
-
-def _widened(trial: ClipTrial, failed: Performance) -> tuple[dict[str, Any], Performance]:
-    """Widens whichever limit ends the trial, step by step. Gives them, and the last trial."""
-    robot = trial.model.robot
-    own = robot.policies[trial.name].safety if trial.name in robot.policies else {}
-    envelope: dict[str, Any] = {}
-    for _ in range(_MOST_WIDENINGS):
-        if not (key := _limit_that_ended(failed)):
-            break
-        now = (robot.safety.model_dump() | own | envelope)[key]
-        if failed.fault and key == "leaning_joints":
-            joint = failed.fault.joint
-            pair = next((pair for pair in twins(robot.joints) if joint in pair), [joint])
-            envelope[key] = "|".join(filter(None, [now, *map(re.escape, pair)]))
-        elif now < (most := PLAUSIBLE[key][1]):
-            envelope[key] = min(round(1.25 * now, 2), most)
-        else:
-            break
-        model = RobotModel(_with_envelope(robot, trial, own | envelope))
-        failed = replace(trial, model=model).play()
-    return envelope, failed
-
-
-def _limit_that_ended(played: Performance) -> str | None:
-    if str(played.failure).startswith(str(Fault(Code.HANDOVER_JUMP)).partition(":")[0]):
-        return "handover_rad"  # a switch that is refused gives its reason as text, and no fault
-    return _ENVELOPE_KEYS.get(played.fault.code) if played.fault else None
-
-
-def _with_envelope(robot: Robot, trial: ClipTrial, envelope: dict[str, Any]) -> Robot:
-    if trial.walker is None:
-        return replace(robot, safety=robot.safety.model_copy(update=envelope))
-    entry = PolicyEntry(trial.source.origin, envelope)
-    return replace(robot, policies=robot.policies | {trial.name: entry})

@@ -12,7 +12,7 @@ from ferris_bridge.sim.loop import ClosedLoop
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
-_WALKING_S = 2.0  # before the clip, and after it
+WALKING_S = 2.0  # before the clip, and after it
 _BRIEFLY_S = 1.0
 
 
@@ -30,11 +30,20 @@ class Performance:
         return None if self.errors_rad is None else float(np.mean(self.errors_rad**2) ** 0.5)
 
     @property
+    def reached_end(self) -> bool:
+        return self.played_s >= self.length_s
+
+    @property
+    def when(self) -> str:
+        """The trial ended."""
+        if self.reached_end:
+            return "as walking takes over again"
+        return f"{self.played_s:.1f} s into its clip"
+
+    @property
     def ending(self) -> str:
         """When and how it failed."""
-        during = self.played_s < self.length_s
-        when = f"{self.played_s:.1f} s into its clip" if during else "as walking takes over again"
-        return f"it fails {when}: {self.failure}"
+        return f"it fails {self.when}: {self.failure}"
 
 
 def perform(
@@ -65,7 +74,7 @@ def perform(
     loop.start_walking()
     answers: list[str | None] = [] if walker else [None]
     if walker:
-        loop.run(_WALKING_S if most_s is None else _BRIEFLY_S)
+        loop.run(WALKING_S if most_s is None else _BRIEFLY_S)
         loop.switch(name, answers.append)
 
     def sound() -> bool:
@@ -82,9 +91,11 @@ def perform(
         wanted = io.playback.clip(io.playback.frame(io.steps - 1))[0, : len(io.order)]
         misses.append(simulator.physics.joint_positions()[0, io.order] - wanted)
         loop.run(io.period_s)
-    if walker and sound() and not answers[0] and most_s is None:
-        loop.run(_WALKING_S)
-    failure = shield.faults[0] or answers[0] or (None if sound() else "it fell")
+    if walker and not answers[0] and most_s is None:
+        until_s = simulator.time_s + WALKING_S
+        while sound() and simulator.time_s < until_s:
+            loop.run(io.period_s)
+    failure = shield.faults[0] or answers[0] or (None if sound() else _unlatched_failure(loop))
     known = misses and source.contract.motion and source.contract.motion.outputs
     return Performance(
         len(misses) * io.period_s,
@@ -93,3 +104,11 @@ def perform(
         str(failure) if failure else None,
         shield.faults[0],
     )
+
+
+def _unlatched_failure(loop: ClosedLoop) -> str:
+    """Why a trial ended without a fault."""
+    if loop.simulator.physics.trunk_touches()[0]:
+        return "it fell"
+    alarm = loop.shield.alarm()
+    return f"the shield ended the walk{f': {alarm.fault}' if alarm else ''}"

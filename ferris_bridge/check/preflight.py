@@ -9,12 +9,8 @@ import numpy as np
 
 from ferris_bridge.check import golden, trial
 from ferris_bridge.check.channels import channel_findings
-from ferris_bridge.check.clip_findings import (
-    LOOSE_TRACKING_RAD,
-    ClipTrial,
-    explain_failure,
-    explain_straying,
-)
+from ferris_bridge.check.clip_findings import explain_failure, explain_straying
+from ferris_bridge.check.clip_trial import LOOSE_TRACKING_RAD, ClipTrial
 from ferris_bridge.check.diagnosis import candidates
 from ferris_bridge.check.findings import Finding, explain
 from ferris_bridge.check.margins import compensated_delay_ms, delay_keys, measure_margins
@@ -106,6 +102,13 @@ def check_policy(
         return report
     report.findings += _suits_robot(policy.io, robot, source.contract.held)
     _replay(model, source, report)
+    if not policy.io.scale.any():
+        message = (
+            "action.scale: is 0 for every joint, so the network moves nothing. "
+            "Take the scale from the trainer's config, and look at action.offset too"
+        )
+        report.findings.append(Finding("error", "contract", message, "scale"))
+        return report
 
     if source.contract.motion:
         on_step("following the clip")
@@ -142,7 +145,7 @@ def _perform(
     inside = {source.origin.resolve(), source.origin.resolve().parent}
     names = (name for name, entry in robot.policies.items() if Path(entry.path).resolve() in inside)
     clip_trial = ClipTrial(model, source, walker, next(names, "motion"), options)
-    played = report.performance = clip_trial.play()
+    played = report.performance = clip_trial.play_repeatedly()
     if played.failure:
         report.findings.append(Finding("error", "walk", played.ending))
         on_step("looking for the cause")
