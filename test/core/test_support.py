@@ -78,6 +78,28 @@ def test_hanging_takes_its_time_by_fresh_readings_and_damping_forgets_it(biped):
     assert never.run(100, 1.0, 3.0) is never.run(200, 0.0, 3.0) is None
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("joint", "gap", "hangs"), [(3, 0.009, False), (3, 0.011, True), (4, 0, True)]
+)
+def test_a_stop_above_the_ankle_may_bear_the_load_unseen(biped, sign, joint, gap, hangs):
+    support = Support(biped)
+    support.run(100, 1.0)
+    stop = (biped.limits.upper if sign > 0 else biped.limits.lower)[joint]
+    position = one(joint, stop - sign * gap, biped.stand_pose)
+    assert bool(support.run(100, 0.0, 2.0, position=position)) == hangs
+
+
+def test_the_time_without_load_in_a_clip_does_not_count_after_it(biped):
+    support = Support(biped)
+    support.run(100, 1.0)
+    support.run(100, 0.0, 2.0)
+    support.check.forget(np.array([True, False]))
+    assert support.check.hangs[1]
+    support.check.forget(np.array([False, True]))
+    assert (support.check.hangs[1], support.run(100, 0.0, 2.0)) == (False, 17)
+
+
 def test_getting_up_ends_when_the_legs_find_no_ground(go2):
     support = Support(go2)
     assert support.run(70, 0.0, getting_up=True) is support.run(1, 0.0) is None

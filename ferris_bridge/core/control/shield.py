@@ -447,8 +447,8 @@ class Shield:
 
     def _hangs(self) -> Mask:
         """A clip may leave the feet unloaded on purpose."""
-        dancing = self.fallback.tracks[self.policy] & ~self.caught
-        return np.asarray(self._support.hangs & ~dancing)
+        self._support.forget(self.fallback.tracks[self.policy] & ~self.caught)
+        return self._support.hangs
 
     def _recover(self, now: float, dt: float, sensors: Sensors) -> None:
         modes, recovery = self.modes, self.recovery

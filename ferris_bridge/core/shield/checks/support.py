@@ -21,6 +21,8 @@ _UNLOADED_SHARE = 0.15  # of the robot's weight
 _LOADED_SHARE = 0.55
 _PLANTED_SHARE = 0.07
 _KICKING_RAD_S = 1.5  # straight knees bear weight without torque, and stand still
+_AT_STOP_RAD = 0.01
+_ANKLE_JOINTS = 2
 _GROPING_S = 1.2  # a robot on its back finds the ground sooner
 
 
@@ -41,6 +43,7 @@ class SupportCheck:
 
     def __init__(self, robot: Robot, legs: Legs | None, count: int) -> None:
         self._legs = legs
+        self._limits = robot.limits
         self._hoisted = robot.hoist is not None
         self._limit_s = robot.safety.lifted_s or np.inf
         self.ground = GroundPlane(count)
@@ -53,6 +56,17 @@ class SupportCheck:
         self._smooth = np.zeros((2, count))
         self._unloaded_s = np.zeros(count)
 
+    def forget(self, which: Mask) -> None:
+        """How long these have been without load."""
+        self._unloaded_s[which] = 0.0
+        self.hangs = self.hangs & ~which
+
+    def _rests_on_a_stop(self, legs: Legs, step: Snapshot) -> Mask:
+        """A stop above the ankle bears a load that no torque shows."""
+        position = step.sensors.position
+        to_stop = np.minimum(position - self._limits.lower, self._limits.upper - position)
+        return np.asarray((to_stop[:, legs.joints[:, :-_ANKLE_JOINTS]] < _AT_STOP_RAD).any((1, 2)))
+
     def review(self, step: Snapshot) -> Iterator[Trip]:
         watched = step.powered & (step.halting | step.getting_up | self._hoisted)
         self.ground.forget(~watched)
@@ -62,6 +76,8 @@ class SupportCheck:
             return
         footing = footing_of(self._legs, step)
         dt = step.dt * (step.ages.joints <= step.dt)
+        if self._hoisted:
+            dt = dt * ~self._rests_on_a_stop(self._legs, step)
         speed = np.abs(step.sensors.velocity[:, self._legs.joints]).max((1, 2))
         self._rough += dt / _SMOOTH_S * ([footing.load.sum(-1), speed] - self._rough)
         self._smooth += dt / _SMOOTH_S * (self._rough - self._smooth)
