@@ -10,13 +10,14 @@ NOISY = {"velocity": 0.5, "position": 0.005, "angular_velocity": 0.1, "orientati
 SLOWEST_NOISE_S = 0.0055  # at lower rates, motion cannot be told from noise
 FEWEST_SAMPLES = 20
 _ORDER, _GAIN = 3, np.sqrt(20.0)  # of the differences, and what they make of white noise
+_RATTLE = 0.15  # of the gyro's whole variation
 _BLOCK = 12
 _QUIET = 0.25
 _QUIET_SHARE = 0.78  # of white noise's deviation, that a block at this quantile shows
 
 
 def measure_noise(name: str, signal: Signal) -> Array:
-    """Each column's standard deviation, or NaN if its readings come too slowly to tell.
+    """Each column's standard deviation, or NaN if it cannot be told from motion.
 
     Noise is there all the time, while impacts and shaking come in bursts. So it is measured in the
     quietest moments, by differences that take out smooth motion.
@@ -27,7 +28,10 @@ def measure_noise(name: str, signal: Signal) -> Array:
         values = 2 * values[1:] * flips[:, None]
     if len(values) < FEWEST_SAMPLES or not 0 < signal.period_s() < SLOWEST_NOISE_S:
         return np.full(values.shape[1], np.nan)
-    return np.array([_of_column(column, signal.period_s(), NOISY[name]) for column in values.T])
+    noise = np.array([_of_column(column, signal.period_s(), NOISY[name]) for column in values.T])
+    if name == "angular_velocity":  # a trunk that is thrown about has no quiet moments
+        noise[(noise > NOISY[name]) & (noise < _RATTLE * np.linalg.norm(values.std(0)))] = np.nan
+    return noise
 
 
 def _of_column(values: Array, period_s: float, limit: float) -> float:

@@ -73,8 +73,17 @@ def test_bursts_of_motion_are_no_noise():
     rng, time = np.random.default_rng(0), np.arange(250) / 250
     noise = rng.normal(0, [0.02, 0.2, 0.02], (250, 3))
     shaking = 3 * np.sin(2 * np.pi * 9 * time) + rng.normal(0, 1, 250) * (time % 0.25 < 0.1)
-    found = measure_noise("angular_velocity", Signal(time, noise + shaking[:, None]))
+    found = measure_noise("velocity", Signal(time, noise + shaking[:, None]))
     assert found[0] < 0.05 < 0.15 < found[1] < 0.35
+
+
+def test_a_trunk_that_rattles_as_it_is_thrown_about_has_no_noisy_gyro():
+    rng, time = np.random.default_rng(0), np.arange(250) / 250
+    rattle, swing = rng.normal(0, 0.14, (250, 3)), np.sin(2 * np.pi * 3 * time)[:, None]
+    walking, thrown = (
+        measure_noise("angular_velocity", Signal(time, rattle + size * swing)) for size in (0.3, 2)
+    )
+    assert (walking.max() > 0.1, (thrown > 0.1).any()) == (True, False)
 
 
 def held_table(path, robot, true_hz, logged_hz):

@@ -13,6 +13,7 @@ from ferris_bridge.logs.log import Log
 
 PUSH_S = 0.3
 _LEAST_PUSH_MPS = 0.9
+_GROUNDED = 0.5  # a trunk that hits the ground gains at least this much upwards for each forwards
 _BLOW_S = 0.02
 _UPRIGHT_RAD = 0.3
 _LOADED = 0.12  # of the weight
@@ -21,8 +22,10 @@ _CEILINGS = np.geomspace(0.03, 0.23, 22)
 _BAND = 0.8, 1.2
 _ICY = 0.065  # below it, the shears are too small to tell apart, and every skid counts
 _RATIO_DOUBT = 0.04
-_ENOUGH_SKIDS = (35, 0.1), (12, 0.5)
-"""So many rows, if they are this share of all. Feet on firm ground gave up to 18 and 0.07."""
+_ENOUGH_SKIDS = (35, 0.15), (12, 0.5)
+"""So many rows, if they are this share of all. Feet on firm ground gave shares of up to 0.11."""
+_SLIDING = 20, 0.65
+"""With so many skids, at this share of all rows, they need not be near the ceiling."""
 _CROWDED = 0.4  # of all rows, which must be near the ceiling; a landing foot's shear stands alone
 _PILED_UP = 0.6  # of the skids, which must be at the ceiling
 _GRIP_ROWS = 4  # so many rows above a ceiling in quick succession disprove it
@@ -44,16 +47,24 @@ class Push:
         return Incident(self.at_s, f"A push at {self.at_s:.1f} s", text, kind="push")
 
 
+def _upright(log: Log, at_s: float) -> bool:
+    """A robot that already stumbles hits the ground by itself."""
+    return bool(rotations.tilt(log.need("orientation").at(np.array([at_s])))[0] < _UPRIGHT_RAD)
+
+
 def find_pushes(mechanics: Mechanics) -> list[Push]:
     time, acceleration = mechanics.unexplained_acceleration()
     steps_s = np.minimum(np.diff(time, prepend=time[0]), 2 * np.median(np.diff(time)))
-    gained = np.cumsum(acceleration[:, :2] * steps_s[:, None], 0)
+    gained = np.cumsum(acceleration * steps_s[:, None], 0)
     ends = np.searchsorted(time, time + PUSH_S) - 1
-    speeds = np.linalg.norm(gained[ends] - gained, axis=1)
+    gains = gained[ends] - gained
+    speeds = np.linalg.norm(gains[:, :2], axis=1)
+    speeds[gains[:, 2] > _GROUNDED * speeds] = 0.0
     pushes = []
     while speeds[first := int(speeds.argmax())] > _LEAST_PUSH_MPS:
         peak = first + np.linalg.norm(acceleration[first : ends[first] + 1], axis=1).argmax()
-        pushes.append(Push(float(time[peak]), float(speeds[first])))
+        if _upright(mechanics.equations[0].stretch.log, float(time[peak]) - _BLOW_S):
+            pushes.append(Push(float(time[peak]), float(speeds[first])))
         speeds[np.abs(time - time[first]) < 3 * PUSH_S] = 0.0
     return sorted(pushes, key=lambda push: push.at_s)
 
@@ -73,10 +84,9 @@ def find_blows(log: Log) -> list[Push]:
         orientation = log.signals["orientation"].at(felt.time[some])
         gained = rotations.rotate(orientation, felt.values[some]).sum(0) * period_s
         speed = float(np.linalg.norm(gained[:2]))
-        upright = rotations.tilt(orientation[0]) < _UPRIGHT_RAD
         walking = log.mode_at(felt.time[some])[0] in ("walk", "")
         new = not pushes or at_s > pushes[-1].at_s + 3 * PUSH_S
-        if upright and walking and new and speed - abs(gained[2]) > _LEAST_PUSH_MPS:
+        if _upright(log, at_s) and walking and new and speed - abs(gained[2]) > _LEAST_PUSH_MPS:
             pushes.append(Push(at_s, speed))
     return pushes
 
@@ -123,6 +133,8 @@ def find_slippery_ground(mechanics: Mechanics) -> list[Change]:
         )
         enough = [counts >= np.maximum(least, share * sizes) for least, share in _ENOUGH_SKIDS]
         counts *= np.any(enough, 0) & (counts >= _PILED_UP * totals) & (near >= _CROWDED * sizes)
+        sliding = totals >= np.maximum(_SLIDING[0], _SLIDING[1] * sizes)
+        counts = np.where(sliding, np.bincount(piece, at_ceiling, 1), counts)
         if counts.max() > most:
             most, best = counts.max(), int(counts.argmax())
             rows = at_ceiling & (piece == best)

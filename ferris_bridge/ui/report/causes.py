@@ -97,6 +97,8 @@ def damping_shares(measures: Measures) -> Array:
 
 def lasting(measures: Measures, bad: Array, known: Array) -> bool:
     """For several seconds on end, or for much of the walk; a stumble is neither."""
+    if bad.sum() < min(2, len(bad) - 1):
+        return False
     if (among := known & measures.walking).any() and bad[among].mean() >= _LASTING_SHARE:
         return True
     run = np.convolve(bad[known], np.ones(_LASTING_WINDOWS), "full").max(initial=0)
@@ -231,10 +233,10 @@ def with_changes(
         near = grave or [step for step in steps if step.at_s > since_s - _SAME_ONSET_S]
         near = [step for step in near if step.at_s < since_s + _SAME_ONSET_S]
     else:
-        near = grave * (cause != "noise")
+        near = grave
     if not near:
         return verdict
-    if cause == "noise":
+    if cause == "noise" and verdict.found:
         return replace(verdict, since_s=near[0].at_s)
     evidence = f"{verdict.evidence} " * bool(verdict.found) + near[0].describe(recording.robot)
     return Verdict(True, evidence, near[0].at_s, joints=near[0].joints, is_step=True)
