@@ -16,7 +16,7 @@ def former_default_size(plan: dict[str, Any], quick: bool) -> dict[str, int]:
     """Those of a stored plan's sizes that were the defaults in 0.2, so that its command resumes."""
     if plan.get("method") != "shac":
         return {}
-    sizes = {"steps": 500_000} if quick else {"steps": 7_000_000, "robots": 128}
+    sizes = {"steps": 500_000, "robots": 48} if quick else {"steps": 7_000_000, "robots": 128}
     return {k: n for k, n in sizes.items() if plan.get(k) == n}
 
 

@@ -32,6 +32,7 @@ from ferris_bridge.train.plan import Scoring
 from ferris_bridge.train.run_folder import Run
 
 _EPISODE_S = 10.0
+_LARGE_BATCH = 50
 _SCORES = ("episodes", "success_rate", "climbed_rate", "lin_error", "ang_error", "gait", "failures")
 _GET_UP_SCORES = ("episodes", "success_rate", "seconds", "longest_s", "failures")
 _LIBRARIES = {"ppo": ("mujoco", "rsl-rl-lib", "torch"), "shac": ("mujoco", "llvmlite", "numpy")}
@@ -131,8 +132,10 @@ def publish(
         if plan.ranges:
             trials["start_ranges" if run.start else "teacher_ranges"] = other, run.world, fewer
         longest_first = sorted(trials, key=lambda name: (-trials[name][2], "nominal" in name))
+        # Only a large batch gains from threads. It takes over the cores that the others leave.
         jobs: list[Callable[[], Any]] = [
-            partial(_score, task, *trials[name], max(cores // 2, 1)) for name in longest_first
+            partial(_score, task, *trials[name], cores if trials[name][2] >= _LARGE_BATCH else 1)
+            for name in longest_first
         ]
         jobs += [partial(job, source) for job in meanwhile]
         results = run_side_by_side(jobs, cores, lambda index: on_progress(1 / len(jobs)))

@@ -30,7 +30,7 @@ class Size(NamedTuple):
 
 
 _FULL_SCORING = Scoring(100, 20)
-_QUICK_SHAC = Size(500_000, 48, Scoring(10, 10))
+_QUICK_SHAC = Size(500_000, 64, Scoring(10, 10))
 SIZES = {
     "shac": {"full": Size(5_000_000, 128, _FULL_SCORING), "quick": _QUICK_SHAC},
     "ppo": {

@@ -20,7 +20,7 @@ from ferris_bridge.diffsim.simulator import SmoothSimulator
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.evaluate import evaluate
 from ferris_bridge.sim.privileged import privileged
-from ferris_bridge.tasks.files import load_task
+from ferris_bridge.tasks.files import load_task, plain_walk
 from ferris_bridge.train import run_folder
 from ferris_bridge.train.plan import HORIZON, Plan
 from ferris_bridge.train.shac.network import Network
@@ -271,18 +271,22 @@ def test_a_biped_is_trained_from_its_robot_file_alone(g1, g1_model, tmp_path):
     assert 0 < np.abs(targets - g1.stand_pose).max() < 1
 
 
-def test_a_run_of_the_former_default_size_resumes_by_its_command(
-    go2_model, ranges, tmp_path, monkeypatch
+@pytest.mark.parametrize(
+    ("quick", "steps", "robots"), [(False, 7_000_000, 128), (True, 500_000, 48)]
+)
+def test_a_run_of_the_former_default_size_and_task_resumes_by_its_command(
+    go2_model, ranges, tmp_path, monkeypatch, quick, steps, robots
 ):
-    plan = Plan("go2", "ranges", 7_000_000, robots=128, method="shac")
-    run_folder.Run(tmp_path, plan, go2_model, ranges, 1).save()
+    plan = Plan("go2", "ranges", steps, robots=robots, method="shac")
+    task = plain_walk(go2_model).task(go2_model)
+    run_folder.Run(tmp_path, plan, go2_model, ranges, 1, task).save()
 
     def stop(run):
-        raise InterruptedError(run.trainer.plan)
+        raise InterruptedError(run.trainer.plan, run.task.definition)
 
     monkeypatch.setattr(train_progress, "train_with_progress", stop)
     with pytest.raises(InterruptedError) as resumed:
-        train(robot="go2", output=tmp_path)
-    assert resumed.value.args == (plan,)
-    with pytest.raises(InputError, match="holds a run with steps 7000000, not 500000"):
-        train(robot="go2", output=tmp_path, quick=True)
+        train(robot="go2", output=tmp_path, quick=quick)
+    assert resumed.value.args == (plan, task.definition)
+    with pytest.raises(InputError, match=f"holds a run with steps {steps}, not"):
+        train(robot="go2", output=tmp_path, quick=not quick)
