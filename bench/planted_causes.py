@@ -24,7 +24,7 @@ from ferris_bridge.ui.report.recording import open_input
 from support.planted_causes import KINDS, draw_cause, record_walk
 from support.walkers import PUBLIC_GO2, SHIPPED, open_walker
 
-TUNING_SEED, SCORING_SEED = 0, 2000
+TUNING_SEED, SCORING_SEED = 0, 2000  # those from 1000 on have served for tuning too
 SECONDS, LATEST_ONSET_S = 12.0, 10.0
 FROM_THE_START, TWO_CAUSES = 0.15, 0.4
 TOGETHER_S = 0.5
