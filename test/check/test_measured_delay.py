@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ferris_bridge.check.margins import with_measured_delay
+from ferris_bridge.check.margins import delay_keys, with_measured_delay
 from ferris_bridge.importers import open_policy
 from ferris_bridge.sim.model import RobotModel
 from support.walkers import open_walker
@@ -29,8 +29,13 @@ def test_a_policy_that_sees_can_be_imported_before_the_robot_has_a_camera(ferris
     assert "was not measured" in measured.notes[-1]
 
 
-def test_a_policy_that_compensation_harms_goes_without(data, tmp_path):
+def test_a_policy_with_stiff_held_joints_gains_from_compensation(data, tmp_path):
     walker = open_walker("g1_rl_gym_lstm12", tmp_path, data)
     contract = with_measured_delay(walker.model, walker.source).contract
-    assert not contract.delay_compensation
-    assert contract.tolerated_delay_ms == contract.uncompensated_delay_ms >= 30
+    assert contract.delay_compensation
+    assert contract.tolerated_delay_ms >= 80 > contract.uncompensated_delay_ms >= 30
+
+
+def test_a_policy_that_compensation_harms_goes_without():
+    keys = delay_keys(compensated_ms=15, unaided_ms=40)
+    assert (keys["delay_compensation"], keys["tolerated_delay_ms"]) == (False, 40)
