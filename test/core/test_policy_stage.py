@@ -237,7 +237,7 @@ def test_the_selected_policy_steps_at_its_rate_with_its_ranges_scales_and_channe
     several.on_selection(Selection("tall", scales={"tall": Scales(action_scale=0.5)}))
     assert (action(several, go2), several.due) == (2, pytest.approx(10.08))
     assert (several.name, several.scales.action_scale, several.command(10.0)[0]) == ("tall", 0.5, 2)
-    assert several.operators._reach[0].tolist() == [2, 2]
+    assert several.operators._reach[0].tolist() == [1.2, 1.2]
     several.on_channel(10.08, "tall", "height", [6.0])
     assert [action(several, go2) for _ in range(3)] == [3, 3, 2]
 
