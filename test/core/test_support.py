@@ -90,6 +90,11 @@ def test_a_stop_above_the_ankle_may_bear_the_load_unseen(biped, sign, joint, gap
     assert bool(support.run(100, 0.0, 2.0, position=position)) == hangs
 
 
+def test_a_quadruped_gropes_for_the_ground_also_with_a_hip_at_its_stop(go2):
+    position = one(3, go2.limits.upper[3], go2.stand_pose)
+    assert Support(go2).run(200, 0.0, getting_up=True, position=position)
+
+
 def test_the_time_without_load_in_a_clip_does_not_count_after_it(biped):
     support = Support(biped)
     support.run(100, 1.0)
