@@ -81,12 +81,16 @@ def test_space_always_stops_and_neither_strangers_nor_a_second_run_drop_the_robo
         complaining(observer),
     ):
 
+        def is_cleared():
+            """A reset is refused until the later stages have confirmed the stop."""
+            granted = observer.call("reset") is None
+            return granted and observer.mode == "passive" and not observer.value("shield", "fault")
+
         def reset():
             wait_for(observer, lambda: observer.mode == "fault")
             wait_for(observer, lambda: observer.value("shield", "fault"))
             assert observer.value("shield", "fault")["code"] == "estop"
-            wait_for(observer, lambda: observer.call("reset") or observer.mode == "passive")
-            wait_for(observer, lambda: not observer.value("shield", "fault"))
+            wait_for(observer, is_cleared)
 
         wait_for(observer, lambda: observer.value("policy", "ready") and observer.can_call())
         reset()
