@@ -73,7 +73,7 @@ def play_unshielded(
     if rows and source.contract.motion and source.contract.motion.outputs:
         wanted = playback.clip(np.arange(len(rows)))[:, : len(io.order)]
         errors_rad = np.sqrt(np.mean((position[:, io.order] - wanted) ** 2, 0))
-    room = np.minimum(position - limits.lower, limits.upper - position)
+    room = limits.to_stop(position)
     beyond = np.maximum(limits.lower - targets, targets - limits.upper)
     played = Performance(
         played_s=len(rows) * io.period_s,

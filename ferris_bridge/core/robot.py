@@ -129,6 +129,10 @@ class Limits:
         fade = self.torque / (self.speed - self.full_torque_speed)
         return fade, self.speed * fade, np.zeros_like(fade)
 
+    def to_stop(self, position: Array) -> Array:
+        """Each joint's distance from its nearer hard stop; negative beyond it."""
+        return np.minimum(position - self.lower, self.upper - position)
+
     def torque_bounds(self, velocity: Array) -> tuple[Array, Array]:
         """The torque-speed curve: driving torque fades with speed, braking torque does not."""
         fade, at_rest, zero = self._curve

@@ -191,7 +191,7 @@ def rehearse(model: RobotModel, source: PolicySource, excitation: Excitation) ->
     simulator = Simulator(model, world, threads=1)
     log = play(simulator, source, excitation.duration_s)
     position = log.need("position").values
-    room = np.minimum(position - limits.lower, limits.upper - position).min(0)
+    room = limits.to_stop(position).min(0)
     speed = np.abs(log.need("velocity").values).max(0) / limits.speed
     torque = np.abs(log.need("effort").values).max(0) / limits.torque
     tilt = float(rotations.tilt(log.need("orientation").values).max())

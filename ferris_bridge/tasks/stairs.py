@@ -150,7 +150,7 @@ def scrape(state: StairsState) -> Scalar:
 
 def near_stop(state: StairsState) -> Scalar:
     limits = state.robot.limits
-    to_stop = np.minimum(state.joint_position - limits.lower, limits.upper - state.joint_position)
+    to_stop = limits.to_stop(state.joint_position)
     return squared(np.maximum(_STOP_RAD - to_stop, 0.0))
 
 

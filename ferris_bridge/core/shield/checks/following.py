@@ -85,7 +85,7 @@ class FollowingCheck:
         swing, motion = np.sqrt(self._variance)
         stuck = (swing * step.kp > _SWING_SHARE * limit) & (motion < _FOLLOWED_SHARE * swing)
         lying = np.isinf(step.collapse_share)[:, None]
-        to_stop = np.minimum(position - robot.limits.lower, robot.limits.upper - position)
+        to_stop = robot.limits.to_stop(position)
         leaning = np.greater(step.reach, 0)
         held = (lying | leaning) & (to_stop < _LYING_NEAR_STOP_RAD)
         stuck &= ~held

@@ -63,8 +63,7 @@ class SupportCheck:
 
     def _rests_on_a_stop(self, legs: Legs, step: Snapshot) -> Mask:
         """A stop above the ankle bears a load that no torque shows."""
-        position = step.sensors.position
-        to_stop = np.minimum(position - self._limits.lower, self._limits.upper - position)
+        to_stop = self._limits.to_stop(step.sensors.position)
         return np.asarray((to_stop[:, legs.joints[:, :-_ANKLE_JOINTS]] < _AT_STOP_RAD).any((1, 2)))
 
     def review(self, step: Snapshot) -> Iterator[Trip]:
