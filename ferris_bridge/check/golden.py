@@ -173,7 +173,7 @@ def first_difference(samples: Samples, source: PolicySource, robot: Robot) -> st
     count = len(samples.steps[0].command)
     policy = _with_patterns(source, robot, count)
     order = [samples.joints.index(joint) for joint in robot.joints]
-    io = PolicyIO(source.contract, robot, count, policy.clip)
+    io = PolicyIO(source.contract, robot, count, policy.clip, policy.path)
     if found := contract_difference(samples, io, robot):
         return found
     for index, step in enumerate(samples.steps):

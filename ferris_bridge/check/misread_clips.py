@@ -10,7 +10,7 @@ from ferris_bridge.core import Array, Robot
 from ferris_bridge.core.policy import Policy, PolicySource
 from ferris_bridge.core.policy.motion import torso_orientation
 from ferris_bridge.importers.clips import evidence
-from ferris_bridge.importers.clips.embedding import EMBEDDED
+from ferris_bridge.importers.clips.embedding import came_from_a_file
 from ferris_bridge.importers.joints import usual_orders
 
 _TILT_SLACK_RAD = 0.1
@@ -31,7 +31,7 @@ class Rereading:
 def rereadings(source: PolicySource, robot: Robot) -> Iterator[Rereading]:
     """Of a clip that came from a file: those that suit the robot about as well, or better."""
     motion = source.contract.motion
-    if motion is None or motion.outputs != EMBEDDED:
+    if motion is None or not came_from_a_file(motion.outputs):
         return
     io = Policy(source, robot).io
     assert io.playback

@@ -12,7 +12,7 @@ from ferris_bridge.core import Legs, Robot, schema
 from ferris_bridge.core.config.yaml_files import inline_yaml, line_of
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import Input, contract_data
-from ferris_bridge.importers.clips.embedding import EMBEDDED
+from ferris_bridge.importers.clips.embedding import came_from_a_file
 from ferris_bridge.importers.joints import usual_orders
 from ferris_bridge.importers.settings import set_key
 from ferris_bridge.importers.symmetry import is_symmetric
@@ -109,7 +109,7 @@ def scan_fixes(contract: Contract) -> Iterator[Fix]:
 def _clip_fixes(contract: Contract) -> Iterator[Fix]:
     """For a clip that the exporter put into the network. `misread_clips` has those for a file."""
     outputs = contract.motion and contract.motion.outputs
-    if outputs and outputs != EMBEDDED:
+    if outputs and not came_from_a_file(outputs):
         order = "xyzw" if outputs.order == "wxyz" else "wxyz"
         words = f"the clip's quaternions are {order}"
         yield Fix("clip_quaternion", words, {"motion.outputs.order": order})

@@ -16,6 +16,7 @@ from ferris_bridge.core.signals import Sensors
 from ferris_bridge.core.views import DepthImage, Encoding, HeightScan, View, Views
 
 ENTRY_POINT_GROUP = "ferris_bridge.terms"
+_LEAST_COMMAND = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Reference:
     """Of the clip's torso in the frame of the robot's, as a matrix."""
     progress: Array
     """From 0 at the first frame towards 1."""
+    position: Array | None = None
+    """Of the clip's torso in the frame of the robot's, if the contract has the clip's path."""
 
 
 @dataclass
@@ -195,6 +198,12 @@ def _reference(inputs: TermInputs) -> Reference:
     return inputs.reference
 
 
+def _motion_position(inputs: TermInputs, params: Section) -> Array:
+    if (position := _reference(inputs).position) is None:
+        raise InputError("motion_position needs the clip's path, in `motion.outputs.position`")
+    return position
+
+
 TERMS = {
     "linear_velocity": TermKind(_linear_velocity, Point, needs_linear_velocity=True),
     "angular_velocity": TermKind(lambda x, _: x.sensors.angular_velocity),
@@ -202,6 +211,7 @@ TERMS = {
     "gravity": TermKind(lambda x, _: rotations.gravity_direction(x.sensors.orientation)),
     "orientation": TermKind(_orientation, Quaternion),
     "command": TermKind(lambda x, _: x.command),
+    "is_commanded": TermKind(lambda x, _: 1.0 * _moving(x, _LEAST_COMMAND)),
     "joint_offset": TermKind(_joint_offset, JointOffset),
     "joint_position": TermKind(_joint_position, Joints),
     "joint_velocity": TermKind(_joint_velocity, Joints),
@@ -212,6 +222,7 @@ TERMS = {
     "topic": TermKind(_topic, Named),
     "motion_joints": TermKind(lambda x, _: _reference(x).joints),
     "motion_attitude": TermKind(lambda x, _: _reference(x).attitude[..., :2].reshape(-1, 6)),
+    "motion_position": TermKind(_motion_position, needs_linear_velocity=True),
     "motion_progress": TermKind(lambda x, _: _reference(x).progress),
     "height_scan": TermKind(_view, HeightScan),
     "depth_image": TermKind(_view, DepthImage),

@@ -11,7 +11,7 @@ from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import FORMAT, NETWORK_FILE
 from ferris_bridge.core.policy.provenance import Provenance, facts
 from ferris_bridge.importers.clips.embedding import with_clip_inside
-from ferris_bridge.importers.deployers import homie, rl_gym, rl_sar, robomimic, unitree
+from ferris_bridge.importers.deployers import falcon, homie, rl_gym, rl_sar, robomimic, unitree
 from ferris_bridge.importers.drafting.completion import complete
 from ferris_bridge.importers.drafting.export import Draft, Export
 from ferris_bridge.importers.drafting.metadata import has_metadata, recognises
@@ -46,6 +46,7 @@ _READERS: dict[str, Callable[[Path, Export], Draft]] = {
     "rl_gym": rl_gym.read,
     "rl_gym_mujoco": rl_gym.read,
     "homie_mujoco": homie.read,
+    "falcon_deployer": falcon.read,
     "robomimic": robomimic.read,
     "holosoma": holosoma.read,
     "isaaclab": isaaclab.read,
@@ -73,7 +74,10 @@ def _reading(kind: str, path: Path, export: Export) -> Reading:
         draft = _READERS[kind](path, export)
     name = f"the metadata of {path.name}" if kind in ("mjlab", "holosoma") else path.name
     return Reading(
-        name, draft, not kind.startswith(("rl_", "unitree", "robomimic", "homie")), export.assumed
+        name,
+        draft,
+        not kind.startswith(("rl_", "unitree", "robomimic", "homie", "falcon")),
+        export.assumed,
     )
 
 
@@ -83,7 +87,9 @@ def _readings(kind: str, origin: Path, export: Export) -> list[Reading]:
         bundle = _reading(kind, origin, export)
         env = export.companion("isaaclab")
         return [bundle, *([_reading("leapp_env", env, export)] if env else [])]
-    if kind in ("holosoma", "robomimic", "homie_mujoco") or kind.startswith("rl_gym"):
+    if kind in ("holosoma", "robomimic", "homie_mujoco", "falcon_deployer") or kind.startswith(
+        "rl_gym"
+    ):
         second = export.companion("rl_gym_mujoco") if kind == "rl_gym" else None
         return [_reading(kind, file, export) for file in (origin, second) if file]
     found = {kind: origin}
@@ -149,10 +155,9 @@ def read_source(export: Export, preset: str | None, legs: Callable[[], Legs]) ->
             if kind == "mjlab" and holosoma.recognises(export):
                 kind = "holosoma"
             elif kind == "mjlab" and not recognises(export):
-                if not (env := export.companion("mjlab_env")):
-                    raise presets.refuse_bare_network(export)
-                kind, origin = "mjlab_env", env
-                export.origin = env
+                env = export.companion("mjlab_env")
+                kind = "mjlab_env" if env else presets.for_bare_network(export)
+                origin = export.origin = env or origin
             draft, provenance = _draft(kind, origin, export)
         if "joints" in export.answers:
             with schema.under("--set joints"):
@@ -167,7 +172,7 @@ def read_source(export: Export, preset: str | None, legs: Callable[[], Legs]) ->
             export.network.path,
             origin,
             legs,
-            kind.removesuffix("_env").removesuffix("_mujoco"),
+            kind.removesuffix("_env").removesuffix("_mujoco").removesuffix("_deployer"),
             tuple(export.notes),
             export.keys,
             export.motors,

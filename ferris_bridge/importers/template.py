@@ -18,6 +18,7 @@ from ferris_bridge.importers.joints import named_order
 
 _TERMS = {
     "motion_joints": "the clip's joint positions and velocities",
+    "motion_position": "the way to the clip's torso, from the state estimator",
     "motion_attitude": "the clip's torso, as seen from the robot's",
     "linear_velocity": "the base's, from the state estimator",
     "angular_velocity": "the gyro; often scaled by 0.25 or 0.2",

@@ -52,12 +52,20 @@ def stock_pose_near(source: PolicySource, pose: Array) -> tuple[str, Array] | No
     """The name and angles of a trainer's pose that is clearly nearer to it than the contract's."""
     joints = source.contract.joints
     own = schema.per_joint(source.contract.default_pose, joints)
-    for name, patterns in read_yaml(shipped.CONFIG / "presets/mjlab_g1.yaml")["poses"].items():
-        angles = by_pattern(joints, schema.number, otherwise=0.0)(patterns)
-        stock = np.array([angles[joint] for joint in joints])
-        if _gap(pose, stock) < min(_SAME_POSE_RAD, _CLEARLY_NEARER * _gap(pose, own)):
-            return f"mjlab's {name}", stock
-    return None
+    found = nearest_pose(pose, stock_poses(joints))
+    return found if found and _gap(pose, found[1]) < _CLEARLY_NEARER * _gap(pose, own) else None
+
+
+def stock_poses(joints: list[str]) -> dict[str, Array]:
+    poses = read_yaml(shipped.CONFIG / "presets/mjlab_g1.yaml")["poses"]
+    parse = by_pattern(joints, schema.number, otherwise=0.0)
+    return {f"mjlab's {name}": np.array(list(parse(pose).values())) for name, pose in poses.items()}
+
+
+def nearest_pose(pose: Array, known: dict[str, Array]) -> tuple[str, Array] | None:
+    """The one of `known` that a normaliser remembers as `pose`, if any is."""
+    name = min(known, key=lambda name: _gap(pose, known[name]))
+    return (name, known[name]) if _gap(pose, known[name]) < _SAME_POSE_RAD else None
 
 
 def with_trained_pose(source: PolicySource, robot: Robot) -> PolicySource:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ferris_bridge.core import InputError, load_robot
+from ferris_bridge.core import InputError, load_robot, rotations
 from ferris_bridge.core.config.yaml_files import write_yaml
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.core.policy.provenance import facts
@@ -11,6 +11,7 @@ from ferris_bridge.importers import open_policy
 from ferris_bridge.importers.joints import model_of, named_order
 from ferris_bridge.logs.joint_order import parse_order
 from support.made_up_clips import (
+    TERMS,
     XYZW,
     network_with_clip,
     swaying,
@@ -19,7 +20,7 @@ from support.made_up_clips import (
     write_csv,
 )
 from support.tiny_exports import STOCK, deploy_file, dump, isaac_run, mjlab_env, mjlab_network
-from support.tiny_policies import write_network
+from support.tiny_policies import at_rest, write_network
 
 ABSENT = 13, 14, 20, 21, 27, 28
 KINDS = "motion_joints motion_attitude angular_velocity joint_offset joint_velocity last_action"
@@ -81,7 +82,7 @@ def test_a_tracking_run_imports_with_no_option(g1, tmp_path, trainer):
     ("changes", "words"),
     [
         ({"anchor": "pelvis"}, "the anchor is pelvis, but another file .* torso_link"),
-        ({"second": "motion_anchor_pos_b"}, "needs its place in the world"),
+        ({"second": "root_pos_w"}, "needs its place in the world"),
     ],
 )
 def test_a_tracking_run_is_refused_for_its_cause(g1, tmp_path, changes, words):
@@ -90,6 +91,26 @@ def test_a_tracking_run_is_refused_for_its_cause(g1, tmp_path, changes, words):
     env_file(tmp_path, g1, "isaaclab", **changes)
     with pytest.raises(InputError, match=words):
         open_policy(tmp_path, g1)
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_policy_that_reads_the_anchors_position_is_shown_the_clips_way(g1, tmp_path, inside):
+    place, base, angles = swaying(g1, turn=0)
+    ahead = rotations.rotate(base[0], np.array([0.01, 0, 0]))
+    fields = trainer_fields(g1, place + np.outer(range(40), ahead), base, angles, "breadth_first")
+    if inside:
+        names = TERMS.replace("base_ang_vel", "motion_anchor_pos_b").replace(" ", ",")
+        network_with_clip(tmp_path / "policy.onnx", g1, fields, observation_names=names)
+    else:
+        unitree_mimic(tmp_path, g1, named_order("breadth_first", g1))
+        deploy = tmp_path / "params/deploy.yaml"
+        deploy.write_text(deploy.read_text().replace("base_ang_vel", "motion_anchor_pos_b"))
+        np.savez(tmp_path / "params/sway.npz", **fields)
+    policy = Policy(open_policy(tmp_path, g1), g1)
+    facing = rotations.from_rotation_vector(np.array([[0, 0, -2.0]]))
+    for _ in range(11):
+        policy.step(at_rest(g1, orientation=facing), np.zeros((1, 3)))
+    assert policy.inputs["obs"][0, 64:67] == pytest.approx([0.1, 0, 0], abs=1e-3)
 
 
 @pytest.mark.parametrize("settings", [{}, {"torso": "torso_link"}])

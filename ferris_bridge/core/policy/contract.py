@@ -138,6 +138,8 @@ class ClipOutputs(Section):
     order: Literal["wxyz", "xyzw"]
     body: int = Field(default=0, ge=0)
     """Which of the quaternions in `orientation` is the torso's."""
+    position: str | None = None
+    """The places of the same bodies, for the term `motion_position`."""
 
 
 class WaistJoint(Section):
@@ -182,6 +184,8 @@ class Motion(ClipFormat):
     """In place of `outputs`, a clip beside the network."""
     waist: list[WaistJoint] = []
     """The joints from the base to the torso, whose attitude the clip gives."""
+    torso_m: Vector = [0.0, 0.0, 0.0]
+    """The torso's origin in the base's frame, for the term `motion_position`."""
     lag_steps: int = Field(default=0, ge=0, le=100)
     """By how many the terms' frame is behind `frame_input`."""
     low: list[LowSpan] = Field(default=[], max_length=10_000)
@@ -250,8 +254,12 @@ class Contract(Section):
     @property
     def sees(self) -> bool:
         """Whether it needs a camera."""
+        return self.reads("height_scan", "depth_image")
+
+    def reads(self, *terms: str) -> bool:
+        """Whether it has any of these terms."""
         inputs = *self.inputs.values(), *(self.encoder.inputs.values() if self.encoder else ())
-        return any(t.term in ("height_scan", "depth_image") for each in inputs for t in each.terms)
+        return any(term.term in terms for each in inputs for term in each.terms)
 
 
 def read_contract(path: Path) -> Contract:

@@ -125,11 +125,16 @@ class PolicyIO:
     """Everything around the network, for a batch of robots. Training uses it too.
 
     Joints that the contract leaves out hold a pose: as in standing, unless `held` says otherwise.
-    `clip` is for a contract with a `motion`.
+    `clip` and `path` are for a contract with a `motion`.
     """
 
     def __init__(
-        self, contract: Contract, robot: Robot, count: int = 1, clip: Clip | None = None
+        self,
+        contract: Contract,
+        robot: Robot,
+        count: int = 1,
+        clip: Clip | None = None,
+        path: Clip | None = None,
     ) -> None:
         if contract.robot != robot.name:
             raise InputError(
@@ -210,7 +215,14 @@ class PolicyIO:
         self.playback: Playback | None = None
         if contract.motion:
             self.playback = Playback(
-                contract.motion, robot, self.order, self.default_pose, count, clip
+                contract.motion,
+                robot,
+                self.order,
+                self.default_pose,
+                count,
+                clip,
+                path,
+                self.period_s,
             )
         self.last_action = np.zeros((count, len(self.order)))
         level, zero = np.tile([1.0, 0.0, 0.0, 0.0], (count, 1)), np.zeros((count, 3))

@@ -11,14 +11,16 @@ from ferris_bridge.core.easing import minimum_jerk
 from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.policy.contract import Contract, Motion
 from ferris_bridge.core.policy.network import Network
+from ferris_bridge.core.policy.path import PathError
 from ferris_bridge.core.robot import Robot
-from ferris_bridge.core.signals import Sensors
+from ferris_bridge.core.signals import SHIELD_PERIOD_S, Sensors
 from ferris_bridge.core.terms import Reference
 
 Clip = Callable[[Indices], Array]
 """For each frame's index, a row: the joints' positions, their velocities, and a quaternion."""
 
 _LEVEL = np.array([1.0, 0.0, 0.0, 0.0])
+_CLIP_TERMS = "motion_joints", "motion_attitude", "motion_position"
 _JOINING_SHARE = 0.42  # of the settling
 
 
@@ -33,8 +35,7 @@ def network_clip(contract: Contract, network: Network) -> Clip | None:
     """The clip that a network holds: some of its outputs depend on the frame's index alone."""
     motion, joints = contract.motion, len(contract.joints)
     if motion is None or (outputs := motion.outputs) is None:
-        terms = {term.term for spec in contract.inputs.values() for term in spec.terms}
-        if motion and not motion.file and (reading := terms & {"motion_joints", "motion_attitude"}):
+        if motion and not motion.file and (reading := list(filter(contract.reads, _CLIP_TERMS))):
             raise InputError(f"motion: {min(reading)} reads a clip; give `outputs` or a `file`")
         return None
     index = motion.frame_input or ""
@@ -50,16 +51,39 @@ def network_clip(contract: Contract, network: Network) -> Clip | None:
     order = [first + outputs.order.index(part) for part in "wxyz"]
 
     def clip(frames: Indices) -> Array:
-        unique, rows = np.unique(frames, return_inverse=True)
-        feed = {n: np.zeros((len(unique), prod(s)), np.float32) for n, s in network.inputs.items()}
-        feed[index][:, 0] = unique
-        found = network.run(feed)
+        found, rows = _look_up(network, index, frames)
         quaternion = found[outputs.orientation][:, order].astype(float)
         quaternion /= np.linalg.norm(quaternion, axis=-1, keepdims=True)
         parts = found[outputs.joint_position], found[outputs.joint_velocity], quaternion
         return np.concatenate(parts, -1)[rows]
 
     return clip
+
+
+def network_path(contract: Contract, network: Network) -> Clip | None:
+    """For each frame of that clip, the torso's place. None unless the contract names them."""
+    motion = contract.motion
+    if not (motion and motion.outputs and (name := motion.outputs.position)):
+        return None
+    first = 3 * motion.outputs.body
+    if (size := network.size_of("motion.outputs.position", name, "outputs")) < first + 3:
+        raise InputError(
+            f"motion.outputs.position: {name} has {size} values, no place number {first // 3}"
+        )
+
+    def path(frames: Indices) -> Array:
+        found, rows = _look_up(network, motion.frame_input or "", frames)
+        return found[name][rows, first : first + 3].astype(float)
+
+    return path
+
+
+def _look_up(network: Network, index: str, frames: Indices) -> tuple[dict[str, Array], Indices]:
+    """The outputs for these frames, each once, and each frame's row in them."""
+    unique, rows = np.unique(frames, return_inverse=True)
+    feed = {n: np.zeros((len(unique), prod(s)), np.float32) for n, s in network.inputs.items()}
+    feed[index][:, 0] = unique
+    return network.run(feed), rows
 
 
 class Playback:
@@ -77,6 +101,8 @@ class Playback:
         pose: Array,
         count: int,
         clip: Clip | None,
+        path: Clip | None = None,
+        period_s: float = SHIELD_PERIOD_S,
     ) -> None:
         """`order` has the places of the policy's joints, and `pose` is their default."""
         if motion.file or not motion.frames:
@@ -98,6 +124,10 @@ class Playback:
         self._firsts = self.frames * np.arange(motion.clips)
         self._first = np.zeros(count, int)
         self._downs = rotations.gravity_direction(self.clip(self._firsts)[:, -4:])
+        self._path_error: PathError | None = None
+        if motion.outputs and motion.outputs.position:
+            path = path or (lambda frames: np.zeros((len(frames), 3)))
+            self._path_error = PathError(path, np.array(motion.torso_m), period_s, count)
 
     def frame(self, steps: Indices) -> Indices:
         """Each robot's row of the clips."""
@@ -120,10 +150,16 @@ class Playback:
             nearest = (rotations.gravity_direction(torso) @ self._downs.T).argmax(-1)
             self._first[first] = self._firsts[nearest[first]]
             self._found[steps == 0] = sensors.position[steps == 0][:, self._order]
-        rows = self.clip(self.frame(steps - self._lag))
+        frames = self.frame(steps - self._lag)
+        rows = self.clip(frames)
         if first.any():
             clips = rotations.inverse(rotations.heading(rows[:, -4:]))
             self._turn[first] = rotations.multiply(rotations.heading(torso), clips)[first]
         wanted = rotations.multiply(self._turn, rows[:, -4:])
         attitude = rotations.matrix(rotations.multiply(rotations.inverse(torso), wanted))
-        return Reference(rows[:, :-4], attitude, np.minimum(steps / self.frames, 1.0)[:, None])
+        position = None
+        if self._path_error:
+            error_m = self._path_error.update(steps, frames, self._turn, sensors)
+            position = rotations.unrotate(torso, error_m)
+        progress = np.minimum(steps / self.frames, 1.0)[:, None]
+        return Reference(rows[:, :-4], attitude, progress, position)

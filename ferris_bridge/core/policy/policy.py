@@ -18,7 +18,7 @@ from ferris_bridge.core.linkage import Linkage
 from ferris_bridge.core.policy.contract import ENCODER_FILE, Contract
 from ferris_bridge.core.policy.encoder import Encoder
 from ferris_bridge.core.policy.io import PolicyIO
-from ferris_bridge.core.policy.motion import network_clip
+from ferris_bridge.core.policy.motion import network_clip, network_path
 from ferris_bridge.core.policy.network import SHIFT_INPUT, Network
 from ferris_bridge.core.policy.provenance import Provenance
 from ferris_bridge.core.robot import Robot
@@ -75,7 +75,8 @@ class Policy:
         )
         with schema.in_file(source.origin):
             self.clip = network_clip(self.contract, self.network)
-            self.io = PolicyIO(self.contract, robot, count, self.clip)
+            self.path = network_path(self.contract, self.network)
+            self.io = PolicyIO(self.contract, robot, count, self.clip, self.path)
             self._check_against_network()
             self.encoder: Encoder | None = None
             """A replay removes it, and shows the policy its recorded output."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ferris_bridge.core import Array, InputError, Robot, schema
+from ferris_bridge.core import Array, InputError, Robot, rotations, schema
 from ferris_bridge.core.policy import Contract, PolicySource
 from ferris_bridge.core.policy.contract import ClipFormat, ClipOutputs, Motion
 from ferris_bridge.core.policy.motion import torso_orientation
@@ -24,6 +24,11 @@ EMBEDDED = ClipOutputs(
     order="wxyz",
 )
 """The outputs of a clip that came from a file."""
+_PATH = "ferris_position"
+
+
+def came_from_a_file(outputs: ClipOutputs | None) -> bool:
+    return outputs is not None and outputs.orientation == EMBEDDED.orientation
 
 
 def with_clip_inside(source: PolicySource, robot: Robot) -> PolicySource:
@@ -41,19 +46,28 @@ def with_clip_inside(source: PolicySource, robot: Robot) -> PolicySource:
     path = source.origin.parent / Path(motion.file).expanduser()
     clip = read_clip(path, robot, contract.rate_hz, motion, driven=contract.joints)
     parts = clip.joint_position, clip.joint_velocity, clip.base_orientation
-    tables = clip_outputs(robot, contract, *parts).values()
-    table = np.hstack(list(tables))[: motion.frames].astype(np.float32)
+    tables = clip_outputs(robot, contract, *parts)
+    outputs = EMBEDDED
+    if contract.reads("motion_position"):
+        if clip.base_position is None:
+            raise InputError(f"{path}: does not give the base's position, which the policy reads")
+        torso_m = rotations.rotate(clip.base_orientation, np.array(motion.torso_m))
+        tables[_PATH] = clip.base_position + torso_m
+        outputs = EMBEDDED.model_copy(update={"position": _PATH})
+    tables = {name: rows[: motion.frames].astype(np.float32) for name, rows in tables.items()}
+    table = np.hstack(list(tables.values()))
     network, index = source.network, motion.frame_input or FRAME_INPUT
     Network(network)  # for its errors
     weights = [file.read_bytes() for file in network.parent.glob("*.data")]
     sources = network.read_bytes(), *weights, table.tobytes(), index.encode()
-    whole = cached(network.stem, sources, lambda: _extended(network, table, index))
+    whole = cached(network.stem, sources, lambda: _extended(network, tables, index))
     inside = Motion(
         low=motion.low,
         frames=len(table),
         frame_input=index,
-        outputs=EMBEDDED,
+        outputs=outputs,
         waist=motion.waist,
+        torso_m=motion.torso_m,
         lag_steps=motion.lag_steps,
     )
     contract = contract.model_copy(update={"motion": inside})
@@ -76,12 +90,12 @@ def clip_outputs(
     }
 
 
-def _extended(source: Path, table: Array, index: str) -> bytes:
+def _extended(source: Path, tables: dict[str, Array], index: str) -> bytes:
     import onnx  # slow to import
     from onnx import helper, numpy_helper
 
     model, real = onnx.load(source), onnx.TensorProto.FLOAT
-    graph, joints = model.graph, (table.shape[1] - 4) // 2
+    graph = model.graph
     if index not in [tensor.name for tensor in graph.input]:
         graph.input.append(helper.make_tensor_value_info(index, real, [1, 1]))
     graph.initializer.append(numpy_helper.from_array(np.array([-1]), "ferris_flat"))
@@ -89,8 +103,7 @@ def _extended(source: Path, table: Array, index: str) -> bytes:
         helper.make_node("Cast", [index], ["ferris_whole"], to=onnx.TensorProto.INT64)
     )
     graph.node.append(helper.make_node("Reshape", ["ferris_whole", "ferris_flat"], ["ferris_rows"]))
-    names = EMBEDDED.joint_position, EMBEDDED.joint_velocity, EMBEDDED.orientation
-    for name, part in zip(names, np.split(table, [joints, 2 * joints], 1), strict=True):
+    for name, part in tables.items():
         graph.initializer.append(numpy_helper.from_array(part.copy(), f"{name}_table"))
         graph.node.append(helper.make_node("Gather", [f"{name}_table", "ferris_rows"], [name]))
         graph.output.append(helper.make_tensor_value_info(name, real, [1, part.shape[1]]))

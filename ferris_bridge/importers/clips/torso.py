@@ -35,3 +35,11 @@ def waist_to(robot: Robot, body: str | None) -> list[dict[str, Any]]:
         {"joint": model.joint(joint).name, "axis": (data.xaxis[joint].round(6) + 0.0).tolist()}
         for joint in joints_above(robot_model, model.body(body).id)
     ]
+
+
+def torso_origin_m(robot: Robot, body: str) -> list[float]:
+    """A contract's `motion.torso_m`."""
+    robot_model = model_of(robot)
+    data = robot_model.posed(0 * robot.stand_pose)
+    offset = data.body(body).xpos - data.body(robot_model.base).xpos
+    return list((offset.round(4) + 0.0).tolist())

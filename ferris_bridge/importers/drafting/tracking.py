@@ -8,11 +8,16 @@ from ferris_bridge.core.policy.contract import ClipFormat
 from ferris_bridge.importers import clips
 from ferris_bridge.importers.clips import in_network
 from ferris_bridge.importers.clips.conventions import Interpreter
-from ferris_bridge.importers.clips.torso import usual_torso, waist_to
+from ferris_bridge.importers.clips.torso import torso_origin_m, usual_torso, waist_to
 from ferris_bridge.importers.drafting.export import Draft, Export
 
-ATTITUDES = {"motion_anchor_ori_b": "motion_attitude", "motion_ref_ori_b": "motion_attitude"}
-TERMS = {"motion_command": "motion_joints", **ATTITUDES}
+OF_TORSO = {
+    "motion_anchor_ori_b": "motion_attitude",
+    "motion_ref_ori_b": "motion_attitude",
+    "motion_anchor_pos_b": "motion_position",
+    "motion_ref_pos_b": "motion_position",
+}
+TERMS = {"motion_command": "motion_joints", **OF_TORSO}
 """BeyondMimic's names, which those who deploy its policies keep."""
 
 
@@ -32,17 +37,26 @@ def motion(terms: set[str], joints: list[str], rate_hz: float | None, export: Ex
     if not terms & set(TERMS.values()):
         return _timed(export, rate_hz) if "motion_progress" in terms else {}
     torso, waist = _torso(export)
+    links: Draft = {"waist": waist}
+    if follows_path := "motion_position" in terms:
+        links["torso_m"] = torso_origin_m(export.robot, torso)
+        export.note(
+            "it reads its distance from the clip's path, which the state estimator reckons from "
+            "the hand-over on. That drifts, so leave it more room than the clip takes"
+        )
     has_own = in_network.has_clip(export.network)
     named = "motion.file" in export.answers or _find(export.tracked.played, export)
     if has_own and not named:
-        return _inside(export, torso, joints) | {"waist": waist}
+        inside = _inside(export, torso, joints)
+        inside["outputs"] |= {"position": "body_pos_w"} if follows_path else {}
+        return inside | links
     native = export.native_order or joints
     if native != joints and sorted(native) == sorted(joints) and "motion_joints" in terms:
         raise InputError(
             "the action has the joints in another order than the clip, which is not read"
         )
     index = {"frame_input": in_network.FRAME_INPUT} if has_own else {}
-    return {"file": _file(export), "waist": waist, **index, **export.tracked.format}
+    return {"file": _file(export), **links, **index, **export.tracked.format}
 
 
 def _timed(export: Export, rate_hz: float | None) -> Draft:

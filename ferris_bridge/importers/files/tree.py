@@ -31,6 +31,7 @@ _MARKERS = {
     "homie_mujoco": ("control_decimation", "kps", "obs_history_len", "height_cmd"),
     "rl_gym_mujoco": ("control_decimation", "kps", "default_angles"),
     "robomimic": ("onnx_path|policy_path", "kps", "joint2motor_idx|dof23_index"),
+    "falcon_deployer": ("JOINT_KP", "DEFAULT_DOF_ANGLES", "obs_dict"),
     "mjlab_env": ("decimation", "entities", "mujoco"),
     "isaaclab": ("decimation", "sim", "scene"),
     "io_descriptors": ("articulations", "observations"),
@@ -129,8 +130,8 @@ class ExportFiles:
                 raise InputError(
                     f"{self.path}: not a policy's description; expected contract.yaml, "
                     "deploy.yaml, rl_sar's config.yaml, Isaac Lab's env.yaml, IO descriptors, or "
-                    f"LEAPP's, RoboMimic_Deploy's, HOMIE's, GR00T's or unitree_rl_gym's YAML. "
-                    f"For another format, {WRITE_A_CONTRACT}"
+                    "LEAPP's, RoboMimic_Deploy's, HOMIE's, GR00T's, FALCON's or "
+                    f"unitree_rl_gym's YAML. For another format, {WRITE_A_CONTRACT}"
                 )
             if kind not in _COMPANIONS:
                 return kind, self.path

@@ -1,4 +1,4 @@
-"""What a running normaliser in a network has kept of its training."""
+"""What a network's weights have kept of its training."""
 
 from pathlib import Path
 
@@ -17,3 +17,11 @@ def input_mean(network: Path, name: str) -> Array | None:
         elif node.op_type == "Sub" and node.input[0] == name and node.input[1] in constants:
             return onnx.numpy_helper.to_array(constants[node.input[1]]).astype(float).ravel()
     return None
+
+
+def weight_names(network: Path) -> list[str]:
+    import onnx  # slow to import
+
+    return [
+        tensor.name for tensor in onnx.load(network, load_external_data=False).graph.initializer
+    ]

@@ -23,7 +23,7 @@ _VECTOR = list_of(schema.number)
 
 
 class IsaacEnv(ManagerEnv):
-    functions = FUNCTIONS | IMU_FUNCTIONS | views.ISAAC_FUNCTIONS | tracking.ATTITUDES
+    functions = FUNCTIONS | IMU_FUNCTIONS | views.ISAAC_FUNCTIONS | tracking.OF_TORSO
     functions |= {WITHOUT_WHEELS: "joint_offset"}
 
     def __init__(self, path: Path, export: Export) -> None:

@@ -293,9 +293,9 @@ class ManagerEnv:
         if short_name(function) not in self.functions:
             return {"term": kind, "params": term.get("params", default={})}
         note_own_code(term, "func", self.export)
-        if kind in ("command", "motion_attitude"):
+        if kind in ("command", "motion_attitude", "motion_position"):
             is_clip = self._read_clip_command(term.section("params"))
-            if is_clip or kind == "motion_attitude":
+            if is_clip or kind != "command":
                 self._tracks = True
                 return {"term": "motion_joints" if kind == "command" else kind, "params": {}}
         given = term.section("params")

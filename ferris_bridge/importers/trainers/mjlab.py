@@ -24,7 +24,7 @@ _SENSORS = {
 
 
 class _MjlabEnv(ManagerEnv):
-    functions = FUNCTIONS | views.MJLAB_FUNCTIONS | tracking.ATTITUDES | {"phase": "gait_clock"}
+    functions = FUNCTIONS | views.MJLAB_FUNCTIONS | tracking.OF_TORSO | {"phase": "gait_clock"}
     order_hint = "mjlab takes it from the MJCF; it is usually depth_first"
 
     def read(self) -> Draft:

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from ferris_bridge.core import InputError, schema, suggest
 from ferris_bridge.core.config import shipped
 from ferris_bridge.core.config.yaml_files import read_yaml
-from ferris_bridge.importers.deployers import homie
+from ferris_bridge.importers.deployers import falcon, homie
 from ferris_bridge.importers.drafting.completion import complete
 from ferris_bridge.importers.drafting.export import Draft, Export
 from ferris_bridge.importers.joints import own_names
+from ferris_bridge.importers.trainers import beyondmimic
 
 _LEGGED_GYM_SCALES = {
     "linear_velocity": 2.0,
@@ -146,13 +147,25 @@ def _homie(export: Export) -> Draft:
     return complete(homie.read(shipped.CONFIG / "presets/homie.yaml", export), export)
 
 
+def _falcon(export: Export) -> Draft:
+    export.note(
+        "the terms, gains and pose are those that FALCON deploys its released network with; "
+        "if you changed them in training, import the deployer's YAML file"
+    )
+    return complete(falcon.read(shipped.CONFIG / "presets/falcon.yaml", export), export)
+
+
 PRESETS = {
     "playground": _playground,
     "legged_gym": _legged_gym,
     "legged_gym_go2": _legged_gym_go2,
     "legged_gym_go1": _legged_gym_go1,
     "homie": _homie,
+    "falcon": _falcon,
+    "beyondmimic": lambda export: complete(beyondmimic.read(export), export),
 }
+_TELLING = {"falcon": falcon.recognises, "beyondmimic": beyondmimic.recognises}
+"""The presets whose networks have tensors like no others."""
 
 
 def check_name(preset: str) -> None:
@@ -164,12 +177,16 @@ def read(preset: str, export: Export) -> Draft:
     return PRESETS[preset](export)
 
 
-def refuse_bare_network(export: Export) -> InputError:
+def for_bare_network(export: Export) -> str:
+    """The preset that its tensors tell. Raises if they tell none."""
+    for preset, recognises in _TELLING.items():
+        if recognises(export):
+            return preset
     likely = "; its output is named as playground's are"
     hint = likely if "continuous_actions" in export.network.outputs else ""
     if others := [file.name for file in export.tree.files_of(None)]:
         hint += f". Of no format that is read: {', '.join(others[:6])}"
-    return InputError(
+    raise InputError(
         "nothing here says what this network's inputs are; put the trainer's deploy.yaml, "
         "config.yaml or env.yaml or a contract.yaml beside it, or run `ferris import` with "
         f"--preset {', '.join(PRESETS)}, or with --template to begin a contract{hint}"
