@@ -15,7 +15,6 @@ from ferris_bridge.cli import (
     convert,
     doctor,
     emulate,
-    evaluate,
     excite,
     export,
     identify,
@@ -35,6 +34,7 @@ from ferris_bridge.cli import (
     view,
 )
 from ferris_bridge.cli.bench.command import bench
+from ferris_bridge.cli.evaluate.command import evaluate
 from ferris_bridge.core import InputError
 
 app = typer.Typer(
@@ -45,7 +45,7 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("teleop")(teleop.teleop)
-app.command("eval")(evaluate.evaluate)
+app.command("eval")(evaluate)
 app.command("import")(import_policy.import_policy)
 app.command("convert")(convert.convert)
 app.command("check")(check.check)

@@ -1,0 +1,1 @@
+"""`ferris eval`: the closed loop without ROS, with comparisons and sweeps."""
