@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from ferris_bridge.core.config.files import has_read_users_text
 from ferris_bridge.runtime.child import module_command
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -71,7 +72,8 @@ def fork_nodes(
         ours, theirs = os.pipe()
         with open(ours) as pipe:
             with open(theirs, "wb"):
-                own = module_command("ferris_bridge.nodes.template", theirs, json.dumps(commands))
+                arguments = theirs, json.dumps(commands), int(has_read_users_text())
+                own = module_command("ferris_bridge.nodes.template", *arguments)
                 template = start(own, pass_fds=[theirs])
             try:
                 pids = dict(map(str.split, pipe))

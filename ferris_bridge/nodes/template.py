@@ -1,7 +1,7 @@
 """The process that loads what the nodes have in common, forks each of them, and then ends.
 
 The nodes share the memory of what it has loaded. Its arguments are a pipe's descriptor, for the
-ids of their processes, and their commands as JSON.
+ids of their processes, their commands as JSON, and 1 if they will read files of the user's.
 """
 
 import ctypes
@@ -14,6 +14,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from ferris_bridge.core.config.files import encoding_of
 from ferris_bridge.nodes.main import main
 from ferris_bridge.runtime.process import Signals, follow_parent, release_free_memory
 
@@ -71,11 +72,13 @@ def _show_as(command: list[str]) -> None:
     ctypes.memmove(start, words.ljust(end - start, b"\0"), end - start)
 
 
-def _fork_nodes(descriptor: int, commands: dict[str, list[str]]) -> int:
+def _fork_nodes(descriptor: int, commands: dict[str, list[str]], users_files: bool) -> int:
     """Returns only in a node, with its exit status."""
     signals = Signals()  # each node inherits a request to stop
     follow_parent()
     load_shared()
+    if users_files:
+        encoding_of(b"robot: go2")  # loads the detector's models
     release_free_memory()
     gc.freeze()  # a collection writes to every object, and so would copy its page
     template = os.getpid()
@@ -95,4 +98,4 @@ def _fork_nodes(descriptor: int, commands: dict[str, list[str]]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_fork_nodes(int(sys.argv[1]), json.loads(sys.argv[2])))
+    sys.exit(_fork_nodes(int(sys.argv[1]), json.loads(sys.argv[2]), sys.argv[3] == "1"))

@@ -171,3 +171,8 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         files.write_atomically(tmp_path / "file", b"new")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_shipped_file_is_read_without_the_detector(monkeypatch):
+    monkeypatch.delattr(files, "encoding_of")
+    assert load_robot("g1").name == "g1"

@@ -3,12 +3,14 @@
 import itertools
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from ferris_bridge.core.config import shipped
 from ferris_bridge.core.errors import InputError
 
 # Among all code pages, a lone ° in a file of numbers is as likely Thai or Chinese.
@@ -17,13 +19,15 @@ _LFS_POINTER = b"version https://git-lfs."
 
 
 def encoding_of(data: bytes) -> str:
-    with suppress(UnicodeDecodeError):
-        if "\0" not in data.decode():
-            return "utf-8-sig"
-    import chardet  # with its models it would take 24 MB in each node
+    import chardet  # a node that reads only shipped files is spared its models
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     return found["encoding"] or "utf-8"
+
+
+def has_read_users_text() -> bool:
+    """Whether this process has needed `encoding_of`, whose library takes 28 MB."""
+    return "chardet" in sys.modules
 
 
 def refuse_lfs_pointer(path: Path) -> None:
@@ -37,7 +41,7 @@ def refuse_lfs_pointer(path: Path) -> None:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """In any of the encodings that editors and spreadsheets use."""
+    """In any of the encodings that editors and spreadsheets use. Shipped files are UTF-8."""
     try:
         with open(path, "rb") as file:
             data = file.read(max_bytes + 1)
@@ -47,7 +51,8 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path}: larger than the limit of {max_bytes // 1024} KiB")
     if data.startswith(_LFS_POINTER):
         refuse_lfs_pointer(path)
-    return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
+    encoding = "utf-8" if shipped.holds(path) else encoding_of(data)
+    return data.decode(encoding, "replace").removeprefix("\ufeff")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -11,6 +11,10 @@ CONFIG = _ROOT / "config"
 MODELS = _ROOT / "models"
 
 
+def holds(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in (CONFIG, MODELS))
+
+
 def find(name: str | Path, kind: str) -> Path:
     """The file of a shipped robot or world of that name, or else the user's file."""
     shipped = {path.stem: path for path in sorted((CONFIG / f"{kind}s").glob("*.yaml"))}
