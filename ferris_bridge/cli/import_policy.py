@@ -19,7 +19,8 @@ def import_policy(
     preset: Annotated[
         str | None,
         typer.Option(
-            help="For a bare network: playground, homie, legged_gym, legged_gym_go1 or _go2."
+            help="For a bare network: playground, homie, falcon, beyondmimic, legged_gym, "
+            "legged_gym_go1 or _go2."
         ),
     ] = None,
     network: Annotated[

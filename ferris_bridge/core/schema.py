@@ -106,7 +106,7 @@ def check_keys(data: object, valid: Sequence[str]) -> Mapping[str, Any]:
 
 def check_format(data: Mapping[str, Any], newest: int) -> None:
     found = data.get("format", 1)
-    if str(found) not in map(str, range(1, newest + 1)):
+    if str(found).removesuffix(".0") not in map(str, range(1, newest + 1)):
         problem = (
             f"this release reads up to format {newest}, found {found!r}; upgrade ferris_bridge"
         )

@@ -42,6 +42,8 @@ def read_spz(file: BinaryIO) -> Scan:
         )
         if magic != MAGIC:
             raise InputError("is no .spz file; if it is an archive, unpack it first")
+        if zipped and version == _NEWEST and streams:
+            raise InputError("is an .spz file that was compressed again; unpack it with gunzip")
         if not 1 <= version <= _NEWEST:
             raise InputError(f"is of .spz version {version}, and this release reads 1 to {_NEWEST}")
         if degree > _MOST_DEGREE or bits > 24:

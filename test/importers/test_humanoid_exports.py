@@ -355,3 +355,16 @@ def test_the_metadata_may_name_fingers_that_are_not_driven(g1, tmp_path):
     write_network(network, {"obs": 3}, 29, metadata | {"joint_damping": "2," * 29 + "5"})
     with pytest.raises(InputError, match="kd: this file gives 2 at right_wrist_yaw_joint"):
         open_policy(tmp_path, g1)
+
+
+def test_of_several_networks_the_one_that_the_deployer_loads_is_taken(g1, tmp_path):
+    fields = trainer_fields(g1, *swaying(g1), "breadth_first")
+    for name in "old", "new one":
+        network_with_clip(tmp_path / f"model/{name}.onnx", g1, fields)
+    (tmp_path / "config").mkdir()
+    settings = tmp_path / "config/Mine.yaml"
+    settings.write_text('# onnx_path: old.onnx\nonnx_path: "new one.onnx"\n')
+    assert open_policy(tmp_path, g1).network.name == "new one.onnx"
+    settings.write_text("onnx_path: gone.onnx\n")
+    with pytest.raises(InputError, match="several networks"):
+        open_policy(tmp_path, g1)

@@ -159,6 +159,7 @@ def test_a_file_that_is_cut_off_anywhere_is_refused(tmp_path, name):
         ("a.spz", spz(2, 2**31), "too large: it has 2,147,483,648 splats"),
         ("a.spz", spz(4, 301), "cut off or damaged"),
         ("a.spz", spz(5), "version 5"),
+        ("a.spz", gzip.compress(spz(4)), "compressed again"),
         ("a.spz", gzip.compress(b"a tar archive, say" * 9), "no .spz file"),
         ("a.ply", ply({"vertex": {key: columns()[key] for key in "xyz"}}), "point cloud or a mesh"),
         ("a.splat", np.random.default_rng(0).bytes(3200), "damaged, or of another format"),

@@ -41,6 +41,7 @@ _TERMS = {
     "dof_vel": "joint_velocity",
     "actions": "last_action",
     "RoboMimic_Deploy/phase": "motion_progress",
+    "g1_mimic_phase": "motion_progress",  # its former name
 } | {f"whole_body_tracking/{name}": term for name, term in tracking.TERMS.items()}
 _SCALES = {
     "linear_velocity": "lin_vel_scale",

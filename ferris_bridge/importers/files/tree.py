@@ -19,6 +19,7 @@ _DESCRIPTIONS = ("contract", "deploy", "config", "env")
 _RUN_FOLDERS = ("exported", "params", "io_descriptors")
 _ROBOMIMIC_FOLDERS = ("config", "model")
 _EVIDENCE_FILE = "evidence.json"
+_NETWORK_KEY = re.compile(r"(?m)^ *(?:onnx|policy|model)_path: *[\"']?([^\"'#\n]+\.onnx)")
 WRITE_A_CONTRACT = "write a contract.yaml, which `ferris import --template` begins"
 _COMPANIONS = ("mjlab_env", "rl_sar_base", "ros2_control", "unitree_states", "agent")
 """Formats that only add to another."""
@@ -228,11 +229,17 @@ class ExportFiles:
             if len(usual) == 1 and all(file.parent == usual[0].parent for file in exported):
                 return usual[0]
             if found:
-                return self._nearest(exported or found[-1:], "networks")
+                return self._nearest(self._chosen(exported) or exported or found[-1:], "networks")
         raise InputError(
             f"{self._anchor}: holds no {name or 'policy.onnx or TorchScript policy.pt'}; "
             "put the exported network there, or give it to `ferris import` with --network"
         )
+
+    def _chosen(self, networks: list[Path]) -> list[Path]:
+        """Those that a deployer's YAML file of no known format loads."""
+        texts = [read_text(file, MAX_YAML_BYTES) for file in self.files_of(None)]
+        names = {Path(name).name for text in texts for name in _NETWORK_KEY.findall(text)}
+        return [file for file in networks if file.name in names]
 
     def _nearest(self, files: list[Path], what: str) -> Path:
         beside = [file for file in files if file.parent == self._anchor] or files
