@@ -30,6 +30,7 @@ _SIMULATORS, _BACKENDS = ("sim", "emulator"), ("sim", "hardware")
 _ADAPTING = "policy", "shield", "performance_monitor"
 _WITH_POLICY = *_ADAPTING, "recorder", "adapter", "dashboard"
 _FRAMED = "policy", "elevation_map", *_BACKENDS, "emulator"
+_WITH_WORLD = *_SIMULATORS, "dashboard"
 _WITH_CAMERAS = *_SIMULATORS, "recorder", "delay_monitor", "dashboard"
 _SCALE = Parameter(1.0, "A factor for the selected policy", ("shield",))
 PARAMETERS = {
@@ -37,8 +38,8 @@ PARAMETERS = {
     "use_sim_time": Parameter(False, "Follow /clock"),
     "lockstep": Parameter("", "The nodes for which the simulator waits, with commas between"),
     "real_time_factor": Parameter(0.0, "The most that lockstep runs at; 0 is no limit", ("sim",)),
-    "world": Parameter("", "A shipped world or a world file", _SIMULATORS),
-    "seed": Parameter(0, "For the simulator's noise and ranges", _SIMULATORS),
+    "world": Parameter("", "A shipped world or a world file", _WITH_WORLD),
+    "seed": Parameter(0, "For the simulator's noise and ranges", _WITH_WORLD),
     "policy": Parameter("", "A policy folder or an export; empty for the robot's", _WITH_POLICY),
     "policies": Parameter("", "NAME=PATH,… for further policies", _WITH_POLICY),
     "adapt": Parameter(False, "Whether an adapter runs", _ADAPTING),
@@ -56,7 +57,6 @@ PARAMETERS = {
     ),
     "cameras": Parameter("", "Those that the graph uses, with commas between", _WITH_CAMERAS),
     "camera_policy": Parameter("", "Its folder, or a shipped one", ("camera_policy",)),
-    "scene": Parameter("", "A scene's folder, to draw around the robot", ("dashboard",)),
     "map_size_m": Parameter(3.2, "The side of the elevation map", ("elevation_map",)),
     "interface": Parameter("", "The network interface that the robot is wired to", ("hardware",)),
     "attended": Parameter(False, "Tell the graph when the robot hangs", ("emulator",)),

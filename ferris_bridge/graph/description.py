@@ -15,6 +15,7 @@ from ferris_bridge.core.parameters import PARAMETERS, is_read_by, unknown, with_
 from ferris_bridge.core.policy.tuning import Scales, scales_refusal
 from ferris_bridge.core.robot import EXTERNAL_DRIVER
 from ferris_bridge.core.timing.lockstep import NEEDS_REAL_TIME, OPERATOR, SERVER
+from ferris_bridge.core.world import find_world, load_world
 from ferris_bridge.graph.options import Options, checked_namespace
 from ferris_bridge.graph.parameters import Source, for_node, read_parameters, with_parameters
 from ferris_bridge.hardware.driver import Section
@@ -110,7 +111,7 @@ def describe(options: Options, operated: bool = False, sources: Iterable[Source]
             # The node finds it again, so no file carries it.
             http_endpoint.token_for(listener, required)
         served: Parameters = {"address": address, "require_token": required}
-        drawn: Parameters = {"scene": str(scene)} if scene else {}
+        drawn: Parameters = _world_parameters(options) if options.world else {}
         nodes.append(NodeSpec("dashboard", {**with_policy, **served, **drawn}))
     cameras = _asked_cameras(robot, options, scene)
     if options.camera_policy:
@@ -171,7 +172,6 @@ def _forecast_node(
 def _scene_of(options: Options, robot: Robot) -> Path | None:
     if not options.world:
         return None
-    from ferris_bridge.core import load_world
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.rays import check_extra
 
@@ -254,7 +254,6 @@ def backend_nodes(options: Options, robot: Robot) -> list[NodeSpec]:
 
 def simulator_parameters(options: Options, robot: Robot) -> Parameters:
     """Checks the world against the robot."""
-    from ferris_bridge.core.world import find_world, load_world
     from ferris_bridge.sim.cameras import check_mounts
     from ferris_bridge.sim.model import RobotModel
     from ferris_bridge.sim.simulator import Simulator
@@ -262,8 +261,12 @@ def simulator_parameters(options: Options, robot: Robot) -> Parameters:
     model = RobotModel(robot)
     check_mounts(model)
     Simulator(model, load_world(options.world, model.parts))
+    return {"robot": str(robot.path), **_world_parameters(options)}
+
+
+def _world_parameters(options: Options) -> Parameters:
     world = str(find_world(options.world).absolute()) if options.world else ""
-    return {"robot": str(robot.path), "world": world, "seed": options.seed}
+    return {"world": world, "seed": options.seed}
 
 
 def _absolute(name: str | None) -> str:

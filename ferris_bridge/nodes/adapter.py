@@ -165,6 +165,8 @@ class AdapterNode(NodeBase):
         if entry["stamp_s"] not in self._noted_at:
             entry["stamp_s"] = self.clock.stamp_s()
             self._noted_at[entry["stamp_s"]] = self.clock.now()
+        if entry["rolled_back"]:
+            entry.setdefault("rolled_back_s", self.clock.stamp_s())
         if "folder" not in entry and self._job:
             entry["folder"], self._job = str(self._job.folder), None
         if entry.setdefault("folder", None):

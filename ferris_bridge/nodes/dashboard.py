@@ -1,10 +1,8 @@
-"""The dashboard. It subscribes to no 1 kHz topic: its readings are those of the policy's steps."""
+"""The dashboard. It reads the policy's steps, and so needs no 1 kHz sensor topic."""
 
 import json
 import time
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -12,22 +10,23 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from ferris_bridge.core.policy.tuning import Scales
 from ferris_bridge.logs.payloads.steps import Steps, step_width
 from ferris_bridge.nodes.sim import EVENT
 from ferris_bridge.perception.frames import ColourFrame, DepthFrame
 from ferris_bridge.ros import topics
 from ferris_bridge.ros.cameras import GRID, CameraSubscriber, named_cameras
 from ferris_bridge.ros.clients import SET_PARAMETERS, TeleopPublisher, TriggerClients
-from ferris_bridge.ros.clock import Clock
+from ferris_bridge.ros.clock import CLOCK, Clock
 from ferris_bridge.ros.node_base import NodeBase, Status
 from ferris_bridge.ros.policy_parameters import PolicyParameters
 from ferris_bridge.ros.transport import Inbox
 from ferris_bridge.runtime import diagnostics, wire
 from ferris_bridge.runtime.process import Signals
 from ferris_bridge.runtime.sight_messages import read_map
+from ferris_bridge.runtime.step_messages import unpack_forecast
 from ferris_bridge.ui.dashboard.dashboard import FRAME_S, Dashboard
-from ferris_bridge.ui.dashboard.diagnostics import NodeReport
+from ferris_bridge.ui.dashboard.graph_time import GraphTime
+from ferris_bridge.ui.dashboard.reports import NodeReport
 from ferris_bridge.ui.dashboard.sessions import Change
 
 _IDLE_S = 0.2
@@ -55,8 +54,14 @@ class DashboardNode(NodeBase):
         self._page = page = Dashboard(
             robot, contracts, address, bool(self._cameras), self.parameter("require_token")
         )
-        if scene := self.parameter("scene"):
-            page.show_scan(Path(scene))
+        world = self.parameter("world")
+        seed = self.parameter("seed")
+        if world:
+            page.show_world(world, seed)
+        self._time = GraphTime(time.monotonic())
+        self._ticks = transport.inbox(CLOCK, raw=True) if self.uses_sim_time else None
+        self._clock_s: float | None = None
+        self._fired = transport.inbox(topics.FIRED_EVENTS)
         self._images: dict[str, CameraSubscriber] = {}
         self._maps: Inbox | None = None
         self._reports = transport.inbox(topics.DIAGNOSTICS)
@@ -70,7 +75,7 @@ class DashboardNode(NodeBase):
         self._publish_event = transport.publisher(EVENT)
         self._publish_pose = transport.publisher(topics.EXTERNAL_TARGETS)
         self._serve = transport.waiter()
-        self._summary: dict[str, Any] = {}
+        self._watched = False
         self._due = self._next_summary = self._next_pictures = 0.0
         token = f"; its token is in {page.token_source}" if page.token_source else ""
         node.get_logger().info(f"open {page.url}{token}")
@@ -80,70 +85,78 @@ class DashboardNode(NodeBase):
         return Clock(self.transport)
 
     def step(self) -> float:
-        page, sessions = self._page, self._page.sessions
+        page = self._page
+        sessions = page.sessions
         sessions.wake.wait(max(self._due - time.monotonic(), 0.0))
-        now = time.monotonic()
-        for request in sessions.take_requests():
-            if not isinstance(request, Change):
-                self._clients.call_async(request, now)
-            elif request.key in Scales._fields:
-                self._clients.call_async(SET_PARAMETERS, now, **{request.key: request.value})
-            elif page.posing.take(request):
-                continue
-            elif event := page.disturbances.event(request.key, request.value):
-                self._publish_event(String(data=json.dumps(event)))
-        self._teleop.send(now, sessions.command(now))
+        wall_s = time.monotonic()
+        if self._ticks and (data := self._ticks.take()) is not None:
+            self._clock_s = wire.stamp_ns(data) * 1e-9
+        now = self._time.advance(wall_s, self._clock_s)
+        self._pass_on_requests(now)
+        self._teleop.send(wall_s, sessions.command(wall_s))
         self._serve(0.0)
         for answer in self._clients.answers(now):
-            page.answer(now, *answer)
-        watched = sessions.watched(now)
+            page.on_answer(now, *answer)
+        watched = sessions.watched(wall_s)
         page.posing.keep_if(watched and self.mode == "walk")
         if pose := page.posing.targets:
             self._publish_pose(JointState(name=list(pose), position=list(pose.values())))
-        self._due = now + (FRAME_S if watched else _IDLE_S)
-        if now >= self._next_summary:
-            self._next_summary = now + _SUMMARY_S
+        self._due = wall_s + (FRAME_S if watched else _IDLE_S)
+        if wall_s >= self._next_summary or watched != self._watched:
+            self._next_summary = wall_s + _SUMMARY_S
+            self._watched = watched
             self._read_reports(now)
             if watched:
-                self._summary = page.diagnostics.summary(now, time.time())
-                self._summary["services"] = self._clients.offered()
-        if watched and self._summary:
+                page.summarize(now, self._clients.offered(), self._time.notices())
+        if watched:
             self._read(now)
-            if now >= self._next_pictures:
-                self._next_pictures = now + _PICTURES_S
+            if wall_s >= self._next_pictures:
+                self._next_pictures = wall_s + _PICTURES_S
                 self._read_pictures(now)
-            page.post(now, self._summary)
+            page.post(now)
         else:
-            self._summary, sessions.state = {}, "null"
-        return now
+            sessions.state = "null"
+        return wall_s
+
+    def _pass_on_requests(self, now: float) -> None:
+        for request in self._page.requests(now):
+            if isinstance(request, str):
+                self._clients.call_async(request, now)
+            elif isinstance(request, Change):
+                self._clients.call_async(SET_PARAMETERS, now, **{request.key: request.value})
+            else:
+                self._publish_event(String(data=json.dumps(request)))
 
     def _read_reports(self, now: float) -> None:
         for message in self._reports.drain():
             stamp_s = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
             for status in message.status:
                 self._page.diagnostics.on_report(*_report(status, now, stamp_s))
+        for message in self._fired.drain():
+            self._page.on_event(now, message.data)
 
     def _read(self, now: float) -> None:
-        page, inbox = self._page, self.transport.inbox
+        page = self._page
         if not self._readings:  # only now, since a listener to odom gives the policy's node work
             newest_step = topics.POLICY_STEPS._replace(requested=topics.NEWEST)
-            self._readings = [
-                inbox(newest_step),
-                inbox(topics.ODOM),
-                inbox(topics.JOINT_TARGETS, True),
-            ]
-        step, odometry, targets = (reading.take() for reading in self._readings)
-        if odometry is not None:
-            position, twist = odometry.pose.pose.position, odometry.twist.twist
-            velocity = twist.linear.x, twist.linear.y, twist.angular.z
-            page.estimate(now, np.array([position.x, position.y, position.z]), np.array(velocity))
-        if targets is not None:
-            with suppress(wire.WireError):  # the PD controller reports it
+            raw = topics.ODOM, topics.GROUND_TRUTH, topics.JOINT_TARGETS, topics.FORECAST
+            self._readings = [self.transport.inbox(each, raw=True) for each in (newest_step, *raw)]
+        step, odometry, truth, targets, foreseen = (each.take() for each in self._readings)
+        joints = len(self._order)
+        with suppress(wire.WireError):  # the nodes that need these report that
+            if odometry is not None:
+                velocity = wire.read_planar_velocity(odometry)
+                page.on_odometry(now, wire.read_pose(odometry)[0], velocity)
+            if truth is not None:
+                page.on_truth(*wire.read_pose(truth))
+            if foreseen and (forecast := unpack_forecast(wire.read_numbers(foreseen), joints)):
+                page.on_forecast(now, forecast)
+            if targets is not None:
                 self._reader.read(targets)
-                page.targets = self._reader.position
-        if step is not None and len(step.data) == step_width(len(self._order)):
-            steps = Steps.unpack(np.array(step.data)[None], self._order)
-            page.read(now, steps.sensors, steps.command[0])
+                page.scene.targets = self._reader.position
+        if step is not None and len(row := wire.read_numbers(step)) == step_width(joints):
+            steps = Steps.unpack(row[None], self._order)
+            page.on_step(now, steps.sensors, steps.command[0])
 
     def _read_pictures(self, now: float) -> None:
         if not (pictures := self._page.pictures):
@@ -166,7 +179,7 @@ class DashboardNode(NodeBase):
                 self._page.show_map(now, grid)
 
     def on_mode(self, before: str) -> None:
-        self._page.diagnostics.on_mode(self.mode, time.monotonic())
+        self._page.diagnostics.on_mode(self.mode, self._time.now)
         self._next_summary = 0.0
 
     def status(self, now: float) -> Status:

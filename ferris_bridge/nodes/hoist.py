@@ -22,6 +22,7 @@ class HoistServices:
         names = (HOISTED, HARDWARE_HOISTED) if confirms else ()
         self._clients = {name: owner.node.create_client(Trigger, name) for name in names}
         self._due_s = 0.0
+        self._rope = self.attendant.rope()
 
     def housekeeping(self, built_in_runs: bool = False) -> None:
         owner, attendant, now = self._owner, self.attendant, self._simulator.time_s
@@ -32,6 +33,9 @@ class HoistServices:
         if owner.signals.asked_at is not None and owner.mode == "sit" and owner.robot.needs_hoist:
             attendant.hoist()
         attendant.step()
+        if self._rope != (rope := attendant.rope()):
+            self._rope = rope
+            owner.report_soon()
         awaited = HARDWARE_HOISTED if built_in_runs else HOISTED if owner.mode == "sit" else ""
         if (client := self._clients.get(awaited)) and attendant.hangs() and now >= self._due_s:
             self._due_s = now + _REPEAT_S

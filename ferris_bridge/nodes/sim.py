@@ -160,6 +160,7 @@ class PacedSimulator:
         status.values["world"] = {key: values[key][0].round(3).tolist() for key in _SHOWN}
         if self._hoist:
             status.values["hangs"] = self._hoist.attendant.hangs()
+            status.values["rope"] = self._hoist.attendant.rope().value
         if self._clock.simulated:
             pace = (tick - tick_then) * self.simulator.timestep / max(now - then, 1e-3)
             status.values |= {"real_time_factor": round(pace, 3), "lost_s": 0.0}

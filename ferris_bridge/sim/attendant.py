@@ -1,6 +1,7 @@
 """The person at the hoist of a simulated robot."""
 
 import math
+from enum import Enum
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from ferris_bridge.sim.simulator import Simulator
 
 _ROBOT = np.array([0])
 _LOWERING_S = 0.6  # so that the feet are down when the pose has been taken
+
+
+class RopeState(Enum):
+    """What an operator would see of the rope."""
+
+    RAISED = "raised"
+    LOWERING = "lowering"
+    TAUT = "taut"
+    """The feet stand, and the rope keeps the robot upright."""
+    SLACKENING = "slackening"
+    SLACK = "slack"
+    TIGHTENING = "tightening"
 
 
 class Attendant:
@@ -50,6 +63,19 @@ class Attendant:
     def hangs(self) -> bool:
         """Whether the robot would stay up if it were damped. A fixed base does."""
         return self._hoist is None or bool(self._hoist.holds()[0])
+
+    def rope(self) -> RopeState:
+        if (hoist := self._hoist) is None:
+            return RopeState.TAUT
+        asked = hoist.asked[0]
+        if asked == Rope.RAISED:
+            return RopeState.TIGHTENING if hoist.moving else RopeState.RAISED
+        if asked == Rope.LOWERED and self.hangs():
+            lowering = hoist.moving and not self._hoist_asked
+            return RopeState.LOWERING if lowering else RopeState.TAUT
+        if asked == Rope.LOWERED or self._hoist_asked:
+            return RopeState.TIGHTENING
+        return RopeState.SLACKENING if asked == Rope.SLACK else RopeState.SLACK
 
     def _move(self, rope: Rope) -> None:
         if self._hoist and self._hoist.asked[0] != rope:

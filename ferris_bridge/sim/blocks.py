@@ -69,6 +69,17 @@ class Blocks(Terrain):
     def clearance(self, points: Array) -> Array:
         return points[..., 2] - self._height(points[..., 0], points[..., 1])
 
+    def corners_near(self, place: Array) -> tuple[Array, Array]:
+        """The lowest and the highest corner of each of the first robot's boxes, above the floor.
+
+        `place` is that robot's x and y.
+        """
+        x, y, top, floor = (part[0] for part in self._layout(place[None, :1], place[None, 1:]))
+        along, across = self._halves.T
+        low = np.broadcast_arrays(x - along, y - across, floor)
+        high = np.broadcast_arrays(x + along, y + across, top)
+        return np.stack(low, -1), np.stack(high, -1)
+
     def follow(self, base: Array, feet: Array) -> None:
         x, y, top, floor = self._layout(base[:, :1], base[:, 1:2])
         self._floor[:, 2:] = floor

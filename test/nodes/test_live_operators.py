@@ -16,7 +16,15 @@ pytestmark = pytest.mark.live
 
 
 @pytest.fixture(scope="module")
-def graph():
+def tuned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuned")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FERRIS_TUNED", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def graph(tuned):
     """The simulator waits for the nodes, but not for this process, which waits for a browser."""
     timing = {"use_sim_time": True, "real_time_factor": 1.0}
     options = Options(
@@ -32,6 +40,8 @@ def rig(graph):
     if graph.observer.mode != "passive":
         graph.observer.call("estop", 10.0)
         graph.reset()
+        graph.observer.call("sim/reset", 10.0)
+        graph.observer.call("switch/default", 10.0)
     return graph
 
 
@@ -44,7 +54,7 @@ def true_speed(rig):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-def test_a_browser_drives_the_robot_topples_it_gets_it_up_stops_it_and_reads_why(rig):
+def test_a_browser_drives_the_robot_topples_it_gets_it_up_stops_it_and_reads_why(rig, tuned):
     pytest.importorskip("playwright")
     observer = rig.observer
 
@@ -84,25 +94,26 @@ def test_a_browser_drives_the_robot_topples_it_gets_it_up_stops_it_and_reads_why
         page.get_by_label("Stiffness").fill("1.25")
         rig.expect(lambda: observer.value("shield", "scales")["kp_scale"] == 1.25)
         page.wait_for_selector("#tuned >> text=twin is not as trained")
-        press("Back to 1", lambda: observer.value("shield", "scales")["kp_scale"] == 1)
-        press("default", lambda: observer.value("shield", "controller") == "default")
 
-        page.get_by_label("Payload").fill("1.5")
-        page.reload()
-        page.wait_for_selector("#simulation >> text=1.5 kg")
+        simulator = rig.launcher.processes["sim"]
+        simulator.send_signal(signal.SIGSTOP)  # the slowest simulation of all
+        page.get_by_role("button", name="Save as a policy").click()
+        page.wait_for_selector("#notices >> text=/stood still for ([4-9]|\\d\\d) s/")
+        assert "silent" not in page.inner_text("#notices")
+        assert page.is_enabled("[aria-label=Forward]")
+        simulator.send_signal(signal.SIGCONT)
+        page.wait_for_selector(f"#saved >> text={tuned}")
+        press("Back to 1", lambda: observer.value("shield", "scales")["kp_scale"] == 1)
+
         page.locator("#push").fill("4")
         press("Push ←", lambda: observer.mode == "fault")
-        page.wait_for_selector("#mode >> text=fallen")
-        assert "press Get up" in page.inner_text("#notices")
-        press("Get up", lambda: observer.mode == "stand")
-        press("Walk", lambda: observer.mode == "walk")
-        rig.each_poll = hold_forward
-        rig.expect(lambda: true_speed(rig) > 0.4)
-        rig.each_poll = lambda: None
-
-        press("STOP", lambda: observer.mode == "fault")
-        page.wait_for_selector("#notices .fault >> text=emergency stop")
-        page.wait_for_selector("#mode >> text=fault")
+        page.wait_for_selector("#notices >> text=press Get up")
+        press("STOP", lambda: "press Reset and then Get up" in page.inner_text("#notices"))
+        press("Reset", lambda: observer.mode == "passive")
+        press("Get up", lambda: observer.mode == "get_up")
+        happened = page.inner_text("#events")
+        for words in "push_mps [0, 4, 0]", "from default to twin", "twin: stiffness × 1.25":
+            assert words in happened
 
 
 def test_teleop_stands_walks_drives_and_stops(rig):

@@ -2,7 +2,6 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import urlopen
 
@@ -25,6 +24,7 @@ from ferris_bridge.sim.rays import RayCaster
 from ferris_bridge.sim.simulator import Simulator
 from ferris_bridge.ui.dashboard.dashboard import Dashboard
 from support.made_up_scans import X, Y, Z, block, floor, sheet
+from support.serving import drawn
 
 BALL = {"shape": "ball", "size_m": [0.2] * 3, "position_m": [0.7, 0.2, 0.2], "color": [0, 1, 0]}
 EXACT = {"camera_delay_ms": 0, "noise_scale": 0}
@@ -190,13 +190,10 @@ def test_the_dashboard_draws_the_scan_around_the_robot_and_shows_its_camera(go2_
         robot, {"default": open_policy(None, robot).contract}, "127.0.0.1:0", True, False
     )
     try:
-        page.show_scan(Path(scene))
-        page.estimate(0.0, np.array([0.5, 0.2, 0.3]), np.zeros(3))
-        page.read(0.0, standing(go2_model, {}).sensors, np.zeros(3))
-        cloud = page._server.scene._handle_from_node_name["/ground/scan/points"]
+        page.show_world(str(scene), 0)
+        cloud = drawn(page, "/ground/at/world/scan")
         red = cloud.colors[:, 1] < 20
         assert cloud.points[red].min(0)[:2] == pytest.approx([0.9, -0.6], abs=0.05)
-        assert page._scene._scan._positions[0] == pytest.approx([-0.5, -0.2, 0])
         page.pictures.show_colour(0.0, "color", frame)
         with urlopen(page.pictures.state(0.0)[0][2]) as inline:
             assert np.array_equal(Image.open(inline), frame.image)

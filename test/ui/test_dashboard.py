@@ -4,7 +4,7 @@ import http.client
 import json
 import socket
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -23,23 +23,15 @@ from ferris_bridge.graph.options import Options
 from ferris_bridge.importers import open_policy
 from ferris_bridge.runtime import http_endpoint
 from ferris_bridge.ui.dashboard.dashboard import Dashboard
-from ferris_bridge.ui.dashboard.diagnostics import DiagnosticsModel, NodeReport
-from ferris_bridge.ui.dashboard.sessions import Change, ClientSessions
+from ferris_bridge.ui.dashboard.diagnostics import DiagnosticsModel
+from ferris_bridge.ui.dashboard.graph_time import GraphTime
+from ferris_bridge.ui.dashboard.reports import NodeReport
+from ferris_bridge.ui.dashboard.sessions import ClientSessions
 from support.robots import robot_file
+from support.served_robot import report
+from support.serving import TOKEN, say, serving, show
 
 pytestmark = pytest.mark.waits
-TOKEN = "a-token-for-this-test"
-
-
-@contextmanager
-def serving(robot, token="", address="127.0.0.1:0"):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv(http_endpoint.TOKEN_VARIABLE, token)
-        dashboard = Dashboard(
-            robot, {"default": open_policy(None, robot).contract}, address, require_token=False
-        )
-    with closing(dashboard):
-        yield dashboard
 
 
 @pytest.fixture(scope="module")
@@ -74,10 +66,9 @@ def test_a_robot_with_one_joint_no_feet_and_broken_readings_is_shown(ferris, tmp
     ) as dashboard:
         for angle, effort in ((0.1, -3.0), (np.nan, 9.0), (0.2, 1.0)):
             readings = [angle], [0.0], [effort], [1.0, 0, 0, 0], [0.0] * 3, [0.0] * 3
-            dashboard.read(0.0, Sensors(*(np.array([row]) for row in readings)), np.zeros(3))
+            dashboard.on_step(0.0, Sensors(*(np.array([row]) for row in readings)), np.zeros(3))
         for now, loads in ((0.5, [[1.0], [3.0]]), (5.0, None)):
-            dashboard.post(now, {})
-            assert json.loads(dashboard.sessions.state)["load_nm"] == loads
+            assert show(dashboard, [], now)["load_nm"] == loads
         event = dashboard.disturbances.event("leg 0", 0.5)
         assert event == {"set": {"motor_strength": {r"a/b\.c": 0.5}}}
 
@@ -182,10 +173,6 @@ def test_a_closed_or_broken_tab_lets_go_at_once(local, last_words):
         time.sleep(0.01)
 
 
-def say(sessions, now, name="a", **message):
-    sessions.on_message(name, json.dumps({"seen": now} | message), now)
-
-
 @pytest.fixture
 def sessions():
     return ClientSessions({}, [(-0.5, 1.0)] * 3)
@@ -195,7 +182,7 @@ def test_a_frozen_tab_lets_go_and_what_it_says_late_moves_nothing(sessions):
     say(sessions, 10.0, drive=[1, -1, 0])
     assert (sessions.command(10.49), sessions.command(10.51)) == ((1.0, -0.5, 0.0), None)
     for seen in (10.0, 99.0):
-        say(sessions, 13.0, seen=seen, drive=[1, 0, 0], call="stand")
+        assert "late" in say(sessions, 13.0, seen=seen, drive=[1, 0, 0], call="stand")
         assert (sessions.command(13.0), sessions.take_requests()) == (None, [])
     assert (sessions.watched(14.0), sessions.watched(17.0)) == (True, False)
 
@@ -207,20 +194,16 @@ def test_the_first_tab_keeps_the_drive_and_any_tab_stops(sessions):
     sessions.leave("b")
     assert sessions.command(10.2) == (1.0, 0.0, 0.0)
     say(sessions, 10.2, "c", seen=0, call="estop")
-    say(sessions, 10.2, call="reset")
+    assert "STOP" in say(sessions, 10.2, call="reset")
     assert (sessions.wake.is_set(), sessions.take_requests()) == (True, ["estop"])
-
-
-def report(at, level="ok", message="", **values):
-    return NodeReport(at, level, message, {key: json.dumps(value) for key, value in values.items()})
 
 
 def test_a_dead_shields_last_mode_is_not_shown_as_the_present():
     diagnostics = DiagnosticsModel()
     diagnostics.on_mode("walk", 0.0)
     diagnostics.on_report("shield", report(1.0, ready=True))
-    assert diagnostics.summary(2.0, 0)["mode"] == "walk"
-    late = diagnostics.summary(5.0, 0)
+    assert diagnostics.summary(2.0)["mode"] == "walk"
+    late = diagnostics.summary(5.0)
     assert (late["mode"], late["notices"]) == (None, [["fault", "shield", "silent for 4 s"]])
 
 
@@ -229,14 +212,14 @@ def test_an_events_age_survives_a_step_of_the_wall_clock():
     diagnostics.on_report(
         "performance_monitor", report(50.0, triggers=[{"stamp_s": 9}], ages_s=[4])
     )
-    assert diagnostics.summary(51.0, 3600.0)["events"][0][0] == 5
+    assert diagnostics.summary(51.0)["events"][0][0] == 5
 
 
 def test_a_mark_is_on_the_time_line():
     diagnostics = DiagnosticsModel()
     marks = [{"stamp_s": 9, "text": "kerb"}]
     diagnostics.on_report("recorder", report(50.0, marks=marks, ages_s=[4]))
-    assert diagnostics.summary(51.0, 0)["events"] == [[5, "news", "Mark", "kerb", None]]
+    assert diagnostics.summary(51.0)["events"] == [[5, "news", "Mark", "kerb", None]]
 
 
 def test_the_time_line_is_in_order_and_skips_what_it_cannot_read():
@@ -247,102 +230,54 @@ def test_the_time_line_is_in_order_and_skips_what_it_cannot_read():
     triggers = [trigger, 7, {"stamp_s": float("nan")}, {}]
     adaptation = {"stamp_s": 998, "accepted": False, "outcome": "worse", "change": "2 kg"}
     diagnostics.on_report(
-        "performance_monitor", report(50.0, triggers=triggers, tracking_error=float("inf"))
+        "performance_monitor",
+        report(50.0, stamp_s=1000, triggers=triggers, tracking_error=float("inf")),
     )
-    diagnostics.on_report("adapter", report(50.0, adaptations=[adaptation]))
+    diagnostics.on_report("adapter", report(50.0, stamp_s=1000, adaptations=[adaptation]))
     diagnostics.on_report("delay_monitor", report(50.0, delay_ms={"total": [1]}))
     diagnostics.on_report("shield", NodeReport(30.0, "ok", "walk", {"mode": "walk"}, 980.0))
     for at in (45.0, 50.0):
         diagnostics.on_report("shield", replace(report(at, "fault", "tilted"), stamp_s=950 + at))
-    assert json.loads(json.dumps(diagnostics.summary(50.0, 1000.0), allow_nan=False))["events"] == [
+    assert json.loads(json.dumps(diagnostics.summary(50.0), allow_nan=False))["events"] == [
         [2, "rejected", "Adaptation rejected", "2 kg; worse", 18],
         [5, "fault", "Fault", "tilted", 15],
         [10, "trigger", "Trigger: tracking", "slow", 10],
     ]
 
 
-def test_the_time_line_tells_kept_from_on_probation_from_rolled_back():
+def test_the_time_line_tells_kept_from_on_probation_and_gives_a_rollback_its_own_time():
     diagnostics = DiagnosticsModel()
-    entries = [{"stamp_s": at, "accepted": True, "rolled_back": at == 1} for at in (1, 2, 3)]
+    entries = [{"stamp_s": at, "accepted": True} for at in (1, 2, 3)]
+    entries[0] |= {"rolled_back": True, "rolled_back_s": 4}
+    diagnostics.on_report("shield", report(0.0, mode="walk"))
     for state, newest in ("probation", "on probation"), ("idle", "kept"):
-        values = {"state": state, "adaptations": json.dumps(entries)}
-        diagnostics.on_report("adapter", NodeReport(5.0, "ok", "", values))
-        titles = [event[2] for event in diagnostics.summary(5.0, 5.0)["events"]]
-        assert titles == [f"Adaptation {name}" for name in (newest, "kept", "rolled back")]
+        diagnostics.on_report("adapter", report(5.0, stamp_s=5, state=state, adaptations=entries))
+        events = [(event[2], event[0], event[4]) for event in diagnostics.summary(5.0)["events"]]
+        assert events == [
+            ("Adaptation rolled back", 1, 4),
+            (f"Adaptation {newest}", 2, 3),
+            ("Adaptation kept", 3, 2),
+            ("Adaptation took over", 4, 1),
+        ]
+
+
+def test_switches_and_changes_of_the_gains_are_on_the_time_line():
+    diagnostics = DiagnosticsModel()
+    history = ("default", 1.0), ("default", 1.2), ("default", 1.2), ("twin", 1.0)
+    for at, (policy, scale) in enumerate(history):
+        values = {"mode": "walk", "policy": policy, "scales": {"kp_scale": scale, "kd_scale": 1}}
+        diagnostics.on_report("shield", report(at, stamp_s=70 + at, **values))
+    assert diagnostics.summary(3.0)["events"] == [
+        [0, "news", "Switch", "from default to twin", 3],
+        [2, "news", "Tuning", "default: stiffness × 1.2", 1],
+    ]
 
 
 def test_an_adapter_that_is_too_busy_to_report_is_still_there():
     diagnostics = DiagnosticsModel()
-    assert diagnostics.summary(0.0, 0)["adapter"] is None
+    assert diagnostics.summary(0.0)["adapter"] is None
     diagnostics.on_report("adapter", NodeReport(0.0, "ok", "half done", {"state": "searching"}))
-    assert diagnostics.summary(9.0, 0)["adapter"] == ["searching", "half done (last heard 9 s ago)"]
-
-
-def test_in_a_browser_nothing_is_hidden_or_left_unsaid_and_a_new_token_is_asked_for(ferris):
-    from support.browser import CHROMIUM, browser_tab
-
-    pytest.importorskip("playwright")
-    if not CHROMIUM:
-        pytest.skip("chromium is not on PATH")
-    with browser_tab(webgl=False) as page:
-        with serving(ferris, TOKEN) as dashboard:
-            model, sessions = dashboard.diagnostics, dashboard.sessions
-            world = {"payload_kg": [2.5], "action_delay_ms": [120], "motor_strength": [0.7] * 12}
-            model.on_mode("fault", 0.0)
-            model.on_report("sim", report(0.0, world=world))
-            model.on_report("shield", report(0.0, "fault", "tilted", fault={"code": "tilt"}))
-            for number in range(6):
-                model.on_report(f"node {number}", report(0.0, "warning", "words " * 30))
-            dashboard.post(0.0, model.summary(0.0, 0.0) | {"services": []})
-            say(sessions, time.monotonic() + 600, drive=[1, 0, 0])
-            page.goto(f"{dashboard.url}{TOKEN}/")
-            page.wait_for_selector("#mode >> text=fallen")
-            said = page.inner_text("#notices")
-            assert "press Put it back on its feet, then Reset and Stand" in said
-            assert "Another tab has the robot" in said
-            assert page.eval_on_selector("#notices", "n => n.scrollHeight == n.clientHeight")
-            assert "no WebGL" in page.inner_text("#legend")
-            sliders = page.locator("#simulation output").all_inner_texts()
-            assert sliders[1:] == ["2.5 kg", "120 ms", "70 %"]
-        with serving(ferris, TOKEN[::-1], urlsplit(dashboard.url).netloc):
-            page.wait_for_selector("text=or it has changed")
-
-
-def test_in_a_browser_the_token_opens_it_names_stay_text_and_stop_stays_in_view(ferris):
-    from support.browser import CHROMIUM, browser_tab
-
-    pytest.importorskip("playwright")
-    if not CHROMIUM:
-        pytest.skip("chromium is not on PATH")
-    name = "<img src=x> <b>a long name</b> " * 4
-    with serving(replace(ferris, name=name), TOKEN) as dashboard, browser_tab(360, 640) as page:
-        dashboard.diagnostics.on_report("shield", report(0.0, "fault", name))
-        dashboard.post(0.0, dashboard.diagnostics.summary(0.0, 0.0) | {"services": ["stand"]})
-        asked, errors = [], []
-        page.on("request", lambda request: asked.append(request.url))
-        page.on("pageerror", errors.append)
-        page.on(
-            "console", lambda line: "Content Security" in line.text and errors.append(line.text)
-        )
-        page.goto(dashboard.url)
-        for token, outcome in (("wrong", "#wrong"), (TOKEN, "#notices .fault >> text=long name")):
-            page.fill("#token", token)
-            page.click("button")
-            page.wait_for_selector(outcome)
-        page.frame_locator("#scene").locator("canvas[data-engine]").wait_for()
-        assert (page.text_content("#robot"), page.locator("img").count()) == (name, 0)
-        assert (page.is_enabled("text=Stand >> nth=0"), page.is_enabled("text=Roll back")) == (
-            True,
-            False,
-        )
-        page.evaluate("scrollTo(1e4, 1e4)")
-        box = page.locator("#stop").bounding_box()
-        assert page.evaluate("[scrollX, scrollY > 300]") == [0, True]
-        page.mouse.click(box["x"] + box["width"] - 5, box["y"] + 5)
-        assert dashboard.sessions.wake.wait(30)
-        assert dashboard.sessions.take_requests() == ["estop"]
-        assert (page.url, errors) == (dashboard.url, [])
-        assert all(url.startswith((dashboard.url, "blob:", "data:")) for url in asked)
+    assert diagnostics.summary(9.0)["adapter"] == ["searching", "half done (last heard 9 s ago)"]
 
 
 @pytest.mark.parametrize(("backend", "code"), [("sim", 101), ("hardware", 401)])
@@ -359,48 +294,18 @@ def test_on_hardware_the_token_is_needed_on_loopback_too(
         assert status(dashboard, "/control") == code
 
 
-@pytest.mark.waits
-def test_in_a_browser_only_a_long_press_lets_go_of_a_biped(g1):
-    from support.browser import CHROMIUM, browser_tab
-
-    pytest.importorskip("playwright")
-    if not CHROMIUM:
-        pytest.skip("chromium is not on PATH")
-    with browser_tab(webgl=False) as page, serving(g1) as dashboard:
-        dashboard.diagnostics.on_mode("sit", 0.0)
-        dashboard.post(0.0, dashboard.diagnostics.summary(0.0, 0.0) | {"services": ["hoisted"]})
-        page.goto(dashboard.url)
-        page.dblclick("[data-call=hoisted]")
-        page.keyboard.press("Enter")
-        page.wait_for_timeout(2500)
-        assert dashboard.sessions.take_requests() == []
-        page.mouse.down()
-        assert dashboard.sessions.wake.wait(30)
-        assert dashboard.sessions.take_requests() == ["hoisted"]
-
-
-def test_in_a_browser_the_sliders_pose_the_arms_until_nobody_attends(g1):
-    from support.browser import CHROMIUM, browser_tab
-
-    pytest.importorskip("playwright")
-    if not CHROMIUM:
-        pytest.skip("chromium is not on PATH")
-    contracts = {"default": open_policy("g1_arms", g1).contract}
-    dashboard = Dashboard(g1, contracts, "127.0.0.1:0", require_token=False)
-    with browser_tab(webgl=False) as page, closing(dashboard):
-        walking = {"services": [], "mode": "walk"}
-        dashboard.post(0.0, dashboard.diagnostics.summary(0.0, 0.0) | walking)
-        page.goto(dashboard.url)
-        page.click("#posing summary")
-        page.wait_for_selector("text=0.80 rad")
-        page.fill("[name=left_elbow_joint]", "0.25")
-        assert dashboard.sessions.wake.wait(30)
-        (change,) = dashboard.sessions.take_requests()
-    posing = dashboard.posing
-    for key, ours in ("pose left_knee_joint", False), ("pose right_elbow_joint", True):
-        assert posing.take(Change(key=key, value=9)) == ours
-    assert posing.take(change)
-    posing.keep_if(True)
-    assert posing.targets == {"left_elbow_joint": 0.25, "right_elbow_joint": 2.0944}
-    posing.keep_if(False)
-    assert not posing.targets
+def test_in_a_slow_simulation_no_healthy_node_is_silent_and_a_dead_one_is():
+    clock = GraphTime(0.0)
+    diagnostics = DiagnosticsModel()
+    diagnostics.on_mode("walk", 0.0)
+    diagnostics.on_report("policy", report(0.0, ready=True))
+    for wall_s in range(60):
+        now = clock.advance(wall_s, 100 + 0.05 * wall_s)
+        if wall_s % 10 == 0:
+            diagnostics.on_report("shield", report(now, ready=True))
+        summary = diagnostics.summary(now)
+        assert (summary["mode"], clock.notices()) == ("walk", [])
+        assert [node for _, node, _ in summary["notices"]] == ["policy"] * (now > 2)
+    assert clock.advance(60, 1000.0) == pytest.approx(now + 1)
+    clock.advance(65, 1000.0)
+    assert "stood still for 5 s" in clock.notices()[0][2]

@@ -76,6 +76,7 @@ class ShieldNode(NodeBase):
             transport, robot, self.clock, self._stage.shield.forecasts
         )
         self._ride_throughs = 0
+        self._needs_reset = False
         self._inputs = ShieldInputs(transport, self.clock, self._stage, self.parameter("adapt"))
         self.parameters.declare_safety(robot)
         self._parameters = ScaleParameters(self, self._stage.policies)
@@ -176,6 +177,9 @@ class ShieldNode(NodeBase):
         if self._ride_throughs != (total := int(self._stage.shield.sensors.ride_through.total[0])):
             self._ride_throughs = total
             self.report_soon()
+        if self._needs_reset != (needs_reset := self._stage.shield.recovery.needs_reset[0]):
+            self._needs_reset = needs_reset
+            self.report_soon()
         if len(self._timing) >= 4 * _TIMING_ROWS:
             self._publish_timing(self._timing)
             self._timing = []
@@ -265,6 +269,7 @@ class ShieldNode(NodeBase):
                 "speed_scale": float(shield.speed_scale[0]),
                 "slowed_by": slowed_by and slowed_by.as_json(),
                 "awaits_hoist": shield.awaits_hoist(),
+                "needs_reset": bool(shield.recovery.needs_reset[0]),
                 "finishing": shield.is_finishing(),
                 "halted": bool(shield.halt.held[0]),
                 "backup": shield.catcher is not None,

@@ -25,6 +25,17 @@ def _levels(values: Array, low: float, high: float) -> Array:
     return np.rint(np.clip((values - low) / (high - low), 0, 1) * (_LEVELS - 1))
 
 
+def _height_levels(heights: Array) -> Array:
+    """Level ground stays of one colour."""
+    margin = max(_LEAST_SPAN_M - np.ptp(heights), 0.0) / 2
+    return _levels(heights, heights.min() - margin, heights.max() + margin)
+
+
+def height_colours(heights: Array) -> Array:
+    """As bytes, in the colours of the map's picture."""
+    return (255 * _COLOURS[_height_levels(heights).astype(int)]).astype(np.uint8)
+
+
 def _data_url(indices: Array) -> str:
     """For indices into the palette, or an image that has its own colours."""
     image, file = Image.fromarray(indices.astype(np.uint8)), io.BytesIO()
@@ -67,11 +78,9 @@ class Pictures:
         points = np.stack([ahead, left], -1) @ turn.T + position[:2]
         heights = grid.at(points)
         measured = HeightGrid(grid.measured, grid.measured, grid.corner, grid.cell_m).at(points)
-        low, high = float(heights.min()), float(heights.max())
-        margin = max(_LEAST_SPAN_M - (high - low), 0.0) / 2
-        levels = _levels(heights, low - margin, high + margin) + _LEVELS * ~measured
+        levels = _height_levels(heights) + _LEVELS * ~measured
         levels[(ahead > -0.12) & (np.abs(left) < (0.18 - ahead) / 3.5)] = _BLACK
-        caption = f"map: {2 * _MAP_REACH_M:g} m wide, heights within {high - low:.2f} m"
+        caption = f"map: {2 * _MAP_REACH_M:g} m wide, heights within {np.ptp(heights):.2f} m"
         self._shown["the map"] = now, caption, _data_url(levels)
 
     def state(self, now: float) -> list[tuple[bool, str, str]]:

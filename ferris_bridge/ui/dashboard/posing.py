@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ferris_bridge.core import Array, Robot
-from ferris_bridge.ui.dashboard.diagnostics import finite
+from ferris_bridge.ui.dashboard.reports import finite
 from ferris_bridge.ui.dashboard.sessions import Change
 
 _POSE = "pose "

@@ -1,146 +1,165 @@
-"""The robot and its commanded pose in viser. It stays in the middle, and the ground moves."""
+"""The robot in viser, with its commanded pose, its forecast and its rope."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
-import mujoco
 import numpy as np
 import viser
-from viser._messages import SetOrientationMessage, SetPositionMessage
 
 from ferris_bridge.core import Array, rotations
+from ferris_bridge.sim.attendant import RopeState
 from ferris_bridge.sim.model import RobotModel
+from ferris_bridge.ui.dashboard.ground import Ground, Pose
+from ferris_bridge.ui.dashboard.handles import LEVEL, Lines, MovingFrames
 from ferris_bridge.ui.geometry import RobotGeometry
 
-if TYPE_CHECKING:
-    from ferris_bridge.scene.splats import Splats
-
 _GHOST = {"color": (40, 130, 255), "opacity": 0.35}
-_INVERSE = np.array([1.0, -1.0, -1.0, -1.0])
-_LEVEL = np.array([1.0, 0.0, 0.0, 0.0])
-_NOTICEABLE = 2e-3
-_TILE_M = 1.0
-_SCAN_POINTS, _SCAN_HEIGHT_M = 40_000, 2.0
+_AMBER = 240, 140, 0
+_BROWN = 122, 79, 40
+_FOV_RAD = 0.55
+_TO_THE_CAMERA = np.array([-0.42, -0.83, 0.37])
+_MARGIN = 1.3  # around the standing robot, for a stride, raised arms or a fall
+_FOLLOWING_SHARE = 0.2  # of a change in the feet's height, in each frame
+_ALONG_THE_ROPE = np.linspace(0.0, 1.0, 17)[:, None]
 
 
-class _Frames:
-    """Sends what has visibly moved. A handle's own setters would cost three times as much."""
+@dataclass(frozen=True)
+class Foreseen:
+    """Where the forecast expects the robot."""
 
-    def __init__(self, scene: viser.SceneApi, names: list[str]) -> None:
-        self._names, self._send = names, scene._queue_scene_message
-        self._positions, self._quaternions = np.zeros((len(names), 3)), np.zeros((len(names), 4))
-        for name in names:
-            scene.add_frame(name, show_axes=False)
-
-    def move(self, positions: Array, quaternions: Array) -> None:
-        for message, shown, rows in (
-            (SetPositionMessage, self._positions, positions),
-            (SetOrientationMessage, self._quaternions, quaternions),
-        ):
-            moved = np.flatnonzero(np.abs(rows - shown).max(-1) > _NOTICEABLE)
-            shown[moved] = rows[moved]
-            for index, row in zip(moved.tolist(), rows[moved].tolist(), strict=True):
-                self._send(message(self._names[index], tuple(row)))
+    angles: Array
+    turn: Array
+    shift: Array
+    """Both in the base's present frame."""
 
 
 class Scene:
     """The 3D view. Nodes are named by number: a user's name could hold a slash."""
 
     def __init__(self, server: viser.ViserServer, model: RobotModel) -> None:
-        self._server, self._geometry = server, RobotGeometry(model)
-        geometry, scene = self._geometry, server.scene
+        self._server = server
+        geometry = self._geometry = RobotGeometry(model)
+        scene = server.scene
         self._bodies = np.flatnonzero(geometry.model.body_rootid == geometry.base)[1:]
         self._parents = geometry.model.body_parentid[self._bodies]
-        self._outer = _Frames(scene, ["/robot", "/ground", "/ground/tiles"])
-        self._scan: _Frames | None = None
+        self._feet = [geometry.model.geom(name).id for name in model.feet]
+        hoist = model.robot.hoist
+        self._hoisted = geometry.model.body((hoist and hoist.body) or model.base).id
+        self._base = MovingFrames(scene, ["/robot", "/upright"])
         self._ghost = scene.add_frame("/robot/commanded", False, visible=False)
-        self._measured, self._commanded = self._add("/robot"), self._add("/robot/commanded")
-        size = geometry.size_m
-        scene.add_grid(
-            "/ground/tiles/grid",
-            *[12 * max(size, _TILE_M)] * 2,
-            cell_size=_TILE_M / 4,
-            section_size=_TILE_M,
-            cell_color=(205, 212, 220),
-            section_color=(165, 175, 187),
-            fade_distance=4 * size,
-            fade_from="origin",
-            shadow_opacity=0.0,
-        )
+        self._measured = self._add("/robot")
+        self._commanded = self._add("/robot/commanded")
+        self._forecast = Lines(scene, "/upright/forecast", _AMBER, 4.0)
+        self._rope = Lines(scene, "/upright/rope", _BROWN, 3.0)
+        self.ground = Ground(scene, geometry.size_m)
+        self._feet_m = np.inf
+        """How high the lowest point has lately been, in the frame of the robot's pose."""
+        self.targets: Array | None = None
+        """The shield's; None while it damps."""
+        self.foreseen: Foreseen | None = None
+        self.rope: RopeState | None = None
         # Shadows and an environment map would be most of the work of a browser without a GPU.
         scene.configure_default_lights(enabled=False, cast_shadow=False)
         scene.configure_environment_map(None)
         scene.add_light_ambient("/ambient", intensity=1.3)
         scene.add_light_directional("/sun", intensity=2.2, position=(-1.0, -2.0, 3.0))
-        server.initial_camera.position = (-0.8 * size, -1.65 * size, 0.85 * size)
-        server.initial_camera.look_at = (0.0, 0.0, 0.45 * model.stand_height)
-        server.initial_camera.fov = 0.55
+        self._aim_camera(model.robot.stand_pose)
         server.gui.configure_theme(show_logo=False, show_share_button=False)
-        self.show(model.robot.rest_pose, _LEVEL, None, np.zeros(3))
+        self.show(model.robot.rest_pose, Pose(np.zeros(3), LEVEL), None)
 
-    def add_scan(self, splats: "Splats") -> None:
-        """As points, which a browser without a GPU can still draw. They are placed by odometry."""
-        splats, scene = splats.with_degree(0), self._server.scene
-        splats = splats[(splats.positions[:, 2] < _SCAN_HEIGHT_M) & (splats.opacities() > 0.1)]
-        if not len(splats):
+    def legend(self) -> list[str]:
+        """The page's names for what is drawn besides the robot."""
+        drawn = {
+            "commanded": self._ghost.visible,
+            "forecast": self._forecast.visible,
+            "map": self.ground.has_map,
+            "trail": True,
+            "rope": self._rope.visible,
+        }
+        return [name for name, visible in drawn.items() if visible]
+
+    def show(self, angles: Array, estimated: Pose, true: Pose | None) -> None:
+        """`true` is a simulator's."""
+        geometry = self._geometry
+        position, orientation = true or estimated
+        tilt = rotations.multiply(self.ground.turn_to(orientation), orientation)
+        with self._server.atomic():
+            self._pose(self._measured, angles, tilt)
+            lowest_m = float(geometry.bounds()[0][2])
+            change_m = position[2] + lowest_m - self._feet_m
+            if abs(change_m) < geometry.size_m / 4:
+                self._feet_m += _FOLLOWING_SHARE * change_m
+            else:
+                self._feet_m = position[2] + lowest_m
+            base_m = position[2] - self._feet_m
+            self._base.move(np.tile([0.0, 0.0, base_m], (2, 1)), np.array([tilt, LEVEL]))
+            self.ground.follow(estimated, true, base_m, lowest_m)
+            self._show_rope()
+            self._ghost.visible = self.targets is not None
+            if self.targets is not None:
+                aimed = np.where(np.isnan(self.targets), angles, self.targets)  # but for wheels
+                self._pose(self._commanded, aimed, tilt)
+            self._forecast.show(self._skeleton(self.foreseen, tilt) if self.foreseen else None)
+
+    def _aim_camera(self, stand_pose: Array) -> None:
+        """At a ball around the standing robot. The page keeps the view at least as wide as high."""
+        geometry = self._geometry
+        geometry.pose(stand_pose, LEVEL)
+        low, high = geometry.bounds()
+        middle = np.array([0.0, 0.0, (high[2] - low[2]) / 2])
+        distance_m = _MARGIN * geometry.size_m / 2 / np.sin(_FOV_RAD / 2)
+        camera = self._server.initial_camera
+        camera.position = tuple(middle + distance_m * _TO_THE_CAMERA)
+        camera.look_at = tuple(middle)
+        camera.fov = _FOV_RAD
+
+    def _show_rope(self) -> None:
+        if self.rope is None:
+            self._rope.show(None)
             return
-        rng, areas = np.random.default_rng(0), np.exp(np.sort(splats.log_scales)[:, 1:].sum(-1))
-        shares = np.minimum(areas, np.quantile(areas, 0.98)) * splats.opacities().astype(float)
-        splats = splats[rng.choice(len(splats), _SCAN_POINTS, p=shares / shares.sum())]
-        points = (
-            splats.positions + (splats.axes() @ rng.uniform(-1, 1, (_SCAN_POINTS, 3, 1)))[..., 0]
-        )
-        self._scan, colours = (
-            _Frames(scene, ["/ground/scan"]),
-            (255 * splats.colours()).astype("u1"),
-        )
-        size_m = float(np.clip(0.5 * np.sqrt(2 * np.pi * shares.sum() / _SCAN_POINTS), 0.01, 0.05))
-        scene.add_point_cloud(
-            "/ground/scan/points", points, colours, point_size=size_m, precision="float32"
+        geometry = self._geometry
+        eye = geometry.data.xipos[self._hoisted]
+        points = eye + _ALONG_THE_ROPE * [0.0, 0.0, geometry.size_m]
+        if self.rope in (RopeState.SLACKENING, RopeState.SLACK):
+            points -= np.sin(np.pi * _ALONG_THE_ROPE**0.6) * [0.3, 0.0, 0.25] * geometry.size_m
+        self._rope.show_path(points.round(2))
+
+    def _skeleton(self, foreseen: Foreseen, tilt: Array) -> Array:
+        """Lines from joint to joint and on to the feet, which the limbs hide if it is there now."""
+        geometry = self._geometry
+        turned = rotations.multiply(tilt, foreseen.turn)
+        geometry.pose(foreseen.angles, turned, rotations.rotate(tilt, foreseen.shift))
+        data = geometry.data
+        starts = data.xpos[[*self._parents, *geometry.model.geom_bodyid[self._feet]]]
+        return np.stack(
+            [starts, np.vstack([data.xpos[self._bodies], data.geom_xpos[self._feet]])], 1
         )
 
-    def _add(self, root: str) -> _Frames:
-        geometry, scene, solid = self._geometry, self._server.scene, root == "/robot"
+    def _add(self, root: str) -> MovingFrames:
+        geometry = self._geometry
+        scene = self._server.scene
+        solid = root == "/robot"
         paths = {geometry.base: root}
         for body, parent in zip(self._bodies.tolist(), self._parents.tolist(), strict=True):
             paths[body] = f"{paths[parent]}/body{body}"
-        frames = _Frames(scene, list(paths.values())[1:])
+        frames = MovingFrames(scene, list(paths.values())[1:])
         for geom in geometry.geoms.tolist():
             body = int(geometry.model.geom_bodyid[geom])
             if solid or geometry.model.body_weldid[body] != geometry.base:
                 colour = tuple(int(255 * part) for part in geometry.colours[geom, :3])
-                look: dict[str, Any] = {"color": colour}
-                look = look if solid else _GHOST
+                look: dict[str, Any] = {"color": colour} if solid else _GHOST
                 name = f"{paths[body]}/geom{geom}"
                 scene.add_mesh_simple(name, *geometry.mesh(geom), flat_shading=True, **look)
         return frames
 
-    def show(
-        self, angles: Array, orientation: Array, targets: Array | None, position: Array
-    ) -> None:
-        """`position` is odometry's. The ground is drawn through the robot's lowest point."""
-        geometry, (w, x, y, z) = self._geometry, orientation
-        half_yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)) / 2
-        inverse_yaw, tilt = np.array([np.cos(half_yaw), 0.0, 0.0, -np.sin(half_yaw)]), np.zeros(4)
-        mujoco.mju_mulQuat(tilt, inverse_yaw, np.ascontiguousarray(orientation))
-        with self._server.atomic():
-            self._pose(self._measured, angles, tilt)
-            positions = np.zeros((3, 3))
-            positions[0, 2], positions[2, :2] = -geometry.bounds()[0][2], -(position[:2] % _TILE_M)
-            self._outer.move(positions, np.array([tilt, inverse_yaw, _LEVEL]))
-            if self._scan:
-                self._scan.move(-position[None] * [1, 1, 0], _LEVEL[None])
-            if self._ghost.visible != (targets is not None):
-                self._ghost.visible = targets is not None
-            if targets is not None:
-                aimed = np.where(np.isnan(targets), angles, targets)  # a wheel is aimed at no angle
-                self._pose(self._commanded, aimed, tilt)
-
-    def _pose(self, frames: _Frames, angles: Array, tilt: Array) -> None:
+    def _pose(self, frames: MovingFrames, angles: Array, tilt: Array) -> None:
         """Relative to its parent, a body on a hinge only turns, which halves the messages."""
         self._geometry.pose(angles, tilt)
-        data, bodies, parents = self._geometry.data, self._bodies, self._parents
+        data = self._geometry.data
+        bodies = self._bodies
+        parents = self._parents
         offsets = data.xpos[bodies] - data.xpos[parents]
         frames.move(
             np.einsum("bji,bj->bi", data.xmat[parents].reshape(-1, 3, 3), offsets),
-            rotations.multiply(data.xquat[parents] * _INVERSE, data.xquat[bodies]),
+            rotations.multiply(rotations.inverse(data.xquat[parents]), data.xquat[bodies]),
         )

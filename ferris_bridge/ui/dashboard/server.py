@@ -180,12 +180,11 @@ async def _serve_controls(connection: ServerConnection, sessions: ClientSessions
             async for text in connection:
                 now = time.monotonic()
                 try:
-                    sessions.on_message(connection, text, now)
+                    dropped = json.dumps(sessions.on_message(connection, text, now))
                 except ValueError:
                     return
                 taken = json.dumps(sessions.is_driven_by_another(connection, now))
-                await connection.send(
-                    f'{{"now": {now}, "taken": {taken}, "state": {sessions.state}}}'
-                )
+                head = f'"now": {now}, "taken": {taken}, "dropped": {dropped}'
+                await connection.send(f'{{{head}, "state": {sessions.state}}}')
     finally:
         sessions.leave(connection)

@@ -62,22 +62,29 @@ class ClientSessions:
         self._driver: object = None
         self._command, self._driven_until = ZERO, -math.inf
 
-    def on_message(self, tab: object, text: str | bytes, now: float) -> None:
-        """Raises ValueError for anything but a message of the page."""
+    def on_message(self, tab: object, text: str | bytes, now: float) -> str | None:
+        """Returns why a press in it was dropped. Raises ValueError unless it is the page's."""
         message = _Message.model_validate_json(text)
         if message.call is not None and message.call not in self.services:
             raise ValueError("no such service")
         age_s = now - message.seen if message.seen <= now else math.inf
+        presses = [press for press in (message.call, message.change) if press]
+        dropped = None
         with self._lock:
             self._heard_at[tab] = now
             if message.call == "estop":
                 self._requests = ["estop"]
-            elif age_s <= REQUEST_S and "estop" not in self._requests:
-                self._requests += filter(None, (message.call, message.change))
+            elif presses and age_s > REQUEST_S:
+                dropped = f"It came over {REQUEST_S:g} s late."
+            elif presses and "estop" in self._requests:
+                dropped = "It came together with STOP."
+            else:
+                self._requests += presses
             if self._requests:
                 self.wake.set()
             if tab is self._driver or now > self._driven_until:  # the first to drive keeps it
                 self._drive(tab, message.drive if age_s <= DRIVE_S else None, message.seen)
+        return dropped
 
     def leave(self, tab: object) -> None:
         with self._lock:

@@ -1,16 +1,19 @@
 // The link to the dashboard's node, and all that the operator can ask of it.
-import { $, all, introduce, show, showLoss, write } from "./panels.js";
+import { $, all, introduce, mayDrive, show, showLoss, write } from "./panels.js";
 import { describeView, openView } from "./view.js";
 
 const PERIOD_MS = 100;
 const LOST_MS = 1500;
 const RETRY_MS = 1000;
+const DROPPED_MS = 8000;
 const SLOW_LINK = ["warning", "Slow link", "The command lapses to zero when it comes late."];
 const TAKEN = ["warning", "Another driver", "Another tab has the robot until it lets go. STOP still works."];
 const root = location.pathname;
 const held = new Map(); // from a key or a pointer to the button that it holds
 let socket, robot, state;
 let seen = 0, heardAt = 0, unanswered = 0, lateAt = -Infinity;
+let dropped = { why: "", at: -Infinity };
+let leg = sessionStorage.getItem("leg");
 
 if (root !== "/") { // the path is the token, which should not stay on the screen
   sessionStorage.setItem("token", root.slice(1, -1));
@@ -37,18 +40,22 @@ function connect() {
     if (held.size && message.now - seen > robot.drive_s) lateAt = heardAt;
     [seen, state] = [message.now, message.state];
     unanswered -= 1;
+    if (message.dropped) dropped = { why: message.dropped, at: heardAt };
     if (state) {
       if (heardAt - lateAt < LOST_MS) state.notices.push(SLOW_LINK);
+      if (heardAt - dropped.at < DROPPED_MS) state.notices.unshift(["warning", "Press dropped", `${dropped.why} Press again.`]);
       if (message.taken) state.notices.push(TAKEN);
       show(robot, state);
-      describeView(Boolean(state.command));
+      describeView(Boolean(state.command), state.legend);
       showSliders();
     }
   };
 }
 
 function send(request = {}) {
-  if (socket.readyState !== WebSocket.OPEN) return;
+  const open = socket.readyState === WebSocket.OPEN;
+  if (request.call || request.change) dropped = { why: "There was no link.", at: open ? -Infinity : performance.now() };
+  if (!open) return;
   const buttons = [...new Set(held.values())].map((button) => button.dataset.drive.split(" "));
   const along = (axis) => buttons.reduce((sum, way) => sum + way[axis] * $("speed").value, 0);
   socket.send(JSON.stringify({ seen, drive: held.size ? [0, 1, 2].map(along) : null, ...request }));
@@ -112,7 +119,16 @@ const sliders = {
 const SCALES = ["kp_scale", "kd_scale", "action_scale"];
 for (const key of SCALES) sliders[key] = { key: () => key, text: (factor) => `× ${(+factor).toFixed(2)}` };
 
+// The operator's choice, and until there is one the weakest leg.
+function showLeg() {
+  const { legs } = robot.simulation;
+  const strengths = legs.map((_, index) => state.world[`leg ${index}`] ?? 1);
+  const wanted = legs.includes(leg) ? legs.indexOf(leg) : strengths.indexOf(Math.min(...strengths));
+  if (document.activeElement !== $("leg")) $("leg").selectedIndex = wanted;
+}
+
 function showSliders() {
+  showLeg();
   const tuned = SCALES.some((key) => (state.scales[key] ?? 1) !== 1);
   write($("tuned"), tuned ? `${state.policy} is not as trained` : "");
   for (const key of SCALES) $(key).disabled = state.scales[key] === null;
@@ -137,6 +153,13 @@ for (const button of all("[data-push]")) {
 $("poses").oninput = ({ target }) => {
   target.movedAt = performance.now();
   send({ change: { key: `pose ${target.name}`, value: +target.value } });
+};
+for (const id of ["leg", "strength"]) {
+  $(id).addEventListener("input", () => sessionStorage.setItem("leg", (leg = $("leg").value)));
+}
+$("pictures").onclick = ({ target }) => {
+  const picture = target.closest("button");
+  for (const each of $("pictures").children) each.ariaPressed = each === picture && each.ariaPressed !== "true";
 };
 $("let-go").onclick = () => send({ change: { key: "let_go", value: 0 } });
 $("untune").onclick = () => SCALES.forEach((key) => send({ change: { key, value: 1 } }));
@@ -183,6 +206,6 @@ connect();
 setInterval(() => {
   if (document.hidden) return;
   if (performance.now() - heardAt > LOST_MS && unanswered > 0) lose();
-  if (state?.mode !== "walk") letGo();
+  if (!mayDrive(state)) letGo();
   if (unanswered <= 0) send();
 }, PERIOD_MS);

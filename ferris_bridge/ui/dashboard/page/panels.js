@@ -5,6 +5,8 @@ export const all = (selector) => document.querySelectorAll(selector);
 const AXES = [["forward", "m/s"], ["left", "m/s"], ["turn", "rad/s"]];
 const SEGMENTS = ["sensor", "inference", "action"];
 const NEAR = 0.8;
+const NEW_OFFER_MS = 600;
+let offered = { text: "", at: 0 };
 
 export function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
@@ -30,7 +32,7 @@ function place(element, from, to = from) {
 }
 
 // Elements are kept from one state to the next, so that their text can be selected.
-function fill(list, rows, tag, parts) {
+export function fill(list, rows, tag, parts) {
   while (list.children.length > rows.length) list.lastChild.remove();
   rows.forEach(([kind, ...texts], index) => {
     const row = list.children[index] ?? list.appendChild(make(tag, "", "", ...parts.map((p) => make(p))));
@@ -68,9 +70,6 @@ export function introduce(robot) {
     const label = Object.assign(make("span", "name", shortened(name)), { title: name });
     return make("label", "row", "", label, slider, make("output"));
   }));
-  $("get-up").hidden = !robot.gets_up;
-  $("lie-down").hidden = !robot.lies_down;
-  $("hoist").hidden = !robot.hoist;
   for (const [key, [low, high]] of Object.entries(robot.scale_bounds)) {
     [$(key).min, $(key).max] = [Math.ceil(100 * low) / 100, Math.floor(100 * high) / 100];
   }
@@ -89,12 +88,31 @@ export function showLoss() {
   showMode("unknown", "no link", [["fault", "No link", advice]]);
 }
 
-function wayOut({ gets_up, hoist }, { fell, stumbled, mode, simulated }) {
-  const unhoisted = simulated ? "press Put it back on its feet" : "set it on its belly by hand";
-  const upright = hoist ? "hoist it" : unhoisted;
-  const byHand = `${upright}, then ${mode === "fault" ? "Reset and " : ""}Stand.`;
-  if (!gets_up) return `First ${byHand}`;
-  return `Keep clear, and press ${fell || stumbled || mode === "passive" ? "" : "Reset and "}Get up. Or ${byHand}`;
+// A biped is offered only what is safe now. A new offer waits, so that no double click takes it.
+function showRequests(robot, { step }) {
+  const offer = step && [step.next, ...step.others];
+  if (String(offer) !== offered.text) offered = { text: String(offer), at: performance.now() };
+  const lacking = { get_up: !robot.gets_up, lie_down: !robot.lies_down };
+  for (const button of all("#requests > :not(#mark)")) {
+    const { call, guided } = button.dataset;
+    button.hidden = step ? !offer.includes(call) : guided !== undefined || Boolean(lacking[call]);
+    button.classList.toggle("next", call === step?.next);
+    if (step && (button.hidden || performance.now() - offered.at < NEW_OFFER_MS)) button.disabled = true;
+  }
+  $("step").hidden = !step;
+  $("requests").classList.toggle("guided", Boolean(step));
+  write($("step-title"), step?.title ?? "");
+  write($("step-text"), step?.text ?? "");
+  write($("rope"), step?.rope ?? "");
+}
+
+export const mayDrive = (state) => state?.mode === "walk" && (state.step?.drives ?? true);
+
+function driveHint({ mode, step, way_out }) {
+  if (mayDrive({ mode, step })) return "Hold a button or its key to drive.";
+  if (step || way_out) return "";
+  const hints = { fault: "Reset, then stand.", stand: "Walk, to drive.", get_up: "Getting up." };
+  return hints[mode] ?? "Stand, then walk, to drive.";
 }
 
 export function show(robot, state) {
@@ -104,9 +122,9 @@ export function show(robot, state) {
   const notices = [...state.notices];
   if (service && !granted) notices.unshift(["warning", `${service} refused`, why]);
   else if (why) notices.push(["news", service, why]);
-  const fallen = state.fell || (state.tilted && ["fault", "passive"].includes(state.mode));
-  if (fallen) notices.unshift(["fault", "The robot has fallen", wayOut(robot, state)]);
-  showMode(fallen ? "fault" : state.mode ?? "unknown", fallen ? "fallen" : state.mode ?? "unknown", notices);
+  if (state.way_out) notices.unshift(["fault", "The robot has fallen", state.way_out]);
+  const mode = state.mode ?? "unknown";
+  showMode(state.way_out ? "fault" : mode, state.way_out ? "fallen" : mode, notices);
   const current = [state.mode, `switch/${state.policy}`];
   for (const button of all("[data-call]")) {
     button.disabled = !state.services.includes(button.dataset.call);
@@ -114,11 +132,10 @@ export function show(robot, state) {
     const wanted = button.dataset.call === "take_over" && state.adapter?.[0] === "waiting";
     button.classList.toggle("current", wanted || current.includes(button.dataset.call));
   }
-  for (const button of $("hoist").children) button.hidden = button.disabled;
-  for (const button of all("[data-drive]")) button.disabled = state.mode !== "walk";
-  const next = { walk: "Hold a button or its key to drive.", fault: "Reset, then stand.", stand: "Walk, to drive." };
-  if (robot.gets_up) Object.assign(next, { fault: "After a fall, get up. Else reset.", get_up: "Getting up." });
-  write($("drive-hint"), `${next[state.mode] ?? "Stand, then walk, to drive."} Space stops.`);
+  showRequests(robot, state);
+  for (const button of all("[data-drive]")) button.disabled = !mayDrive(state);
+  write($("drive-hint"), `${driveHint(state)} Space stops.`);
+  write($("saved"), state.saved && `Last saved in ${state.saved}`);
   $("simulation").hidden = !state.simulated;
   showVelocity(robot, state);
   showLoads(robot, state);
@@ -130,7 +147,7 @@ export function show(robot, state) {
 
 function showPictures(pictures) {
   const rows = pictures.map(([old, caption]) => [old ? "old" : "", "", caption]);
-  fill($("pictures"), rows, "figure", ["img", "small"]);
+  fill($("pictures"), rows, "button", ["img", "small"]);
   pictures.forEach(([, caption, address], index) => {
     const image = $("pictures").children[index].firstChild;
     if (image.src !== address) Object.assign(image, { src: address, alt: caption });

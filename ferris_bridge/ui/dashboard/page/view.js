@@ -1,5 +1,5 @@
 // viser's page in a frame. It draws on the thread that also serves STOP, so it is kept in bounds.
-import { $, write } from "./panels.js";
+import { $, fill } from "./panels.js";
 
 const SMOOTH_MS = 50;
 const HALTING_MS = 150; // longer frames would interrupt a held command
@@ -10,7 +10,7 @@ const ONLY_THE_CANVAS = "body * { visibility: hidden !important } canvas { visib
 const hasWebGl = Boolean(document.createElement("canvas").getContext("webgl2"));
 let drawnAt = null, owedSince = null;
 
-export function describeView(hasReadings) {
+export function describeView(hasReadings, drawn) {
   const lateMs = owedSince === null ? 0 : performance.now() - owedSince;
   let trouble = "";
   if (!hasWebGl) trouble = "No 3D view: this browser has no WebGL";
@@ -18,7 +18,7 @@ export function describeView(hasReadings) {
   else if (!hasReadings) trouble = "This view is old: no readings from the policy's node";
   else if (lateMs > OLD_MS) trouble = `This view is ${Math.round(lateMs / 1000)} s old: the browser draws slowly`;
   $("view").classList.toggle("stale", Boolean(trouble));
-  write($("legend"), trouble || "Blue: the commanded pose");
+  fill($("legend"), trouble ? [["", trouble]] : drawn.map((name) => [`key ${name}`, name]), "span", ["span"]);
 }
 
 // Without a GPU a frame can take a second. Drawing then gets a fifth of the time.
