@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run dance test mutation lint wheel-test arm-test
+.PHONY: run dance test mutation lint reference wheel-test arm-test
 
 run: $(VENV)/.run
 	$(BIN)/ferris run $(or $(ARGS),--cmd 0.5 0 0 --duration 20)
@@ -26,6 +26,9 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(VENV)/.run
+	PYTHONPATH=tools $(BIN)/python -m reference
 
 # Builds the wheel, installs it in a clean environment, and walks the robot from another folder.
 wheel-test:

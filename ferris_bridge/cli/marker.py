@@ -77,7 +77,7 @@ def evaluate(
     robot: common.RobotOption = "ferris",
     policy: common.PolicyOption = None,
     world: common.WorldOption = None,
-    episodes: Annotated[int, typer.Option(min=1, max=1000)] = 20,
+    episodes: Annotated[int, typer.Option(min=1, max=1000, help="For each score.")] = 20,
     seed: common.SeedOption = 0,
     threads: common.ThreadsOption = 0,
     as_json: common.JsonOption = False,

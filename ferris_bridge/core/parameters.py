@@ -32,7 +32,6 @@ _WITH_POLICY = *_ADAPTING, "recorder", "adapter", "dashboard"
 _FRAMED = "policy", "elevation_map", *_BACKENDS, "emulator"
 _WITH_WORLD = *_SIMULATORS, "dashboard"
 _WITH_CAMERAS = *_SIMULATORS, "recorder", "delay_monitor", "dashboard"
-_SCALE = Parameter(1.0, "A factor for the selected policy", ("shield",))
 PARAMETERS = {
     "robot": Parameter("ferris", "A shipped robot or a robot file"),
     "use_sim_time": Parameter(False, "Follow /clock"),
@@ -49,9 +48,9 @@ PARAMETERS = {
     "external_joints": Parameter(
         "", "Those of the policies' contracts, with spaces between", ("forecast", "hardware")
     ),
-    "kp_scale": _SCALE,
-    "kd_scale": _SCALE,
-    "action_scale": _SCALE,
+    "kp_scale": Parameter(1.0, "A factor on the selected policy's `kp`", ("shield",)),
+    "kd_scale": Parameter(1.0, "A factor on the selected policy's `kd`", ("shield",)),
+    "action_scale": Parameter(1.0, "A factor on its `action.scale`", ("shield",)),
     "hardware": Parameter(
         "", "The robot file's `hardware`, as JSON", ("hardware", "emulator", "elevation_map")
     ),

@@ -34,25 +34,38 @@ _WHEEL_LEVER_S = 0.05  # about kd over kp, so that equal angles mean about equal
 
 class _LimitsSection(Section):
     position_rad: Any
+    """Per joint: `[lowest, highest]`."""
     torque_nm: Any
+    """Per joint."""
     speed_rad_s: Any
+    """Per joint: the speed at which the driving torque has fallen to zero."""
     full_torque_speed_rad_s: Any = None
+    """Per joint: the speed at which the torque starts to fall. By default, half of `speed_rad_s`.
+    """
 
 
 class _PosesSection(Section):
     rest: Any = None
+    """Per joint: lying down. It is required without a hoist. A robot with one never takes this
+    pose, and legs that have folded most of the way to it count as a collapse."""
     stand: Any
+    """Per joint: standing."""
 
 
 class _PdSection(Section):
     kp: Any
+    """Per joint: the stiffness, in N·m/rad."""
     kd: Any
+    """Per joint: the damping, in N·m·s/rad."""
 
 
 class _GainsSection(Section):
     stand: _PdSection
+    """For standing up and sitting down."""
     walk: _PdSection | None = None
+    """Those that `ferris train` uses. By default, the standing gains."""
     damping: Any
+    """Per joint: `kd` in the modes `passive` and `fault`."""
 
 
 class Hoist(Section):
@@ -61,14 +74,17 @@ class Hoist(Section):
     body: str | None = None
     """What the simulator's ropes are tied to; the base, unless given."""
     needed: bool = True
-    """If not, the robot starts and stops on the floor, by its policies `get_up` and `lie_down`."""
+    """If not, the robot starts and stops on the floor, by its policies `get_up` and `lie_down`. See
+    docs/floor.md."""
 
 
 class SecondImu(Section):
     """An IMU on another body than the base, with that body's axes."""
 
     body: str
+    """The one that carries it."""
     position_m: Vector = [0.0, 0.0, 0.0]
+    """In that body's frame."""
 
 
 def _hoist_section(value: object) -> object:
@@ -86,32 +102,56 @@ def _folder_or_false(value: object) -> object:
 
 class _RobotFile(Alterations):
     format: int = FORMAT
+    """The file's version."""
     extends: None = None
-    """Resolved before this is parsed; here so that a misspelling is recognised."""
+    """A shipped robot or a robot file to start from. See docs/robots.md#changing-a-robot."""
+    # That is resolved before this is parsed. It is here so that a misspelling is recognised.
     name: str = Field(min_length=1)
+    """A policy's contract must name the same robot."""
     model: str
+    """An MJCF, URDF or xacro file."""
     urdf: str | None = None
+    """For `robot_state_publisher`. By default it is made from the model at launch."""
     policy: str | None = None
+    """The one that runs without `--policy`."""
     backup: Annotated[str | Literal[False] | None, BeforeValidator(_folder_or_false)] = None
-    """The robot's own `policy`, unless given."""
+    """The policy that catches the robot, or `false`. By default, `policy`. See
+    docs/catching.md#choosing-one."""
     identified_world: str | None = None
+    """A fitted world for the forecast. By default that uses the model as it is."""
     policies: PoliciesSection | None = None
+    """More policies by name, such as `get_up`. A path is short for `{path: PATH}`. See
+    docs/controllers.md#named-policies."""
     joints: list[str] = Field(min_length=1)
+    """The driven joints, in the order of `joint_gains`."""
     motor_order: list[str | None] | None = None
+    """The joints in the order of the maker's SDK, for exports and logs without joint names.
+    Unitree's drivers check it. `null` stands for a motor number that the robot lacks."""
     wheels: list[str] = []
-    """The joints that turn without limit, and whose target is a velocity."""
+    """The joints that turn without limit, and whose target is a velocity. See docs/wheels.md."""
     feet: list[str] = []
+    """Geoms, or bodies whose last colliding geom is the foot. Training needs them."""
     imu_position_m: Vector = [0.0, 0.0, 0.0]
+    """In the base's frame. The IMU's axes must be those of the base."""
     second_imu: SecondImu | None = None
+    """It is published on `imu/second`. See docs/bipeds.md#the-second-imu."""
     hoist: Annotated[Hoist | None, BeforeValidator(_hoist_section)] = None
-    """A robot with two feet has one, unless this is `false`."""
+    """A robot with two feet has one, unless this is `false`, as for one that can sit. `true` gives
+    any robot a hoist."""
     cameras: dict[str, Camera] | None = None
+    """By name. See docs/sight.md#cameras."""
     limits: _LimitsSection
+    """Of the joints and their motors."""
     poses: _PosesSection
+    """The joints' angles, in radians."""
     gains: _GainsSection
+    """Of the PD law. A policy brings its own."""
     safety: Safety = Safety()
+    """See docs/safety.md."""
     nominal: dict[str, Any] = {}
+    """Keys of a world file, which override the model's own values."""
     hardware: dict[str, Any] | None = None
+    """The `driver` and its keys, which real hardware needs. See docs/hardware.md."""
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ class TermKind:
     params: type[Section] = Section
     needs_linear_velocity: bool = False
     """Whether it reads `sensors.linear_velocity`, for which the state estimator must run."""
+    description: str = ""
 
 
 class Joints(Section):
@@ -73,28 +74,34 @@ class Joints(Section):
 
 class JointOffset(Joints):
     default_pose: list[Number] | None = None
+    """Of those `joints`."""
 
 
 class Point(Section):
     at_m: Vector = [0.0, 0.0, 0.0]
+    """A point other than the base's origin."""
 
 
 class Quaternion(Section):
     order: Literal["wxyz", "xyzw"]
+    """Of its elements."""
 
 
 class Constant(Section):
     value: list[Number] = Field(min_length=1)
+    """What the term gives."""
 
 
 class Named(Section):
     name: str
+    """The channel's."""
     offset: Number = 0.0
     """Taken off each value."""
 
 
 class Clock(Section):
     period_s: Positive
+    """Of one cycle."""
     start_s: Number = 0.0
     """The time at the first step."""
 
@@ -103,15 +110,20 @@ class GaitClock(Clock):
     zero_below: NonNegative = 0.0
     """The clock reads zeros while the command's norm is under this."""
     offsets: list[Number] = Field(default=[0.0], min_length=1)
+    """A share of the period for each wave."""
     cosine_first: bool = False
+    """Whether the cosines come before the sines."""
     standing_phase: Number | None = None
     """Every foot's while the command is zero. After that the clock starts anew."""
 
 
 class LegPhase(Clock):
     offsets: list[Number] = Field(min_length=1)
+    """A share of the period for each leg."""
     still_below: NonNegative = 0.0
+    """While the command's norm is under this, the term is `still_value`."""
     still_value: Number = 0.0
+    """For each leg."""
 
 
 def _moving(inputs: TermInputs, threshold: float) -> Array:
@@ -205,28 +217,65 @@ def _motion_position(inputs: TermInputs, params: Section) -> Array:
 
 
 TERMS = {
-    "linear_velocity": TermKind(_linear_velocity, Point, needs_linear_velocity=True),
-    "angular_velocity": TermKind(lambda x, _: x.sensors.angular_velocity),
-    "acceleration": TermKind(lambda x, _: x.sensors.acceleration),
-    "gravity": TermKind(lambda x, _: rotations.gravity_direction(x.sensors.orientation)),
-    "orientation": TermKind(_orientation, Quaternion),
-    "command": TermKind(lambda x, _: x.command),
-    "is_commanded": TermKind(lambda x, _: 1.0 * _moving(x, _LEAST_COMMAND)),
-    "joint_offset": TermKind(_joint_offset, JointOffset),
-    "joint_position": TermKind(_joint_position, Joints),
-    "joint_velocity": TermKind(_joint_velocity, Joints),
-    "last_action": TermKind(lambda x, _: x.last_action),
-    "gait_clock": TermKind(_gait_clock, GaitClock),
-    "leg_phase": TermKind(_leg_phase, LegPhase),
-    "constant": TermKind(lambda x, p: np.tile(p.value, (len(x.command), 1)), Constant),
-    "topic": TermKind(_topic, Named),
-    "motion_joints": TermKind(lambda x, _: _reference(x).joints),
-    "motion_attitude": TermKind(lambda x, _: _reference(x).attitude[..., :2].reshape(-1, 6)),
-    "motion_position": TermKind(_motion_position, needs_linear_velocity=True),
-    "motion_progress": TermKind(lambda x, _: _reference(x).progress),
-    "height_scan": TermKind(_view, HeightScan),
-    "depth_image": TermKind(_view, DepthImage),
-    "encoder": TermKind(_view, Encoding),
+    "linear_velocity": TermKind(
+        _linear_velocity, Point, needs_linear_velocity=True, description="From the state estimator."
+    ),
+    "angular_velocity": TermKind(lambda x, _: x.sensors.angular_velocity, description="The gyro."),
+    "acceleration": TermKind(lambda x, _: x.sensors.acceleration, description="The accelerometer."),
+    "gravity": TermKind(
+        lambda x, _: rotations.gravity_direction(x.sensors.orientation),
+        description="A unit vector, (0, 0, −1) when level.",
+    ),
+    "orientation": TermKind(_orientation, Quaternion, description="The base's quaternion."),
+    "command": TermKind(lambda x, _: x.command, description="vx, vy and wz."),
+    "is_commanded": TermKind(
+        lambda x, _: 1.0 * _moving(x, _LEAST_COMMAND),
+        description="1 while the command's norm is at least 0.05, else 0.",
+    ),
+    "joint_offset": TermKind(
+        _joint_offset, JointOffset, description="The joints' positions minus the default pose."
+    ),
+    "joint_position": TermKind(_joint_position, Joints, description="In radians."),
+    "joint_velocity": TermKind(_joint_velocity, Joints, description="In rad/s."),
+    "last_action": TermKind(
+        lambda x, _: x.last_action,
+        description="The previous output, clipped but not blended or scaled.",
+    ),
+    "gait_clock": TermKind(
+        _gait_clock,
+        GaitClock,
+        description="Sines, then cosines, of 2π (t / `period_s` + `offsets`).",
+    ),
+    "leg_phase": TermKind(_leg_phase, LegPhase, description="(t / `period_s` + `offsets`) mod 1."),
+    "constant": TermKind(
+        lambda x, p: np.tile(p.value, (len(x.command), 1)), Constant, description="Fixed numbers."
+    ),
+    "topic": TermKind(_topic, Named, description="A channel's values."),
+    "motion_joints": TermKind(
+        lambda x, _: _reference(x).joints,
+        description="The clip's joint positions, then its velocities.",
+    ),
+    "motion_attitude": TermKind(
+        lambda x, _: _reference(x).attitude[..., :2].reshape(-1, 6),
+        description="The first two columns of the rotation from the robot's torso to the "
+        "clip's, row by row.",
+    ),
+    "motion_position": TermKind(
+        _motion_position,
+        needs_linear_velocity=True,
+        description="The way from the robot's torso to the clip's, in the robot's torso frame. "
+        "It is zero at the hand-over, and then reckoned from the state estimator.",
+    ),
+    "motion_progress": TermKind(
+        lambda x, _: _reference(x).progress, description="From 0 at the clip's first frame to 1."
+    ),
+    "height_scan": TermKind(
+        _view, HeightScan, description="The ground's heights. See docs/sight.md#terms."
+    ),
+    "depth_image": TermKind(
+        _view, DepthImage, description="A depth camera's image. See docs/sight.md#terms."
+    ),
+    "encoder": TermKind(_view, Encoding, description="A slow image network's output."),
 }
 
 _OTHER_VIEWS = "height_scan height_measure heightmap height_map depth image camera lidar"

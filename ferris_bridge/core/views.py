@@ -38,16 +38,21 @@ class HeightScan(View):
     """How far a link is above the ground, on a level grid around it that starts rear right."""
 
     fastest: Literal["x", "y"]
-    """No default: the size is the same whichever is meant."""
+    """The axis that runs fastest: x in Isaac Lab and mjlab, y in legged_gym. No default, since the
+    size is the same whichever is meant."""
     x_m: Interval = (-0.8, 0.8)
+    """The grid's ends, forward."""
     y_m: Interval = (-0.5, 0.5)
+    """The grid's ends, to the left."""
     spacing_m: Positive | tuple[Positive, Positive] = 0.1
+    """One for both axes, or one for each."""
     offset_m: Number = 0.0
-    """Taken off each value."""
+    """Taken off each value. It is 0.5 in Isaac Lab and legged_gym."""
     yaw: Literal["heading", "twist"] = "heading"
-    """The grid turns as the link's x axis does seen from above, or by 2 atan2(qz, qw)."""
+    """The grid turns as the link's x axis does seen from above, or as in legged_gym by 2 atan2(qz,
+    qw)."""
     link: str | None = None
-    """The base, unless given."""
+    """The body around which the grid lies; the base, unless given."""
 
     @model_validator(mode="after")
     def _is_a_grid(self) -> "HeightScan":
@@ -93,31 +98,42 @@ class HeightScan(View):
 
 class Crop(Section):
     top: _Margin = 0
+    """Rows to drop."""
     bottom: _Margin = 0
+    """Rows to drop."""
     left: _Margin = 0
+    """Columns to drop."""
     right: _Margin = 0
+    """Columns to drop."""
 
 
 class DepthImage(View):
     """A camera's image in metres, row by row from the top left. The keys act in their order."""
 
     camera: str = "depth"
+    """Its name in the robot file."""
     rate_hz: Positive | None = None
-    """Frames are taken no more often than this."""
+    """Frames are taken no more often than this; by default every one is."""
     delay_frames: int = Field(default=0, ge=0, le=100)
+    """How many frames old the one shown is."""
     from_size: tuple[Pixels, Pixels] | None = None
     """The columns and rows of the trainer's camera, to which any other image is sampled first."""
     along: Literal["axis", "ray"] = "axis"
+    """`ray` gives the distance to the lens."""
     fill_px: int = Field(default=0, ge=0, le=4096)
     """A hole takes the value of a pixel that is at most so far away in its row."""
     crop: Crop = Crop()
+    """At each edge."""
     range_m: Interval
+    """The nearest and the farthest depth."""
     beyond: Literal["clipped", "missing"] = "clipped"
-    """What becomes of a pixel that is farther than `range_m`."""
+    """What becomes of a pixel that is farther than `range_m`. `missing` makes it a hole."""
     missing_m: NonNegative | None = None
     """For the holes that remain; the far end of `range_m`, unless given."""
     size: tuple[Pixels, Pixels]
+    """The columns and rows that the network takes."""
     resize: Literal["nearest", "area", "bilinear", "bicubic"] = "area"
+    """As in PyTorch."""
     offset_m: Number = 0.0
     """Taken off each value."""
 
@@ -141,6 +157,7 @@ class Encoding(View):
     """The newest output of the contract's `encoder`."""
 
     size: int = Field(ge=1, le=MOST_VALUES)
+    """Its number of values."""
 
     def blank(self) -> Array:
         return np.zeros(self.size)

@@ -34,6 +34,7 @@ class Parameter:
     high: float
     default: float | tuple[float, ...]
     """NaN where the robot's model has the nominal value."""
+    description: str = ""
 
 
 RESIDUAL_KEYS = tuple(
@@ -42,30 +43,92 @@ RESIDUAL_KEYS = tuple(
 )
 """The weights of the learned residual. `sim.residual` has what each one multiplies."""
 PARAMETERS = {
-    "friction": Parameter("scalar", 0.0, 10.0, np.nan),
-    "mass_scale": Parameter("body", 0.05, 20.0, 1.0),
-    "payload_kg": Parameter("scalar", 0.0, 1000.0, 0.0),
-    "payload_position_m": Parameter("vector", -2.0, 2.0, (0.0, 0.0, 0.08)),
-    "com_offset_m": Parameter("vector", -1.0, 1.0, 0.0),
-    "motor_strength": Parameter("joint", 0.0, 10.0, 1.0),
-    "kp_scale": Parameter("joint", 0.0, 10.0, 1.0),
-    "kd_scale": Parameter("joint", 0.0, 10.0, 1.0),
-    "gear_ratio_scale": Parameter("joint", 0.1, 10.0, 1.0),
-    "armature": Parameter("joint", 0.0, 100.0, np.nan),
-    "joint_damping": Parameter("joint", 0.0, 1000.0, np.nan),
-    "joint_friction_nm": Parameter("joint", 0.0, 1000.0, np.nan),
-    "backlash_rad": Parameter("joint", 0.0, 1.0, 0.0),
-    "encoder_offset_rad": Parameter("joint", -6.3, 6.3, 0.0),
-    "sensor_delay_ms": Parameter("scalar", 0.0, 500.0, 0.0),
-    "action_delay_ms": Parameter("scalar", 0.0, 500.0, 0.0),
-    "jitter_ms": Parameter("scalar", 0.0, 500.0, 0.0),
-    "packet_loss": Parameter("scalar", 0.0, 1.0, 0.0),
-    "noise_scale": Parameter("scalar", 0.0, 100.0, 1.0),
-    "foot_softness": Parameter("scalar", 0.0, 1.0, 1.0),
-    "impratio": Parameter("scalar", 0.0, 1000.0, 0.0),
-    "rolling_friction_m": Parameter("scalar", 0.0, 0.5, 0.0),
-    "spinning_friction_m": Parameter("scalar", 0.0, 0.5, 0.0),
-    **dict.fromkeys(RESIDUAL_KEYS, Parameter("joint", -1000.0, 1000.0, 0.0)),
+    "friction": Parameter("scalar", 0.0, 10.0, np.nan, "Between foot and ground."),
+    "mass_scale": Parameter("body", 0.05, 20.0, 1.0, "Multiplies mass and inertia."),
+    "payload_kg": Parameter(
+        "scalar", 0.0, 1000.0, 0.0, "A block of about 12 cm, fixed to the base."
+    ),
+    "payload_position_m": Parameter("vector", -2.0, 2.0, (0.0, 0.0, 0.08), "In the base's frame."),
+    "com_offset_m": Parameter("vector", -1.0, 1.0, 0.0, "Moves the base body's centre of mass."),
+    "motor_strength": Parameter(
+        "joint", 0.0, 10.0, 1.0, "The true torque over that in `joint_states`."
+    ),
+    "kp_scale": Parameter("joint", 0.0, 10.0, 1.0, "The drive's gain over the commanded one."),
+    "kd_scale": Parameter("joint", 0.0, 10.0, 1.0, "The drive's gain over the commanded one."),
+    "gear_ratio_scale": Parameter(
+        "joint",
+        0.1,
+        10.0,
+        1.0,
+        "Multiplies torque, divides top speed, and multiplies armature by its square. The "
+        "encoder is on the output side.",
+    ),
+    "armature": Parameter("joint", 0.0, 100.0, np.nan, "In kg·m²."),
+    "joint_damping": Parameter("joint", 0.0, 1000.0, np.nan, "In N·m·s/rad."),
+    "joint_friction_nm": Parameter("joint", 0.0, 1000.0, np.nan, "Dry friction."),
+    "backlash_rad": Parameter(
+        "joint",
+        0.0,
+        1.0,
+        0.0,
+        "The whole gap, as a dead zone in the position error that the encoder does not see.",
+    ),
+    "encoder_offset_rad": Parameter("joint", -6.3, 6.3, 0.0, "Added to the position reading."),
+    "sensor_delay_ms": Parameter(
+        "scalar", 0.0, 500.0, 0.0, "From measuring a reading to publishing it."
+    ),
+    "action_delay_ms": Parameter(
+        "scalar", 0.0, 500.0, 0.0, "From receiving a command to applying it."
+    ),
+    "jitter_ms": Parameter(
+        "scalar",
+        0.0,
+        500.0,
+        0.0,
+        "The most extra delay on each message, in both directions. An overtaken message is "
+        "dropped.",
+    ),
+    "packet_loss": Parameter(
+        "scalar", 0.0, 1.0, 0.0, "The share of messages lost, in both directions."
+    ),
+    "noise_scale": Parameter(
+        "scalar", 0.0, 100.0, 1.0, "Multiplies all noise and bias. 0 gives exact readings."
+    ),
+    "foot_softness": Parameter(
+        "scalar",
+        0.0,
+        1.0,
+        1.0,
+        "1 is the model's own contact, and 0 a stiff one (MuJoCo's default `solimp`). At 1 the "
+        "Go2's foot sinks about 12 mm, and Ferris's is already stiff.",
+    ),
+    "impratio": Parameter(
+        "scalar",
+        0.0,
+        1000.0,
+        0.0,
+        "0 keeps the model's friction cone. Any other value makes it elliptic, with this MuJoCo"
+        " `impratio`: at 100 a loaded foot hardly creeps.",
+    ),
+    "rolling_friction_m": Parameter(
+        "scalar",
+        0.0,
+        0.5,
+        0.0,
+        "The torque with which the ground resists a foot's rolling, over its load. 0 keeps the "
+        "model's own.",
+    ),
+    "spinning_friction_m": Parameter("scalar", 0.0, 0.5, 0.0, "The same for its spinning."),
+    **dict.fromkeys(
+        RESIDUAL_KEYS,
+        Parameter(
+            "joint",
+            -1000.0,
+            1000.0,
+            0.0,
+            "A weight of the learned residual. See docs/identification.md#the-learned-residual.",
+        ),
+    ),
 }
 CONTACT_KEYS = "foot_softness", "impratio", "rolling_friction_m", "spinning_friction_m"
 """Each one's default keeps the model's own contact."""
@@ -78,35 +141,77 @@ BLOCK_PARAMETERS = {
     "terrain.width_m": Parameter("scalar", 0.0, 2.0, 0.15),
 }
 CAMERA_PARAMETERS = {
-    "camera_delay_ms": Parameter("scalar", 0.0, 2000.0, 50.0),
-    "camera_noise": Parameter("scalar", 0.0, 100.0, 1.0),
-    "camera_holes": Parameter("scalar", 0.0, 100.0, 1.0),
-    "camera_false_returns": Parameter("scalar", 0.0, 100.0, 1.0),
-    "camera_offset_m": Parameter("vector", -0.2, 0.2, 0.0),
-    "camera_tilt_deg": Parameter("vector", -45.0, 45.0, 0.0),
-    "camera_loss": Parameter("scalar", 0.0, 1.0, 0.0),
-    "camera_frozen": Parameter("scalar", 0.0, 1.0, 0.0),
-    "camera_covered": Parameter("scalar", 0.0, 1.0, 0.0),
+    "camera_delay_ms": Parameter(
+        "scalar", 0.0, 2000.0, 50.0, "From taking a frame to publishing it."
+    ),
+    "camera_noise": Parameter(
+        "scalar",
+        0.0,
+        100.0,
+        1.0,
+        "Multiplies a standard deviation of 7 mm at 1 m, which grows with the square of the "
+        "depth. For a LiDAR it is 1 cm.",
+    ),
+    "camera_holes": Parameter(
+        "scalar",
+        0.0,
+        100.0,
+        1.0,
+        "Multiplies the share of pixels that drop out. Also stereo shadows, and a dead band on "
+        "the left.",
+    ),
+    "camera_false_returns": Parameter(
+        "scalar",
+        0.0,
+        100.0,
+        1.0,
+        "Multiplies the flying pixels at edges, single false depths, and false patches.",
+    ),
+    "camera_offset_m": Parameter(
+        "vector", -0.2, 0.2, 0.0, "How far it is from its place in the robot file."
+    ),
+    "camera_tilt_deg": Parameter("vector", -45.0, 45.0, 0.0, "The same in roll, pitch and yaw."),
+    "camera_loss": Parameter("scalar", 0.0, 1.0, 0.0, "The share of frames that are lost."),
+    "camera_frozen": Parameter(
+        "scalar", 0.0, 1.0, 0.0, "The share of frames that repeat the one before."
+    ),
+    "camera_covered": Parameter("scalar", 0.0, 1.0, 0.0, "The share of the view that is covered."),
 }
 """Apart from `PARAMETERS`, which training draws and identification fits."""
 LOOK_PARAMETERS = {
-    "ground_color": Parameter("vector", 0.0, 1.0, (0.5, 0.5, 0.47)),
-    "sky_color": Parameter("vector", 0.0, 1.0, (0.7, 0.78, 0.88)),
-    "texture_pattern": Parameter("scalar", 0.0, 1e9, 0.0),
-    "texture_contrast": Parameter("scalar", 0.0, 2.0, 0.25),
-    "texture_tint": Parameter("scalar", 0.0, 2.0, 0.0),
-    "texture_size_m": Parameter("scalar", 0.01, 10.0, 0.25),
-    "backdrop_contrast": Parameter("scalar", 0.0, 2.0, 0.0),
-    "light_intensity": Parameter("scalar", 0.0, 100.0, 1.0),
-    "light_ambient": Parameter("scalar", 0.0, 1.0, 0.5),
-    "light_azimuth_deg": Parameter("scalar", -360.0, 360.0, 150.0),
-    "light_elevation_deg": Parameter("scalar", 0.0, 90.0, 55.0),
-    "light_temperature_k": Parameter("scalar", 1500.0, 20000.0, 6500.0),
-    "camera_exposure_ev": Parameter("scalar", -10.0, 10.0, 0.0),
-    "camera_hue_deg": Parameter("scalar", -180.0, 180.0, 0.0),
-    "camera_saturation": Parameter("scalar", 0.0, 4.0, 1.0),
-    "camera_blur_px": Parameter("scalar", 0.0, 50.0, 0.0),
-    "camera_grain": Parameter("scalar", 0.0, 1.0, 0.01),
+    "ground_color": Parameter("vector", 0.0, 1.0, (0.5, 0.5, 0.47), "Red, green and blue."),
+    "sky_color": Parameter("vector", 0.0, 1.0, (0.7, 0.78, 0.88), "Red, green and blue."),
+    "texture_pattern": Parameter(
+        "scalar", 0.0, 1e9, 0.0, "Each whole number is another pattern of blotches and tiles."
+    ),
+    "texture_contrast": Parameter("scalar", 0.0, 2.0, 0.25, "Its strength on the ground."),
+    "texture_tint": Parameter(
+        "scalar", 0.0, 2.0, 0.0, "How much it varies in colour, besides brightness."
+    ),
+    "texture_size_m": Parameter("scalar", 0.01, 10.0, 0.25, "Its size."),
+    "backdrop_contrast": Parameter("scalar", 0.0, 2.0, 0.0, "Its strength above the horizon."),
+    "light_intensity": Parameter(
+        "scalar", 0.0, 100.0, 1.0, "For all that is seen, a scan included."
+    ),
+    "light_ambient": Parameter(
+        "scalar",
+        0.0,
+        1.0,
+        0.5,
+        "The share that is even. A scan keeps its own shading, and nothing casts a shadow.",
+    ),
+    "light_azimuth_deg": Parameter("scalar", -360.0, 360.0, 150.0, "Where the light comes from."),
+    "light_elevation_deg": Parameter("scalar", 0.0, 90.0, 55.0, "Where the light comes from."),
+    "light_temperature_k": Parameter(
+        "scalar", 1500.0, 20000.0, 6500.0, "For all that is seen, a scan included."
+    ),
+    "camera_exposure_ev": Parameter("scalar", -10.0, 10.0, 0.0, "In stops."),
+    "camera_hue_deg": Parameter("scalar", -180.0, 180.0, 0.0, "A turn of all colours."),
+    "camera_saturation": Parameter("scalar", 0.0, 4.0, 1.0, "0 is grey."),
+    "camera_blur_px": Parameter("scalar", 0.0, 50.0, 0.0, "The standard deviation of a blur."),
+    "camera_grain": Parameter(
+        "scalar", 0.0, 1.0, 0.01, "That of each pixel's noise, as a share of white."
+    ),
 }
 """What a colour camera sees."""
 _DRAWN_APART = {*CONTACT_KEYS, *RESIDUAL_KEYS, *LOOK_PARAMETERS}
@@ -244,10 +349,16 @@ _Parameters: Any = create_model(
 
 class _TerrainSection(Section):
     kind: Any = "flat"
+    """`flat`, `rough`, `steps`, `slope`, `stairs`, `boxes` or `gaps`. See docs/worlds.md#terrain.
+    """
     height_m: Any = None
+    """Every kind but `flat` and `slope` requires it. For `stairs` it may be as far below zero."""
     angle_deg: Any = None
+    """Uphill along +x. `slope` requires it, and `rough` and `steps` may have it."""
     tread_m: Any = None
+    """Of `stairs`."""
     width_m: Any = None
+    """Of `gaps`."""
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> "_TerrainSection":
@@ -267,9 +378,13 @@ class _TerrainSection(Section):
 
 class _EventSection(Section):
     at_s: Any = None
+    """Since walking began. It is required, and so is one of the other keys."""
     set: _Parameters = _Parameters()
+    """New values for any of the physical conditions, the cameras' keys and the looks."""
     push_mps: Any = None
+    """Added to the base's velocity, in its heading frame."""
     command: Any = None
+    """vx, vy and wz from then on. See docs/scripting.md#a-scripted-walk."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> "_EventSection":
@@ -280,9 +395,13 @@ class _EventSection(Section):
 
 class _ObjectSection(Section):
     shape: Literal["box", "cylinder", "ball"] = "box"
+    """It is fixed and solid."""
     size_m: schema.Vector
+    """Along x, y and z, each from 0.005 to 100. A round shape's diameters must be equal."""
     position_m: Any
+    """The middle of its underside."""
     color: Any = None
+    """Red, green and blue. By default it is grey."""
 
     @model_validator(mode="after")
     def _has_a_size(self) -> "_ObjectSection":
@@ -295,19 +414,29 @@ class _ObjectSection(Section):
 
 class _WorldFile(_Parameters):
     scene: str | None = None
+    """The folder of a scanned place. See docs/scenes.md#in-the-simulator."""
     objects: Annotated[
         list[_ObjectSection],
         BeforeValidator(lambda value: value or []),
         Field(max_length=MOST_OBJECTS),
     ] = []
+    """Things that stand in the world."""
     actuator_net: str | None = None
+    """An ONNX file that replaces the drive's control loop. See
+    docs/worlds.md#the-drive-and-the-sensors."""
     fixed_base: StrictBool = False
+    """Hangs the robot up: the base is held level, the legs touch nothing, and pushes do nothing."""
     written_for_kg: schema.Interval | None = None
+    """The masses of the robots that the values suit. See
+    docs/worlds.md#ranges-that-follow-the-robot."""
     terrain: Annotated[_TerrainSection, BeforeValidator(lambda value: value or {})] = (
         _TerrainSection()
     )
+    """The ground."""
     events: Annotated[list[_EventSection], BeforeValidator(lambda value: value or [])] = []
+    """What happens during a walk."""
     format: int = FORMAT
+    """The file's version."""
 
 
 def find_world(name: str | Path) -> Path:

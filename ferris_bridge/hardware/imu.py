@@ -19,6 +19,7 @@ TOPIC_NAME = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
 
 class ImuSettings(schema.Section):
     topic: str = Field(pattern=TOPIC_NAME)
+    """Any `sensor_msgs/Imu` topic but `imu/data` itself."""
     mounting_rpy_deg: schema.Vector = [0.0, 0.0, 0.0]
     """Of the IMU's axes in the base's, as in a URDF."""
 

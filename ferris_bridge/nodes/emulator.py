@@ -15,7 +15,8 @@ from ferris_bridge.ros.node_base import NodeBase, Rate, Status
 from ferris_bridge.runtime.process import Signals
 
 FAULT = topics.Topic("emulator/fault", String, topics.QUEUED, topics.QUEUED)
-"""`KIND`, `KIND:JOINT` or `none`."""
+"""From any program to an emulator: a fault to bring about, as `KIND`, `KIND:JOINT` or `none`. See
+docs/hardware.md#emulators."""
 _NOTE_TICKS = 2
 _FEEL_TICKS = 10
 

@@ -33,7 +33,8 @@ from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.simulator import Simulator
 
 EVENT = topics.Topic("sim/event", String, topics.QUEUED, topics.QUEUED)
-"""An event as in a world file but without `at_s`, in YAML or JSON. It happens at once."""
+"""From any program to a simulator: an event as in a world file but without `at_s`, in YAML or JSON.
+It happens at once. See docs/dashboard.md#changing-a-running-simulator."""
 RESET = "sim/reset"
 _SHOWN = "payload_kg", "action_delay_ms", "motor_strength"  # for the dashboard's sliders
 _TRUTH_TICKS = 20

@@ -19,15 +19,18 @@ from ferris_bridge.runtime import sight_messages
 from ferris_bridge.runtime.wire import WireError
 
 GRID = Topic(GRID_TOPIC, Float32MultiArray, RELIABLE)
-"""`runtime/sight_messages.py` has the layout."""
+"""From `elevation_map`, for each frame: every cell's height, y running fastest, and then 1 for each
+that was measured. The first dimension's label is JSON: `format` (1), `cells`, `corner_m`, `cell_m`,
+and the stamp `seen_s` of the newest frame."""
 MAP_POINTS = Topic("elevation_map/points", PointCloud2, RELIABLE)
-"""The measured cells, for RViz."""
+"""From `elevation_map`, for each frame: the measured cells, for RViz."""
 SIGHT = Topic("policy/sight", String, RELIABLE)
-"""For the shield: how old each policy's view is, and why."""
+"""Internal: how old each policy's view is, and why, for the shield."""
 VIEWS = Topic("policy/views", Float32MultiArray, QUEUED, QUEUED)
-"""What each step of the policy was shown, for `ferris replay`; `logs/views.py` has the layout."""
+"""From `policy`, for `ferris replay`: the scans, images and encodings of each step.
+`runtime/sight_messages.py` has the layout."""
 SIGHT_TIMING = Topic("timing/sight", Float64MultiArray, QUEUED, QUEUED)
-"""Rows of: a frame's stamp, when it came, and when a step of the policy first had it."""
+"""Internal: rows of a frame's stamp, when it came, and when a step of the policy first had it."""
 VIEW_TOPICS = SIGHT, VIEWS, SIGHT_TIMING
 _XYZ = [
     PointField(name=name, offset=4 * i, datatype=sight_messages.FLOAT32, count=1)

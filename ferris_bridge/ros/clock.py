@@ -12,6 +12,7 @@ from ferris_bridge.ros.transport import Inbox, Transport
 from ferris_bridge.runtime import wire
 
 CLOCK = topics.Topic("/clock", msg.Clock, topics.RELIABLE)
+"""From `sim` in lockstep, or from another simulator: the time for `use_sim_time`."""
 Wait = Callable[[float], None]
 IDLE_S = 0.1
 _OLDEST_S = 0.02

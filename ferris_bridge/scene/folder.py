@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -19,7 +19,35 @@ from ferris_bridge.scene.solid import Solid
 from ferris_bridge.scene.splats import Splats
 
 FORMAT = 1
-SPLATS_FILE, SOLID_FILE, PREVIEW_FILE = "splats.ply", "solid.npz", "preview.png"
+SPLATS_FILE = "splats.ply"
+"""The splats in metres, with z up, the floor at z = 0, and the start at the origin facing x."""
+SOLID_FILE = "solid.npz"
+"""The ground's heights and the obstacles' boxes."""
+PREVIEW_FILE = "preview.png"
+"""A picture, to check the scale, the way up and the start."""
+
+
+class SceneFacts(TypedDict):
+    """`scene.yaml` holds these, and its `format`. To change one, make the scene again."""
+
+    splats: int
+    """How many it has."""
+    harmonics_degree: int
+    """Of the splats' colours."""
+    scale: float
+    """Metres for each unit of the source."""
+    up: list[float]
+    """In the source's coordinates."""
+    floor_found: bool
+    """If not, it stands on its lowest part."""
+    size_m: list[float]
+    """Along x, y and z, without the outermost hundredth of the splats on each side."""
+    ground: str
+    """`level` or `uneven`."""
+    boxes: int
+    """How many make up its obstacles."""
+    from_source: list[list[float]]
+    """The matrix from the source's coordinates to the scene's."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +59,7 @@ class Scene:
     has_floor: bool
     notes: list[str]
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> SceneFacts:
         low, high = np.quantile(
             self.splats.positions[:: len(self.splats) // 99_999 + 1], [0.01, 0.99], 0
         )

@@ -56,7 +56,9 @@ _ON_TWO_FEET: dict[str, type[Task]] = {"arms": BipedArms, "track": BipedTrack, "
 NO_RANGES = "none"
 STORED_FOLDER = "task"
 """In a policy's folder, with the task file that it was trained by."""
-_KEYS = ["extends", *Definition.model_fields]
+EXTENDS = "extends"
+"""A shipped task to start from, or a file from this one's folder."""
+_KEYS = [EXTENDS, *Definition.model_fields]
 _OPTIONAL_KEYS = {
     key
     for section in (
@@ -194,7 +196,7 @@ def read_task(name: str | Path, model: RobotModel | None, children: tuple[Path, 
     with schema.in_file(path):
         schema.check_format(data, FORMAT)
         schema.check_keys(data, _KEYS)
-        if ("extends" in data) == ("kind" in data):
+        if (EXTENDS in data) == ("kind" in data):
             raise InputError("begin with `extends: walk`, or give `kind` and every other key")
         if "kind" in data:
             with schema.under("kind"):
@@ -202,8 +204,8 @@ def read_task(name: str | Path, model: RobotModel | None, children: tuple[Path, 
             draft = Draft(path.stem, kind, {"kind": data["kind"]}, model)
             data.setdefault("ranges", None)
         else:
-            with schema.under("extends"):
-                if not isinstance(base := data.pop("extends"), str):
+            with schema.under(EXTENDS):
+                if not isinstance(base := data.pop(EXTENDS), str):
                     raise InputError(f"expected a shipped task or a file, found {base!r:.40}")
                 draft = read_task(_beside(base, path.parent), model, (*children, path.resolve()))
         draft.name = path.stem

@@ -42,7 +42,7 @@ def evaluate(
     ] = None,
     world: common.WorldOption = None,
     cmd: common.CommandOption = None,
-    episodes: Annotated[int, typer.Option(min=1, max=100_000)] = 100,
+    episodes: Annotated[int, typer.Option(min=1, max=100_000, help="For each score.")] = 100,
     duration: Annotated[
         float, common.number("Seconds per episode, if it has no clip.", max=3600)
     ] = _USUAL_DURATION_S,

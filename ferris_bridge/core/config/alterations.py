@@ -17,11 +17,11 @@ def _at_zero(value: object) -> object:
 
 class Alterations(Section):
     locked_joints: Annotated[dict[str, float], BeforeValidator(_at_zero)] = {}
-    """Each with its angle. A list stands for angles of zero."""
+    """Each is fixed at its angle. A list of names locks them at 0."""
     removed_joints: list[str] = []
-    """Each is cut off with all the links beyond it."""
+    """Each is cut off with all the links beyond it. List the joints beyond it too."""
     link_mass_kg: dict[str, Annotated[float, Field(gt=0)]] = {}
-    """A link's inertia is scaled with its mass."""
+    """By the link's name. Its inertia is scaled with its mass."""
 
     @classmethod
     def of(cls, data: dict[str, Any]) -> "Alterations":

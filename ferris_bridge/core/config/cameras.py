@@ -36,24 +36,33 @@ class Camera(Section):
     """
 
     kind: Literal["depth", "color", "points", "go2_height_map"] = "depth"
+    """`points` is a LiDAR. For a Go2's own map, see docs/hardware-go2.md#its-height-map."""
     position_m: Vector = [0.0, 0.0, 0.0]
+    """Its place on its link. Every kind but `go2_height_map` requires it."""
     rpy_deg: Vector = [0.0, 0.0, 0.0]
     """As in a URDF. At zero it looks along x, and a positive pitch looks down."""
     link: str | None = None
     """The body that carries it; the base, unless given."""
     topic: str | None = None
+    """By default `camera/NAME/image_rect_raw`, `image_raw` for colour, or `points`. An image has
+    its `camera_info` beside it."""
     range_m: Interval = (0.15, 3.0)
     """Returns outside it are not believed."""
     map: bool = True
-    """Whether the elevation map takes it."""
+    """Whether the elevation map takes it. It takes no colour camera."""
     record: bool = True
+    """Whether a bag holds it."""
     size: tuple[Pixels, Pixels] = (106, 60)
-    """Columns and rows. The default is a D435's 424 × 240, decimated by four."""
+    """Columns and rows. The default is a D435's 424 × 240, decimated by four, and for colour 96 ×
+    64."""
     fov_deg: Positive | None = Field(default=None, le=360.0)
     """From left to right: 87 for an image and 360 for points, unless given."""
     elevation_deg: Interval = (0.0, 90.0)
+    """A LiDAR's fan."""
     baseline_m: Positive = Field(default=0.05, le=0.5)
+    """Of a stereo camera, for its shadows."""
     rate_hz: Positive = Field(default=15.0, le=100.0)
+    """Frames a second. For colour the default is 10."""
 
     @model_validator(mode="before")
     @classmethod

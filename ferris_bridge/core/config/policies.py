@@ -35,7 +35,10 @@ ENVELOPE_KEYS = (
 
 class _Entry(schema.Section):
     path: str = Field(min_length=1)
+    """A policy folder or an export."""
     safety: dict[str, Any] = {}
+    """Its own `max_tilt_rad`, `catch_factor`, `collapse_share`, `overspeed_factor`, `handover_rad`
+    or `leaning_joints`. They override the shield's while it is in control."""
 
 
 def long_form(entry: object) -> object:

@@ -81,21 +81,31 @@ class GamepadLayout(Section):
     """Indices into a Joy message. The defaults are those of `game_controller_node`."""
 
     vx: Index = 1
+    """The axis for forward."""
     vy: Index = 0
+    """The axis for left."""
     wz: Index = 2
+    """The axis for turning."""
     enable: Index = 9
+    """The dead-man button."""
     estop: Index = 1
+    """Calls that service."""
     sit: Index = 3
+    """Calls that service."""
     stand: Index = 0
+    """Calls that service, with `enable`."""
     walk: Index = 2
+    """Calls that service, with `enable`."""
     get_up: Index = 11
-    """For a robot with a hoist, holding this button calls `hoisted`."""
+    """Calls that service, with `enable`. For a robot with a hoist, holding it calls `hoisted`."""
     previous_policy: Index = 13
+    """Switches to it, with `enable`."""
     next_policy: Index = 14
+    """Switches to it, with `enable`."""
     resume: Index | None = None
-    """Lets paused autonomous sources drive again."""
+    """Lets paused autonomous sources drive again. It is 10 in the default layout alone."""
     mark: Index | None = None
-    """Marks the moment in the recording."""
+    """Marks the moment in the recording. By default 4, unless that has another job."""
 
     @property
     def resume_button(self) -> int | None:
@@ -136,15 +146,19 @@ class Safety(Section):
     command_timeout_s: Positive = 0.5
     """A velocity command becomes zero after this much silence."""
     stand_s: Positive = 2.0
+    """The time to stand up."""
     sit_s: Positive = 1.5
+    """The time to sit down."""
     blend_s: Positive = 0.4
-    """How long targets and gains take to pass from standing to the policy's, and back."""
+    """How long targets and gains take to pass from standing to the policy's, and back. With a hoist
+    the default is 0.1, since nothing else keeps the robot up meanwhile."""
     stop_s: Positive = 0.7
     """How long the policy has to come to a halt before the shield takes the legs back."""
     last_steps_s: NonNegative = 0.3
     """For so long after a stop the policy is told to creep on, so that its feet catch the trunk."""
     switch_s: Positive = 0.2
-    """How long targets and gains take to pass from one policy's to another's."""
+    """How long targets and gains take to pass from one policy's to another's. With a hoist the
+    default is 0.1."""
     get_up_s: Positive = 6.0
     """After this long a robot that has not got up is damped."""
     sit_slope_rad: Positive = 0.2
@@ -170,12 +184,14 @@ class Safety(Section):
     """The windings' thermal time constant."""
 
     max_tilt_rad: Positive = 1.0
+    """A robot that tilts further is damped."""
     catch_factor: Positive = 1.0
     """Widens the lean and the risk of a fall at which the backup takes over."""
     collapse_share: Positive = 0.85
     """A walking robot has fallen once it is this far from the pose `stand` towards `rest`."""
     lifted_s: Positive | None = 0.5
-    """How long a walking robot's legs may bear no weight. None is for one that walks in a hoist."""
+    """How long a walking robot's legs may bear no weight. `null` is for one that walks in a hoist.
+    """
     overspeed_factor: Positive = 1.3
     """A joint trips at this multiple of its speed limit; impacts briefly outrun the motor."""
     overtravel_rad: Positive = 0.4
@@ -185,9 +201,12 @@ class Safety(Section):
     following_s: Positive = 0.5
     """How long a joint may ignore its target."""
     handover_rad: Positive = 0.8
-    """How far the policy's first targets may lie from the standing pose."""
+    """How far the policy's first targets may lie from the standing pose. With a hoist the default
+    is 1.6, since healthy policies begin with targets over 1 rad away."""
     leaning_joints: str = ""
-    """A pattern for the joints that a policy may press against their stops, as ankles often are."""
+    """A pattern for the joints that a policy may press against their hard stops. Once such a joint
+    has arrived slowly, its target may lie `runaway_rad` beyond the range, within the torque limit.
+    With a hoist the default is the joints with `ankle` in their name."""
     overshoot_rad: NonNegative = 1.5
     """The most that is granted of a contract's `overshoot_rad`."""
     runaway_rad: Positive = 2.0
@@ -202,6 +221,7 @@ class Safety(Section):
     camera_slow_s: Positive = 0.4
     """A policy that sees is slowed when its newest good frame is this old."""
     camera_stop_s: Positive = 1.0
+    """At this age the robot sits down."""
     camera_valid_share: Share = 0.2
     """A frame with less of it in range counts as blinded."""
     slow_share: Share = 0.5
@@ -219,17 +239,23 @@ class Safety(Section):
     """Of its torque limit: the most with which it pushes, besides holding its own weight."""
 
     drive_warm_c: Number = 70.0
+    """From this temperature of a drive the robot is slowed."""
     drive_hot_c: Number = 80.0
+    """From this one it sits down."""
     battery_low_share: Annotated[NonNegative, Field(le=1.0)] = 0.2
+    """Below this charge the robot is slowed."""
     battery_empty_share: Annotated[NonNegative, Field(le=1.0)] = 0.1
+    """Below this one it sits down."""
     battery_empty_v: NonNegative = 0.0
-    """For a battery that reports no charge."""
+    """The same for a battery that reports no charge."""
     operator_timeout_s: Positive = 5.0
     """Once a gamepad has been in use, the robot sits after this long without it."""
     require_button: bool = False
     """Whether the wired stop button must be there. One that has been heard always must."""
     button_timeout_s: Positive = 0.25
+    """So long a silence of the wired button is an emergency stop."""
     gamepad: GamepadLayout = GamepadLayout()
+    """See docs/safety.md#gamepad."""
     stick_speed_mps: Positive = 1.2
     """The most that the gamepad and the dashboard ask for, however fast the policy can go."""
 
@@ -239,7 +265,9 @@ class Safety(Section):
     The default is 0.9, and 1 for a robot with a hoist: 5 % less felled a public G1 policy.
     """
     most_gain_scale: Annotated[Number, Field(ge=1.0)] = 1.25
+    """The greatest `kp_scale` or `kd_scale` that an operator may set."""
     most_action_scale: Annotated[Number, Field(ge=1.0)] = 1.1
+    """The greatest `action_scale`."""
     tuning_offset_rad: NonNegative = 0.25
     """How far adaptation may shift a joint's target."""
     tuning_gain_factor: Annotated[Number, Field(ge=1.0)] = 2.5

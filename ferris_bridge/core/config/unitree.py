@@ -19,7 +19,9 @@ class Span(Section):
     """The distance between two motors' joints at angles of zero. It tells like robots apart."""
 
     between: list[str] = Field(min_length=2, max_length=2)
+    """The two joints."""
     m: float = Field(gt=0)
+    """Their distance."""
 
 
 class Imu(Section):
@@ -40,16 +42,21 @@ class UnitreeModel(Section):
     """A motor's name is its joint's without `_joint`. Further names for it follow after `|`."""
 
     driver: str | None = None
+    """The one that speaks its protocol."""
     motors: list[str | None] = Field(min_length=1)
-    """By slot; None for an empty one."""
+    """The joint of each slot, or `null` for an empty one. Case does not count."""
     mode: Byte | list[Byte] = 1
     """The byte that switches a motor on: one for all slots, or one for each."""
     mode_machine: Byte | None = None
+    """What it reports, if it has no variants."""
     variants: dict[int, Variant] = {}
     """By the `mode_machine` that the robot reports."""
     span: Span | None = None
+    """For the check of the robot's size."""
     imu: Imu = Imu()
+    """Where it is."""
     second_imu: dict[str, object] | None = None
+    """As in a robot file."""
     battery_v: list[float] | None = Field(default=None, min_length=2, max_length=2)
     """A robot that reports a voltage outside these bounds is another one."""
     foot_sensors: list[str] = Field(default=[], max_length=4)

@@ -25,20 +25,29 @@ class ColourImage(Section):
     """The network takes (1, 3, rows, columns): red, green and blue from 0 to 1, then normalised."""
 
     camera: str = "color"
+    """A colour camera of the robot file."""
     size: tuple[Pixels, Pixels]
+    """Columns and rows."""
     fov_deg: Positive = Field(le=170.0)
-    """From left to right, with square pixels. A wider camera's image is cropped to it."""
+    """From left to right, with square pixels. A wider camera's image is cropped to it by its
+    `camera_info`, and a narrower one is refused."""
     mean: Vector = [0.0, 0.0, 0.0]
+    """Taken off each channel."""
     std: tuple[Positive, Positive, Positive] = (1.0, 1.0, 1.0)
+    """Each channel is then divided by it."""
 
 
 class CameraContract(Section):
     format: int = FORMAT
+    """The file's version."""
     output: Literal["velocity_command"]
+    """What the network gives: vx, vy and wz."""
     image: ColourImage
+    """What it is shown."""
     rate_hz: Positive = Field(default=10.0, ge=4.0, le=100.0)
+    """The most images a second that it is shown."""
     commands: Commands = Commands()
-    """What the network gives is clipped to these."""
+    """What the network gives is clipped to these, and then to the walking policy's."""
 
 
 class CameraPolicy:

@@ -22,7 +22,9 @@ class BusSettings(schema.Section):
     interface: str
     """python-can's name for the kind of adapter."""
     channel: str
+    """python-can's name for the bus, such as `can0`."""
     bitrate: int = Field(default=1_000_000, gt=0)
+    """In bits a second."""
     motors: dict[str, int] = Field(min_length=1)
     """Each joint's CAN id."""
     options: dict[str, Any] = {}
@@ -31,23 +33,39 @@ class BusSettings(schema.Section):
 
 class _Ranges(schema.Section):
     position_rad: Any
+    """Per joint."""
     speed_rad_s: Any
+    """Per joint."""
     torque_nm: Any
+    """Per joint."""
     kp: Any
+    """Per joint."""
     kd: Any
+    """Per joint."""
 
 
 class _File(schema.Section):
     driver: str
+    """`can`."""
     protocol: str
+    """The drives' protocol. See docs/hardware-can.md."""
     rate_hz: schema.Positive = 500.0
+    """Commands a second to each drive."""
     buses: list[BusSettings] = Field(min_length=1)
+    """One for each adapter."""
     ranges: _Ranges
+    """The full-scale value of each field of a frame, at the motor."""
     sign: Any
+    """Per joint. A joint's angle is sign × the motor's angle / ratio + offset."""
     ratio: Any
+    """Per joint."""
     offset_rad: Any
+    """Per joint."""
     temperature_offset_c: schema.Number | None = None
+    """Added to what the drives report. Some CubeMars firmware needs −40, so `cubemars` warns until
+    this is set. Compare a cold drive with the room."""
     imu: ImuSettings
+    """From the IMU's own ROS driver."""
 
 
 @dataclass(frozen=True)

@@ -23,12 +23,17 @@ def _name_or_table(value: object) -> object:
 
 class Go2Settings(schema.Section):
     driver: str
+    """`go2` or `unitree_hg`."""
     model: Annotated[str | UnitreeModel | None, BeforeValidator(_name_or_table)] = None
-    """A robot of the shipped table, or a row of such a table. By default, the joints decide."""
+    """A robot of the shipped table, or a row of such a table. By default, the joints decide. See
+    docs/hardware-unitree.md."""
     interface: str | None = None
+    """The network interface that the robot is wired to. Also `--interface` and `interface:=`."""
     domain: int = Field(default=0, ge=0, le=232)
+    """The robot's DDS domain."""
     release: bool = True
-    """Whether there is a motion switcher to ask."""
+    """Whether to release the built-in controller. Set false where there is no motion switcher, as
+    on a Go2 before firmware 1.0.24."""
 
 
 def check_link(settings: Go2Settings, environment: Mapping[str, str]) -> None:

@@ -14,12 +14,17 @@ NO_TIMEOUT = (
 
 class Ros2ControlSettings(schema.Section):
     driver: str
+    """`ros2_control`."""
     commands: str = Field(pattern=TOPIC_NAME)
+    """The effort controller's topic."""
     joints: list[str]
-    """As the forward controller's parameter of that name lists them."""
+    """All of them, in the controller's order."""
     states: str = Field(pattern=TOPIC_NAME)
+    """The topic of `joint_state_broadcaster`."""
     rate_hz: schema.Positive
+    """The controller manager's."""
     imu: ImuSettings
+    """From `imu_sensor_broadcaster`."""
     watchdog_ms: schema.Positive | None = None
     """The hardware's own. It is no protection, since a forward controller feeds it for ever."""
     command_timeout_ms: schema.Positive | None = None

@@ -11,6 +11,8 @@ from ferris_bridge.hardware.unitree_hg.frames import MOTORS
 
 class HgSettings(Go2Settings):
     mode_machine: Byte | None = None
-    """The variant that the robot file describes. The robot ignores commands for another."""
+    """The variant, which a G1 requires. The file's joints must be that variant's, and the robot
+    ignores commands for another. Only for `unitree_hg`."""
     empty_slots: list[Annotated[int, Field(ge=0, lt=MOTORS)]] = []
-    """Those that a `motor_order` without gaps skips. They are checked, and choose nothing."""
+    """The slots that a `motor_order` without `null`s skips. It is checked, and locks no joint. Only
+    for `unitree_hg`."""

@@ -19,19 +19,23 @@ class Keyframe(Section):
     """What it leaves out stays as in the one before. Before the first the robot stands."""
 
     after_s: Number = Field(default=0.0, ge=0.0, le=_LONGEST_S)
-    """Since the one before."""
+    """Since the one before. For all but the first it is at least 0.01."""
     pose: str | None = None
-    """One of the file's `poses`, or `stand`. `joints` change it."""
+    """`stand`, or one of the file's `poses`."""
     joints: Any = None
+    """Angles in radians, by regular expression. They change `pose`, or else the keyframe before."""
     base_rad: Vector | None = None
-    """Roll, pitch and yaw."""
+    """The base's roll, pitch and yaw. It is level until this is given, and then stays so whatever
+    the `pose`. Keep the soles level with it."""
 
 
 class KeyframeFile(Section):
     format: int = FORMAT
+    """The file's version."""
     poses: dict[str, Any] = {}
-    """Each gives the joints that differ from standing."""
+    """By name. Each gives the joints that differ from standing."""
     keyframes: list[Keyframe] = Field(min_length=2, max_length=2000)
+    """In the order of time."""
 
 
 def read_keyframes(

@@ -22,6 +22,7 @@ from ferris_bridge.core.signals import SHIELD_PERIOD_S
 from ferris_bridge.importers.backup import external_names
 from ferris_bridge.logs.payloads.sim_events import describe_event
 from ferris_bridge.perception.grid import HeightGrid
+from ferris_bridge.ros.services import SERVICES
 from ferris_bridge.runtime import http_endpoint
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.ui.dashboard.diagnostics import DiagnosticsModel
@@ -33,7 +34,7 @@ from ferris_bridge.ui.dashboard.posing import Posing
 from ferris_bridge.ui.dashboard.reports import finite
 from ferris_bridge.ui.dashboard.scene import Foreseen, Scene
 from ferris_bridge.ui.dashboard.server import Server
-from ferris_bridge.ui.dashboard.sessions import DRIVE_S, SERVICES, Change, ClientSessions
+from ferris_bridge.ui.dashboard.sessions import DRIVE_S, Change, ClientSessions
 from ferris_bridge.ui.dashboard.surroundings import Surroundings
 
 FRAME_S = 0.06
@@ -83,13 +84,13 @@ class Dashboard:
             "lies_down": LIE_DOWN in contracts,
             "hoisted_hold_s": HOISTED_HOLD_S,
             "scale_bounds": scale_bounds(robot),
+            "services": {name: each.description for name, each in SERVICES.items()},
             "drive_s": DRIVE_S,
             "external": list(self.posing.ranges.items()),
             "simulation": self.disturbances.introduction,
         }
-        services = *SERVICES, *(SWITCH + name for name in self._policies)
-        if robot.hoist:
-            services += MAY_DROP_IT
+        services = [name for name in SERVICES if robot.hoist or name not in MAY_DROP_IT]
+        services += [SWITCH + name for name in self._policies]
         self.sessions = ClientSessions(introduction, self._policies[DEFAULT]["reach"], services)
         listener = http_endpoint.listen(address)
         self.url, token = (

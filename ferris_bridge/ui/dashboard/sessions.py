@@ -7,10 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-SERVICES = (
-    "estop", "stand", "walk", "sit", "reset", "get_up", "adapt", "take_over", "rollback",
-    "lie_down", "tuning/save", "sim/reset", "mark",
-)  # fmt: skip
+from ferris_bridge.ros.services import SERVICES
+
 Command = tuple[float, float, float]
 ZERO: Command = (0.0, 0.0, 0.0)
 DRIVE_S = 0.5

@@ -128,7 +128,7 @@ export function show(robot, state) {
   const current = [state.mode, `switch/${state.policy}`];
   for (const button of all("[data-call]")) {
     button.disabled = !state.services.includes(button.dataset.call);
-    button.title = button.disabled ? `No node offers ${button.dataset.call}` : "";
+    button.title = button.disabled ? `No node offers ${button.dataset.call}` : robot.services[button.dataset.call] ?? "";
     const wanted = button.dataset.call === "take_over" && state.adapter?.[0] === "waiting";
     button.classList.toggle("current", wanted || current.includes(button.dataset.call));
   }
