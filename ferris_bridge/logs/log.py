@@ -135,6 +135,8 @@ class Log:
     triggers: list[Trigger] = field(default_factory=list)
     reading_age: Signal | None = None
     """At each of the shield's targets, the seconds since the joint state that it answers."""
+    start_ns: int = 0
+    """A bag's start, on its own clock."""
     origin_s: float = 0.0
     """After the recording's start."""
     marks: list[tuple[float, str]] = field(default_factory=list)

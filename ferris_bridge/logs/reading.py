@@ -65,8 +65,8 @@ def read_for_analysis(path: Path, robot: Robot, options: ReadOptions, bag: Bag |
     In a bag of this package, times count from the start of the walk, as in `ferris run`.
     """
     log = without_repeats(with_plain_targets(_read(path.expanduser(), robot, options, bag), robot))
-    if bag and bag.recording:
-        return log.counted_from(next((at for at, mode in log.modes if mode == "walk"), 0.0))
+    if bag and bag.recording and any(mode == "walk" for _, mode in log.modes):
+        return log.counted_from((bag.origin_ns(options.topics) - log.start_ns) * 1e-9)
     return log
 
 

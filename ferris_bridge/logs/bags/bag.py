@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import zstandard
@@ -10,6 +11,9 @@ import zstandard
 from ferris_bridge.core import InputError
 from ferris_bridge.core.config.yaml_files import read_yaml
 from ferris_bridge.logs.bags import storage
+from ferris_bridge.logs.bags.roles import assign_roles
+from ferris_bridge.logs.clock import Clock
+from ferris_bridge.logs.payloads import messages as payloads
 from ferris_bridge.logs.recorder.setup_files import read_recording
 from ferris_bridge.logs.recorder.writer import METADATA_FILE, METADATA_KEY
 
@@ -64,6 +68,7 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._time_zero_ns: int | None = None
         self.notes: list[str] = []
         self.counts: Counter[str] = Counter()
         """By topic, once `messages` has run to its end."""
@@ -112,6 +117,30 @@ class Bag:
                 self.notes.append(
                     f"{topic} has {self.counts[topic]} messages, but the bag declares {declared}"
                 )
+
+    def origin_ns(self, topics: Mapping[str, str]) -> int:
+        """What times count from: the first walk in a bag of this package, or else its start.
+
+        `topics` is as in `ReadOptions`. The bag is read up to there, once.
+        """
+        if self._time_zero_ns is None:
+            notes = len(self.notes)
+            self._time_zero_ns = self._find_origin_ns(assign_roles(self.types(), topics, []))
+            del self.notes[notes:]  # reading it whole gives them again
+        return self._time_zero_ns
+
+    def _find_origin_ns(self, roles: dict[str, str]) -> int:
+        clock = Clock()
+        first_ns = None
+        for topic, arrival_ns, data, _ in self.messages(set(roles.values())):
+            arrival_ns = clock.follow(arrival_ns)
+            first_ns = first_ns or arrival_ns
+            if not (self.recording and "mode" in roles):
+                break
+            with suppress(ValueError):
+                if topic == roles["mode"] and payloads.decode(data, payloads.STRING).data == "walk":
+                    return arrival_ns
+        return first_ns or 0
 
     def _open(self, path: Path, others: bool) -> storage.File | None:
         start = _start(path)

@@ -123,7 +123,7 @@ class BagReader:
         """Of the signal `policy_target`."""
         self._note_unusable()
         firsts = [s.arrivals_ns[0] for s in self._streams.values() if s.arrivals_ns]
-        self.start_ns = min(firsts, default=0)
+        self.start_ns = log.start_ns = min(firsts, default=0)
         for role in list(self._streams):
             self._collect(role, self._streams.pop(role))
         if bag.types().get(self.roles.get("joint_targets", "")) in unitree.LOW_COMMANDS:

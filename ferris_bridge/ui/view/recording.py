@@ -1,15 +1,11 @@
 """Writes a bag, a table or a fault's folder as a Rerun recording."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ferris_bridge.core.config.files import replacing
-from ferris_bridge.logs.bags.bag import Bag
 from ferris_bridge.logs.bags.roles import assign_roles
-from ferris_bridge.logs.clock import Clock
 from ferris_bridge.logs.options import ReadOptions
-from ferris_bridge.logs.payloads import messages
 from ferris_bridge.logs.reading import find_robot, open_bag, read_for_analysis
 from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.ui.geometry import RobotGeometry
@@ -36,9 +32,8 @@ def write_view(
             roles = assign_roles(bag.types(), options.topics, [])
             home = roles.get("joint_states", "").rpartition("/")[0]
             sights = Sights(canvas, bag.types(), home, robot, model.base)
-            origin_ns = _origin_ns(bag, roles)
             bag = ThinnedBag(path)
-            bag.show_to(sights, origin_ns)
+            bag.show_to(sights, bag.origin_ns(options.topics))
         log = read_for_analysis(path, robot, options, bag)
         times = log.need("position").time
         draw_robot(canvas, geometry, robot, log, sights.path("odom"))
@@ -54,18 +49,3 @@ def write_view(
         "cameras": list(sights.pictures),
         "notes": [*log.notes, *left_out],
     }
-
-
-def _origin_ns(bag: Bag, roles: dict[str, str]) -> int:
-    """As in a report: the start of the first walk in a bag of this package, or else its own."""
-    clock = Clock()
-    first_ns = None
-    for topic, arrival_ns, data, _ in bag.messages(set(roles.values())):
-        arrival_ns = clock.follow(arrival_ns)
-        first_ns = first_ns or arrival_ns
-        if not (bag.recording and "mode" in roles):
-            break
-        with suppress(ValueError):
-            if topic == roles["mode"] and messages.decode(data, messages.STRING).data == "walk":
-                return arrival_ns
-    return first_ns or 0
