@@ -102,7 +102,7 @@ def test_a_browser_drives_the_robot_topples_it_gets_it_up_stops_it_and_reads_why
         assert "silent" not in page.inner_text("#notices")
         assert page.is_enabled("[aria-label=Forward]")
         simulator.send_signal(signal.SIGCONT)
-        page.wait_for_selector(f"#saved >> text={tuned}")
+        page.locator("#saved", has_text=str(tuned)).wait_for()
         press("Back to 1", lambda: observer.value("shield", "scales")["kp_scale"] == 1)
 
         page.locator("#push").fill("4")

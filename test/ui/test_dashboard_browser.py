@@ -58,7 +58,8 @@ def keep(page, name):
 
 
 def at_both_widths(page, name):
-    for size in PHONE, DESKTOP:
+    """It ends at the other width than it began with, so that a test's presses use both."""
+    for size in sorted([PHONE, DESKTOP], key=lambda size: size != page.viewport_size):
         page.set_viewport_size(size)
         yield
         assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
@@ -83,19 +84,16 @@ def take_step(page, robot, service, name, others=()):
     robot.run_until(lambda: robot.state["step"]["next"] == service)
     button = page.wait_for_selector(f"#requests .next:enabled >> text={name}")
     assert offers(page) == {button.inner_text(), *others}
-    assert (page.evaluate("scrollY"), button.evaluate(IS_UNCOVERED)) == (0, True)
-    keep(page, f"g1_{service.replace('/', '_')}")
+    for _ in at_both_widths(page, f"g1_{service.replace('/', '_')}"):
+        assert (page.evaluate("scrollY"), button.evaluate(IS_UNCOVERED)) == (0, True)
     button.click(delay=600 * (service == "hoisted"))
     robot.await_press()
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_the_g1_starts_and_stops_by_its_buttons_and_is_never_offered_a_fall(
-    g1_model, open_tab, size
-):
+def test_the_g1_starts_and_stops_by_its_buttons_and_is_never_offered_a_fall(g1_model, open_tab):
     with closing(ServedRobot(g1_model)) as robot:
         robot.dashboard.sessions.introduction["hoisted_hold_s"] = 0.3
-        page = open_tab(robot.dashboard.url, size)
+        page = open_tab(robot.dashboard.url)
         reads(page, "#rope", "bears the robot")
         take_step(page, robot, "stand", "Stand")
         take_step(page, robot, "walk", "Walk", ["Sit"])
@@ -117,7 +115,8 @@ def test_the_g1_starts_and_stops_by_its_buttons_and_is_never_offered_a_fall(
 
         names = page.locator("#loads .name")
         assert len(set(names.all_inner_texts())) == len(g1_model.robot.joints)
-        assert names.evaluate_all("all => all.every(n => n.scrollWidth <= n.clientWidth)")
+        for _ in at_both_widths(page, "g1_hangs"):
+            assert names.evaluate_all("all => all.every(n => n.scrollWidth <= n.clientWidth)")
 
 
 def test_on_a_real_biped_letting_go_is_warned_of_and_needs_a_long_press(g1, open_tab):

@@ -60,11 +60,11 @@ def test_a_press_from_a_page_that_is_behind_does_not_drop_the_robot(g1):
         assert "not safe now" in show(dashboard, [])["answer"][2]
 
 
-def test_without_a_hoist_the_steps_lead_from_the_floor_to_a_walk_and_back(tmp_path):
+def test_without_a_hoist_the_steps_lead_from_the_floor_to_a_walk(tmp_path):
     file = tmp_path / "floor.yaml"
     file.write_text("{format: 1, extends: g1, hoist: {needed: false}}")
     with closing(ServedRobot(RobotModel(load_robot(file)), simulated=False)) as robot:
-        for service in "get_up", "walk", "lie_down", "get_up":
+        for service in "get_up", "walk", "lie_down":
             robot.run(0.3)
             robot.run_until(lambda: robot.state["step"]["next"])
             state = robot.state

@@ -173,7 +173,8 @@ class Dashboard:
         if robot.hoist:
             self._down = not self._recovery.may_hang(sensors, 0)
         else:
-            self._down = rotations.tilt(self._estimated.orientation) > robot.safety.max_tilt_rad
+            tilt_rad = float(rotations.tilt(self._estimated.orientation))
+            self._down = tilt_rad > robot.safety.max_tilt_rad
         self.posing.angles = angles
         self._efforts.append(np.abs(sensors.effort[0]))
         self.scene.foreseen = self._foreseen(now)
@@ -233,7 +234,7 @@ class Dashboard:
         """Without readings, a robot that fell is taken to be still down."""
         situation = self.diagnostics.situation(now)
         reading = now - self._read_at <= _STALE_S
-        return replace(situation, down=bool(self._down) if reading else situation.fell)
+        return replace(situation, down=self._down if reading else situation.fell)
 
     def _foreseen(self, now: float) -> Foreseen | None:
         """At the shield's next step, or where delay is compensated, when its targets act."""

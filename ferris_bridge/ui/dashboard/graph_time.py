@@ -29,5 +29,5 @@ class GraphTime:
 
     def notices(self) -> list[list[str]]:
         still_s = self._wall_s - self._moved_at
-        text = f"has stood still for {still_s:.0f} s: a node is paused or gone"
+        text = f"has stood still for {still_s:.0f} s: a node is busy, paused or gone"
         return [["warning", "Simulated time", text]] if still_s > STILL_S else []

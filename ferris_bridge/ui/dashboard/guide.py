@@ -123,7 +123,9 @@ class Guide:
         if hangs:
             text = "With its feet off the ground, let it take its standing pose."
             return Step("Start, step 1 of 3", text, "stand", rope="bear the robot")
-        return Step("Start, step 1 of 3", "Hoist it.", *hoist, rope="bear the robot")
+        return Step(
+            "Start, step 1 of 3", "Hoist it.", SIM_HOIST if hoist else None, rope="bear the robot"
+        )
 
     def _posing(self, now: Situation) -> Step:
         title = "Start, step 2 of 3"

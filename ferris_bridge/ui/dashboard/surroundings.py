@@ -19,7 +19,7 @@ _UP = np.array([0.0, 0.0, 1.0])
 class Mesh:
     vertices: Array
     faces: Indices
-    colour: tuple[int, ...] = _SAND
+    colour: tuple[int, int, int] = _SAND
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ class Surroundings:
             else:
                 shape = creation.icosphere(2, 0.5)
             vertices = shape.vertices * each.size_m + centre
-            yield Mesh(vertices, shape.faces, tuple(int(255 * part) for part in colour))
+            red, green, blue = (255 * colour).astype(int).tolist()
+            yield Mesh(vertices, shape.faces, (red, green, blue))
 
     def patch(self, place: Array, reach_m: float) -> Patch:
         """A square around `place`, which is x and y."""
