@@ -1,4 +1,8 @@
-"""The PD rate and the graph's cores while it walks and records: with no tab, then with one."""
+"""The PD rate and the graph's cores while it walks and records: with no tab, then with one.
+
+The robot walks at 0.5 m/s in the simulator, in real time. The tab is headless Chromium's, whose own
+CPU is not counted. The targets are 980 Hz and 1.3 cores, with the tab open.
+"""
 
 import argparse
 import json

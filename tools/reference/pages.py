@@ -1,6 +1,6 @@
 """The reference's pages."""
 
-from reference import commands, files, graph
+from reference import commands, figures, files, graph
 from reference.markdown import ROOT
 
 FOLDER = ROOT / "docs/reference"
@@ -15,6 +15,7 @@ _PAGES = {
     "topics": ("Topics and services", graph.topics_and_services),
     "parameters": ("Launch arguments and parameters", graph.parameters),
     "commands": ("Commands", commands.commands),
+    "figures": ("Figures", figures.figures),
 }
 
 
