@@ -12,6 +12,7 @@ import time
 from typing import Any
 
 import psutil
+import viser
 
 from ferris_bridge.graph.description import describe
 from ferris_bridge.graph.options import Options
@@ -19,6 +20,7 @@ from support.browser import browser_tab
 from support.rig import Rig, live_rig
 
 LEAST_HZ, MOST_CORES = 980, 1.3
+_RECEIVE_THE_SCENE = "name => { window.drain = new WebSocket(`ws://${location.host}/scene`, name) }"
 
 
 def measure(rig: Rig, seconds: float) -> dict[str, Any]:
@@ -65,6 +67,8 @@ def main() -> int:
         sockets: list[str] = []
         page.on("websocket", lambda opened: sockets.append(opened.url))
         page.goto(rig.observer.value("dashboard", "url"))
+        if not options.webgl:  # the page then does not ask for the scene
+            page.evaluate(_RECEIVE_THE_SCENE, f"viser-v{viser.__version__}")
         rig.expect(lambda: page.title() and any(url.endswith("/scene") for url in sockets))
         opened = measure(rig, options.seconds)
         rig.observer.call("sit")
