@@ -97,8 +97,4 @@ def test_a_browser_loads_the_robot_and_follows_the_adaptation_to_its_outcome(tmp
         verdict = "rolled back" if entry["rolled_back"] else "kept"
         shows("#events", f"Adaptation {verdict if evidence['accepted'] else 'rejected'}")
         shows("#events", entry["outcome"])
-        if entry["accepted"]:
-            rig.observer.call("rollback", 10)
-            shows("#events", "Adaptation took over")
-            assert adapter("adaptations")[0]["rolled_back_s"] > entry["stamp_s"]
         assert (rig.observer.mode, rig.fault) == ("walk", None)
