@@ -158,7 +158,8 @@ def _print_analysis(analysis: "Analysis") -> None:
                 "  Simulator events:", *(f"    {line}" for line in run.event_lines())
             )
         common.print_notes(run.recording.log.notes)
-    common.print_lines(*(analysis.differences or ()))
+    if analysis.differences is not None:
+        common.print_lines(*(analysis.differences or [analysis.sameness]))
 
 
 def _stem(name: str) -> str:

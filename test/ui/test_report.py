@@ -130,7 +130,9 @@ def test_another_labs_policy_is_healthy_even_in_a_short_walk(tmp_path, data, go2
 
 
 def test_two_bags_show_where_they_differ_and_names_stay_text(healthy, tmp_path, ferris):
-    assert analyse([opened(healthy), opened(healthy)]).differences == []
+    same = analyse([opened(healthy), opened(healthy)])
+    assert same.differences == []
+    assert "do not differ" in same.sameness
     world = {"action_delay_ms": 12, "events": [{"at_s": 2.9, "push_mps": [0, 8, 2]}]}
     name = "<script>$x^{$<img src=y>"
     other = shutil.move(record(tmp_path, ferris, world, seconds=4.0), tmp_path / name)

@@ -148,6 +148,17 @@ class Analysis:
     differences: list[str] | None
     """None for a single recording."""
 
+    @property
+    def share_a_figure(self) -> bool:
+        return any(None not in row.values for row in self.rows)
+
+    @property
+    def sameness(self) -> str:
+        """What to say of a pair without `differences`."""
+        if self.share_a_figure:
+            return "They do not differ in any figure that both show."
+        return "They share no figure."
+
     def summary(self) -> dict[str, Any]:
         logs = [
             {

@@ -141,9 +141,7 @@ def render(analysis: Analysis) -> str:
     if analysis.differences:
         parts.append(card("plain", "Where they differ", *analysis.differences))
     elif several:
-        shared = any(None not in row.values for row in analysis.rows)
-        words = "They do not differ in any figure that both show."
-        parts.append(card("" if shared else "plain", words if shared else "They share no figure."))
+        parts.append(card("" if analysis.share_a_figure else "plain", analysis.sameness))
     parts += [_findings(run, several) for run in runs]
     with allowing_unknowns(), styled():
         for run in runs:
