@@ -6,7 +6,8 @@ import pytest
 from ferris_bridge.core.control.gain_limits import GainLimits
 from ferris_bridge.core.robot import Gains
 from ferris_bridge.core.shield.stiffening import Stiffening
-from support.toy_robot import Toy
+from ferris_bridge.core.signals import Sensors
+from support.toy_robot import Toy, shield_of
 
 WAIST = 14
 SOFT = 28.5
@@ -26,11 +27,14 @@ def test_the_clipped_target_gives_the_torque_that_was_asked_for(g1, sign):
 
 def test_the_spring_is_no_stiffer_than_the_motors_torque_needs(g1):
     assert stiffness(g1, 2.0, -0.3) * 0.9 == pytest.approx(35.0)
+    lower, upper, kp, aimed, position, still = np.outer([2, 2.8, 30, 0.5, 2.7, 0], np.ones(29))
+    found = Stiffening(g1, lower, upper)(kp, aimed, position, still)
+    assert found[WAIST] * 0.9 * 0.8 == pytest.approx(35.0)
 
 
 @pytest.mark.parametrize(
     ("aimed", "position", "velocity", "kp"),
-    [(0.5, -0.3, 0.0, SOFT), (2.0, 0.01, 0.0, SOFT), (2.0, -0.3, 0.5, SOFT), (2.0, -0.3, 0, 40)],
+    [(0.5, -0.3, 0.0, SOFT), (2.0, 0.0, 0.0, SOFT), (2.0, -0.3, 0.5, SOFT), (2.0, -0.3, 0, 40)],
     ids=["within its range", "in the near half", "on its way back", "stiff enough"],
 )
 def test_any_other_joint_keeps_its_stiffness(g1, aimed, position, velocity, kp):
@@ -65,3 +69,20 @@ def test_a_tracking_policys_waist_is_stiffened_with_its_target_in_range(
     assert (kp > SOFT + 1).tolist() == [stiffer and joint == WAIST for joint in range(29)]
     if stiffer:
         assert targets[WAIST] == pytest.approx(-0.5)
+
+
+def test_only_a_robot_that_obeys_fresh_targets_of_its_clip_is_stiffened(g1):
+    """The second has another policy, the third's is silent, and the fourth blends its targets."""
+    shield = shield_of(g1, 4)
+    position = np.tile(g1.stand_pose, (4, 1))
+    aimed = position.copy()
+    position[:, WAIST] = 0.3
+    aimed[:, WAIST] = -1.5
+    for ages_s in [0, 0, 0, 0], [0, 0, 9, 0]:
+        shield._policy.update(aimed, np.array(ages_s), 0.02, np.ones(4, bool))
+    wanted = shield._policy.targets.copy()
+    wanted[3, WAIST] = -0.2
+    gains = Gains(np.full((4, 29), SOFT), np.full((4, 29), 1.8))
+    on_a_clip = np.array([True, False, True, True])
+    kp = shield._stiffened(gains, wanted, Sensors.at_rest(position), on_a_clip, 0 * position)
+    assert (kp[:, WAIST] > SOFT).tolist() == [True, False, False, False]

@@ -27,7 +27,7 @@ class Stiffening:
         self._upper = upper
         self._half_range = (upper - lower) / 2
         enough = robot.limits.torque / np.maximum(_FULL_TORQUE_SHARE * (upper - lower), 1e-6)
-        self._stiffest = np.minimum(enough, robot.stand_gains.kp) * ~robot.limits.wheels
+        self._stiffest = np.minimum(enough, robot.stand_gains.kp)
 
     def __call__(self, kp: Array, aimed: Array, position: Array, velocity: Array) -> Array:
         """The stiffness for targets that were `aimed` there before they were clipped."""
