@@ -8,7 +8,7 @@ from std_msgs.msg import String
 
 from ferris_bridge.core import Array
 from ferris_bridge.core.config.policies import DEFAULT
-from ferris_bridge.core.control.handshake import policy_digest
+from ferris_bridge.core.control.handshake import policy_digest, with_command
 from ferris_bridge.core.control.policy_stage import PolicyStage
 from ferris_bridge.core.control.selection import Selection
 from ferris_bridge.core.frames import Frames
@@ -50,10 +50,8 @@ class PolicyNode(NodeBase):
         self._publish_preview = transport.raw_publisher(topics.POLICY_PREVIEW)
         self._publish_settings = transport.publisher(topics.POLICY_SETTINGS)
         self._settings: dict[str, Any] = {}
-        self._writers = {
-            name: TargetWriter(robot, policy_digest(robot, source, name))
-            for name, source in sources.items()
-        }
+        self._digests = {name: policy_digest(robot, each, name) for name, each in sources.items()}
+        self._writer = TargetWriter(robot, with_command(self._digests[DEFAULT], np.zeros(3)))
         frames, with_transform = Frames.read(self.parameter), self.parameter("publish_odom_tf")
         self._sight = None
         if any(source.contract.sees for source in sources.values()):
@@ -98,7 +96,8 @@ class PolicyNode(NodeBase):
             self._timing += stamp_ns * 1e-9, subscriber.released_s, taken_s, self.clock.stamp_s()
             self._publish(self._pack(stage.name, targets, stamp_ns))
             self._announce_settings()
-            self._rate.count, command = stage.steps, stage.command(now)[None]
+            self._rate.count = stage.steps
+            command = stage.followed[None]
             row = pack_step(stage.steps, stamp_ns, now, stage.driving_mode, command, stage.policy)
             self._publish_step(row)
             if stage.forecast and stage.forecast.compensates[0]:
@@ -113,9 +112,9 @@ class PolicyNode(NodeBase):
         return now
 
     def _pack(self, name: str, targets: Array, stamp_ns: int) -> bytes:
-        writer = self._writers[name]
-        writer.set_targets(targets)
-        return writer.pack(stamp_ns)
+        self._writer.set_frame(with_command(self._digests[name], self._stage.followed))
+        self._writer.set_targets(targets)
+        return self._writer.pack(stamp_ns)
 
     def _announce_settings(self) -> None:
         stage = self._stage

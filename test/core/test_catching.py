@@ -235,6 +235,13 @@ def test_targets_may_leap_only_for_a_reason_that_the_shield_knows(toy, go2, excu
     assert leap(toy, 0.22) == (Code.TARGETS_LEAP if caught else None)
 
 
+@pytest.mark.parametrize(("heard", "followed"), [(0.0, 0.12), (0.12, 0.0)])
+def test_a_leap_is_judged_by_the_command_that_the_policy_followed(toy, heard, followed):
+    toy.shield.command[0, 0] = heard
+    toy.shield.followed = np.array([[followed, 0.0, 0.0]])
+    assert leap(toy, 0.22) == (None if followed else Code.TARGETS_LEAP)
+
+
 def test_steady_compensation_excuses_no_leap(toy, go2):
     for by_rad in [0.0] * 20 + [0.2]:
         toy.shield.forecasts.offer(toy.now, forecast_of(go2, compensates=True))

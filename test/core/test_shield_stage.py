@@ -11,6 +11,7 @@ from ferris_bridge.core.control.handshake import (
     Grant,
     StageReport,
     policy_digest,
+    with_command,
 )
 from ferris_bridge.core.control.requests import Request
 from ferris_bridge.core.control.selection import Selection
@@ -575,3 +576,12 @@ def test_lying_is_no_warning_for_a_biped_without_a_hoist(rig, needed, code):
     rig.sample = lambda: replace(upright(), sensors=lying)
     warning = rig.step(4).stage.warning()
     assert (warning and warning.fault.code) is code
+
+
+def test_targets_bring_the_command_that_they_follow_unless_it_cannot_be_meant(rig):
+    assert rig.offer(with_command(rig.digest, np.array([0.1, -0.2, 0.3])))
+    assert rig.shield.followed.tolist() == [[0.1, -0.2, 0.3]]
+    unfinite = with_command(rig.digest, np.array([0.1, np.nan, 0.3]))
+    for frame_id in rig.digest, f"{rig.digest} go", unfinite:
+        assert rig.offer(frame_id)
+        assert rig.shield.followed is None

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ferris_bridge.core.arrays import Array
 from ferris_bridge.core.config.policies import DEFAULT
 from ferris_bridge.core.faults import Fault
 from ferris_bridge.core.policy import PolicySource
@@ -24,6 +25,7 @@ ROUND_TRIP_TIMEOUTS = 2
 """An echo counts for this many times `safety.timeout_s`."""
 GAINS_TYPE = np.dtype("<f8")
 _PERMIT, _PERMIT_PREFIX = struct.Struct("<QdIB8s2d"), "permit:"
+_COMMAND = struct.Struct("<3d")
 _POLICY_PREFIX = "policy:"
 
 
@@ -114,7 +116,7 @@ def robot_digest(robot: Robot) -> str:
 
 
 def policy_digest(robot: Robot, source: PolicySource, name: str = DEFAULT) -> str:
-    """Of the robot and the named policy. It is the `frame_id` of `policy/targets`."""
+    """Of the robot and the named policy. It begins the `frame_id` of `policy/targets`."""
     text = robot_digest(robot) + name + source.contract.model_dump_json()
     networks = (path.read_bytes() for path in filter(None, (source.network, source.encoder)))
     return _POLICY_PREFIX + _digest(text.encode() + b"".join(networks))
@@ -122,6 +124,21 @@ def policy_digest(robot: Robot, source: PolicySource, name: str = DEFAULT) -> st
 
 def policies_digest(robot: Robot, sources: Mapping[str, PolicySource]) -> str:
     return " ".join(policy_digest(robot, source, name) for name, source in sources.items())
+
+
+def with_command(digest: str, command: Array) -> str:
+    """The `frame_id` of targets that follow this velocity command. Its length never changes."""
+    return f"{digest} {_COMMAND.pack(*command).hex()}"
+
+
+def split_command(frame_id: str) -> tuple[str, Array | None]:
+    """The digest, and the command if a finite one follows it."""
+    digest, _, rest = frame_id.partition(" ")
+    try:
+        command = np.array(_COMMAND.unpack(bytes.fromhex(rest)))
+    except (ValueError, struct.error):
+        return digest, None
+    return digest, command if np.isfinite(command).all() else None
 
 
 def is_policy_digest(frame_id: str) -> bool:

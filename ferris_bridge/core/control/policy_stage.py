@@ -41,6 +41,8 @@ class PolicyStage:
         """The one that the last readings were taken with."""
         self._readings = PolicyReadings(robot, 1)
         self._targets = robot.stand_pose[None]
+        self.followed: Array = np.zeros(3)
+        """The command of the last step."""
         self.steps = self.missed_steps = 0
 
     @property
@@ -113,7 +115,8 @@ class PolicyStage:
             self.operators.set_ranges(self.policy.contract.commands)
         self.steps += 1
         self.scales = self._selection.scales_of(name)
-        targets = self._step(name, now, sensors)
+        self.followed = self.command(now)
+        targets = self._step(name, now, sensors, self.followed)
         self._targets = sanitize(targets[None])
         return targets
 
@@ -125,17 +128,15 @@ class PolicyStage:
                 continue
             if name == self._selection.preview:
                 self._runners[name].restart()
-                previewed = name, self._step(name, now, sensors)
+                previewed = name, self._step(name, now, sensors, self.command(now, name))
             elif policy.estimator:
                 policy.estimator.update(sensors, self.policy.io.period_s)
         return previewed
 
-    def _step(self, name: str, now: float, sensors: Sensors) -> Array:
+    def _step(self, name: str, now: float, sensors: Sensors, command: Array) -> Array:
         io = self.policies[name].io
         io.action_scale = self._selection.scales_of(name).action_scale
         io.channels.expire(now)
-        driven, command = (
-            np.array([self.driving_mode in DRIVEN_MODES]),
-            self.command(now, name)[None],
-        )
-        return self._runners[name].step(now, driven, sensors, command, forecast=self.forecast)[0]
+        driven = np.array([self.driving_mode in DRIVEN_MODES])
+        runner = self._runners[name]
+        return runner.step(now, driven, sensors, command[None], forecast=self.forecast)[0]

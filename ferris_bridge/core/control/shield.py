@@ -180,9 +180,10 @@ class Shield(ShieldRequests):
         if not self.catcher:
             return []
         self.catcher.habit.unsettle(self.sensors.mended)
+        command = self._command_in_force() if self.followed is None else self.followed
         return self.catcher.trips(
             dt, sensors, self.forecast, self.policy, self._policy.targets, ages.policy == 0,
-            self._command_in_force(), self._catchable(),
+            command, self._catchable(),
         )  # fmt: skip
 
     def _command_in_force(self) -> Array:

@@ -19,6 +19,7 @@ from ferris_bridge.core.control.handshake import (
     StageReport,
     is_policy_digest,
     policies_digest,
+    split_command,
 )
 from ferris_bridge.core.control.modes import POWERED_MODES, Mode
 from ferris_bridge.core.control.operators import TURNS, Operators, StopButton
@@ -116,10 +117,11 @@ class ShieldStage:
         self._announce_policies()
 
     def on_targets(
-        self, now: float, targets: Array, digest: str, stamp_s: float, newest_stamp_s: float
+        self, now: float, targets: Array, frame_id: str, stamp_s: float, newest_stamp_s: float
     ) -> bool:
         """Whether they count. The stamps are of the state that they answer, and of the newest."""
         age_s, limit_s = newest_stamp_s - stamp_s, ROUND_TRIP_TIMEOUTS * self._timeout_s
+        digest, command = split_command(frame_id)
         self.refused_targets = None
         if not is_policy_digest(digest):
             self.refused_targets = Fault(Code.NO_DIGEST, detail=self.policies.digests[DEFAULT])
@@ -129,13 +131,15 @@ class ShieldStage:
             self.refused_targets = Fault(Code.STALE_TARGETS, value=age_s, limit=limit_s)
         elif self.policies.switcher.on_targets(now, author)[0]:
             self.loop.offer(now, targets[None], np.array([stamp_s]))
+            self.shield.followed = None if command is None else command[None]
             return True
         else:  # the policy's node has missed the selection, or has heard a played one
             self._sent.pop(self._out.send_selection, None)
         return False
 
-    def on_preview(self, now: float, targets: Array, digest: str, controlled: Array) -> None:
+    def on_preview(self, now: float, targets: Array, frame_id: str, controlled: Array) -> None:
         """The first targets that another policy would give, and `Limits.controlled` now."""
+        digest, _ = split_command(frame_id)
         if (author := self.policies.author(digest)) is not None:
             self.policies.switcher.on_preview(now, author, targets[None], controlled[None])
 

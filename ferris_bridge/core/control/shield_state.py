@@ -96,6 +96,9 @@ class ShieldState:
         """What the velocity command is to be multiplied by."""
         self.command: Array = np.zeros((count, 3))
         """The operator's. It counts for a robot that has halted where it cannot sit."""
+        self.followed: Array | None = None
+        """The command that the policy's newest targets follow, if its node tells it. That node may
+        hear a new operator sooner or later than the shield does."""
         stride = self.projection.stride
         self.catcher = Catcher(backup, robot, controllers, stride, count) if backup else None
         self.caught: Mask = np.zeros(count, bool)

@@ -82,6 +82,7 @@ class ExactShieldReplay(ShieldReplay):
         self._number = own.number
         if step.policy_step is not None:
             loop.wanted = self._wanted[step.policy_step, None]
+            shield.followed = self._given.steps.command[step.policy_step, None]
         elif own.answered_s or report.caught[0]:
             loop.wanted = own.wanted
         by_name = np.argsort([controller.name for controller in shield.controllers])
