@@ -1,4 +1,4 @@
-"""A robot's links as a whole: the torques of their weight, and the gaps between their shapes."""
+"""A robot's links as a whole: the torques that carry them, and the gaps between their shapes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -62,16 +62,23 @@ class Linkage:
         shifting = rotations.cross(anchors, axes) + slides
         return Posed(links[..., :3, 3], links[..., :3, :3], axes, shifting)
 
-    def gravity_torque(self, posed: Posed, up: Array) -> Array:
-        """What holds the links beyond each joint against gravity. `up` is (robots, 3)."""
-        centres = posed.positions + (posed.matrices @ self.centres[..., None])[..., 0]
-        weights = _GRAVITY * self.moves.T * self.masses
-        lift = rotations.cross(posed.turning, weights @ centres)
-        lift += posed.shifting * weights.sum(-1, keepdims=True)
-        return np.asarray((lift @ up[..., None])[..., 0])
+    def torque(self, posed: Posed, up: Array, acceleration: Array) -> Array:
+        """What holds the links against gravity, and gives the joints this `acceleration`.
 
-    def gaps(self, posed: Posed, pairs: Indices, joints: Indices) -> tuple[Array, Array]:
-        """(robots, pairs), and by how much each opens with each of `joints`: (robots, pairs, _)."""
+        `up` is (robots, 3). Each link counts as a point mass, and its speed is left out.
+        """
+        centres = posed.positions + (posed.matrices @ self.centres[..., None])[..., 0]
+        turning, shifting = (
+            self.moves @ (each * acceleration[..., None])
+            for each in (posed.turning, posed.shifting)
+        )
+        forces = rotations.cross(turning, centres) + shifting + _GRAVITY * up[:, None]
+        carried = self.moves.T * self.masses
+        about_axes = posed.turning * (carried @ rotations.cross(centres, forces))
+        return np.asarray((about_axes + posed.shifting * (carried @ forces)).sum(-1))
+
+    def gaps(self, posed: Posed, pairs: Indices) -> tuple[Array, Array]:
+        """(robots, pairs), and by how much each opens with each joint: (robots, pairs, joints)."""
         links = self.capsule_links
         placed = self.capsules.moved(posed.positions[:, links], posed.matrices[:, links])
         first, second = (placed.take(side) for side in pairs.T)
@@ -79,9 +86,9 @@ class Linkage:
         apart = end - start
         distance = np.sqrt(np.square(apart).sum(-1) + 1e-12)
         normal = apart / distance[..., None]
-        rates = rotations.cross(end, normal) @ posed.turning[:, joints].swapaxes(1, 2)
-        rates += normal @ posed.shifting[:, joints].swapaxes(1, 2)
-        return distance - first.radius - second.radius, rates * self.sides(pairs)[:, joints]
+        rates = rotations.cross(end, normal) @ posed.turning.swapaxes(1, 2)
+        rates += normal @ posed.shifting.swapaxes(1, 2)
+        return distance - first.radius - second.radius, rates * self.sides(pairs)
 
     def sides(self, pairs: Indices) -> Indices:
         """(pairs, joints): 1 if the joint moves the second capsule alone, and -1 if the first."""

@@ -38,6 +38,7 @@ _END_SHARE = 0.15  # are at an end of its range
 _CAPTURE_S = 0.22  # how far ahead the centre of mass is taken to be
 _CAPTURED = 0.1  # of the standing height: so far from between the feet is an ordinary stride
 _UPSET = 0.06  # so much further, and the costs of style count half
+_LEG_ROOM = 0.07  # of the standing height, since swinging arms throw a foot off its way
 _STYLE = {
     "foot_height", "slip", "touchdown", "sole_tilt", "torso", "waist_load", "waist_motion", "tilt",
     "wobble", "posture", "height", "bounce", "stillness", "yaw_rate", "mean_yaw_rate",
@@ -146,7 +147,7 @@ def clearance(state: ArmsState) -> Scalar:
     on_leg = np.array([np.isin(joints_above(model, body), legs).any() for body in shapes.bodies])
     pairs = near_standing(model)
     pairs = pairs[on_leg[pairs].all(1)]
-    return crowding(state, shapes, pairs) if len(pairs) else 0.0
+    return crowding(state, shapes, pairs, _LEG_ROOM) if len(pairs) else 0.0
 
 
 def posture(state: ArmsState) -> Scalar:

@@ -19,8 +19,8 @@ _NEAR_STANDING_RAD = 0.5
 _POSES = 200
 
 
-def crowding(state: StepState, shapes: Shapes, pairs: Indices) -> Scalar:
-    """The sum of the squares of what these pairs lack of `CLEARANCE`, in standing heights."""
+def crowding(state: StepState, shapes: Shapes, pairs: Indices, room: float = CLEARANCE) -> Scalar:
+    """The sum of the squares of what these pairs lack of `room`, in standing heights."""
     placed = {
         place: shapes.capsules.take(place).moved(
             *map(traced, state.snapshot.body_pose(int(shapes.bodies[place])))
@@ -28,7 +28,7 @@ def crowding(state: StepState, shapes: Shapes, pairs: Indices) -> Scalar:
         for place in np.unique(pairs)
     }
     gaps = traced([gap(placed[first], placed[second], stop_gradient) for first, second in pairs])
-    return np.sum(np.maximum(CLEARANCE - gaps / state.model.stand_height, 0.0) ** 2)
+    return np.sum(np.maximum(room - gaps / state.model.stand_height, 0.0) ** 2)
 
 
 def clearance(state: StepState) -> Scalar:

@@ -14,6 +14,7 @@ from ferris_bridge.core.errors import InputError
 from ferris_bridge.core.faults import Code, Fault
 from ferris_bridge.core.policy import PolicyIO
 from ferris_bridge.core.robot import Hoist
+from ferris_bridge.core.shield.clearance import Clearance
 from ferris_bridge.core.shield.trips import Alarm, Response
 from ferris_bridge.core.signals import SHIELD_PERIOD_S, Sensors
 from ferris_bridge.importers import open_policy, robot_linkage
@@ -24,6 +25,7 @@ from support.toy_robot import Toy, shield_of
 
 YAW, LIFT, ELBOW = JOINTS = [12, 13, 14]
 SLOW, FAST = 0.8, 3.0
+UP = np.array([[0, 0, 1.0]])
 
 
 @pytest.fixture(scope="module")
@@ -78,13 +80,39 @@ def test_the_linkage_has_the_models_gravity_and_gaps(model):
     mujoco.mj_comVel(model.model, data)
     mujoco.mj_rne(model.model, data, 0, bias := np.zeros(model.model.nv))
     dofs = [model.model.joint(name).dofadr[0] for name in robot.joints]
-    assert linkage.gravity_torque(posed, np.array([[0, 0, 1.0]]))[0] == pytest.approx(bias[dofs])
-    gaps, rates = linkage.gaps(posed, linkage.pairs, np.arange(15))
+    assert linkage.torque(posed, UP, 0 * pose[None])[0] == pytest.approx(bias[dofs])
+    gaps, rates = linkage.gaps(posed, linkage.pairs)
     true = shapes.gaps(shapes.placed(data.xpos, data.xmat.reshape(-1, 3, 3)))
     assert gaps[0] == pytest.approx(true, abs=1e-4)
     nudge = 1e-6 * rng.standard_normal(15)
-    nudged = linkage.gaps(linkage.posed(pose[None] + nudge), linkage.pairs, np.arange(15))[0]
+    nudged = linkage.gaps(linkage.posed(pose[None] + nudge), linkage.pairs)[0]
     assert np.median(np.abs(nudged - gaps - rates @ nudge)) < 1e-10
+
+
+def test_the_linkage_has_the_torque_that_speeds_up_point_masses(dog):
+    model = RobotModel(dog)
+    model.model.body_inertia[:] = 0.0
+    linkage, rng = robot_linkage(dog), np.random.default_rng(0)
+    pose = rng.uniform(dog.limits.lower, dog.limits.upper)
+    data = model.posed(pose)
+    dofs = [model.model.joint(name).dofadr[0] for name in dog.joints]
+    data.qacc[dofs] = acceleration = rng.uniform(-30.0, 30.0, 15)
+    mujoco.mj_comPos(model.model, data)
+    mujoco.mj_comVel(model.model, data)
+    mujoco.mj_rne(model.model, data, 1, force := np.zeros(model.model.nv))
+    torque = linkage.torque(linkage.posed(pose[None]), UP, acceleration[None])
+    assert torque[0, JOINTS] == pytest.approx(force[dofs][JOINTS])
+
+
+def test_an_arm_dodges_what_is_heading_for_it(dog):
+    linkage = robot_linkage(dog)
+    clearance = Clearance(dog, linkage, np.array(JOINTS), dog.stand_pose[None])
+    posed = linkage.posed(dog.stand_pose[None])
+    still, most = np.zeros((1, 3)), np.full((1, 3), FAST)
+    heading = np.zeros((1, 15))
+    assert not clearance(posed, heading, still, -most, most).any()
+    heading[0, LIFT] = 2.0
+    assert clearance(posed, heading, still, -most, most)[0, 1] < -0.3
 
 
 def test_only_a_policy_with_external_joints_needs_the_robots_model(dog):
@@ -96,7 +124,7 @@ def test_only_a_policy_with_external_joints_needs_the_robots_model(dog):
 def test_the_targets_hold_the_arms_weight(dog):
     toy = armed(dog, weightless=False)
     linkage = robot_linkage(dog)
-    holding = linkage.gravity_torque(linkage.posed(toy.position), np.array([[0, 0, 1.0]]))
+    holding = linkage.torque(linkage.posed(toy.position), UP, 0 * toy.position)
     torque = toy.allowed.kp[0, JOINTS] * (toy.allowed.targets[0, JOINTS] - toy.arm.pose[0])
     assert abs(holding[0, LIFT]) > 0.5
     assert torque == pytest.approx(holding[0, JOINTS], abs=0.1)
@@ -126,11 +154,11 @@ def test_a_slow_source_is_interpolated(dog, repeats):
 
 def test_speed_acceleration_and_range_are_limited(dog):
     toy = armed(dog)
-    led = send(toy, 2.5, lambda t: {"arm_yaw": min(8.0 * t, 4.0)})
+    led = send(toy, 6.0, lambda t: {"arm_yaw": min(8.0 * t, 4.0)})
     assert speeds(led).max() == pytest.approx(FAST)
     assert np.abs(np.diff(speeds(led))).max() <= 35.0 * SHIELD_PERIOD_S
-    assert led[:, 0].max() <= 2.46
-    assert led[-1, 0] == pytest.approx(2.46, abs=0.01)
+    assert led[:, 0].max() <= 2.44
+    assert led[-1, 0] == pytest.approx(2.44, abs=0.01)
 
 
 @pytest.mark.parametrize("side", [-1.0, 1.0])
@@ -143,8 +171,21 @@ def test_a_joint_that_a_load_pulls_along_stops_as_far_from_its_stop(dog, side):
         read.append(sensors.position[0, YAW])
 
     toy.spoil = pulled
-    send(toy, 2.5, lambda t: {"arm_yaw": side * min(8.0 * t, 4.0)})
-    assert read[-1] == pytest.approx(2.46 * side, abs=0.01)
+    send(toy, 7.0, lambda t: {"arm_yaw": side * min(8.0 * t, 4.0)})
+    assert read[-1] == pytest.approx(2.44 * side, abs=0.01)
+
+
+def test_a_joint_that_a_load_swings_about_stays_as_far_from_its_stop(dog):
+    toy = armed(dog)
+    read = []
+
+    def swung(sensors):
+        sensors.position[:, YAW] += 0.12 * np.sin(12.0 * toy.now)
+        read.append(sensors.position[0, YAW])
+
+    toy.spoil = swung
+    send(toy, 4.0, lambda t: {"arm_yaw": min(8.0 * t, 4.0)})
+    assert 2.35 < max(read) < 2.47
 
 
 @pytest.mark.parametrize(("step", "most"), [(0.33, FAST), (0.4, SLOW)])

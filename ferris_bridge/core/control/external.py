@@ -20,9 +20,11 @@ from ferris_bridge.core.signals import Sensors
 
 _ACCELERATION_RAD_S2 = 30.0
 _SAG_S = 0.2  # over so long, a joint's distance from where it is led counts as a load's
-_MOST_SAG_RAD = 0.3
+_STRAY_S = 2.0  # for so long, the way that it has swung from there is left free before a stop
+_MOST_STRAY_SHARE = 0.1  # of the range
 _STOPPING_S = 0.2  # a stop is approached over this time, since a load swings on past a quick halt
-_SWING_RAD = 0.02  # by which the body's own motion shakes a joint on gentle gains
+_AHEAD_S = 0.15  # an arm needs so long to get out of the way
+_SWING_RAD = 0.04  # by which the body's own motion shakes a joint on gentle gains
 _AT_REST_RAD = 0.4  # keeping clear of a policy's bent legs may leave it so far away
 _GIVEN_BACK_RAD = 0.2  # from the shield's own motion
 _STRAINED_SHARE = 0.9  # of the most torque
@@ -66,6 +68,7 @@ class ExternalJoints:
         """Where they have been led to."""
         self._velocity = np.zeros(shape)
         self._sag = np.zeros(shape)
+        self._stray = np.zeros(shape)
         self._strained_s = np.zeros(shape)
         self._waited_s = np.zeros(count)
         self._stopped_s = np.zeros(count)
@@ -94,11 +97,13 @@ class ExternalJoints:
         self.pose = np.where(kept & ~self.limp, self.pose, position)
         self._velocity *= kept
         self._sag = (self._sag + dt / _SAG_S * (position - self.pose - self._sag)) * kept
+        swung = np.abs(position - self.pose - self._sag)
+        self._stray = np.maximum(self._stray * (1.0 - dt / _STRAY_S), swung) * kept
         self.targets.step(now, dt, self.pose, named & walking[:, None])
         if self.led.any():
             kp = np.maximum(kp, 1e-6)
-            holding, velocity = self._advance(dt, sensors, rest, self._most_torque / kp)
-            targets = self.pose + (holding + kd * velocity) / kp
+            torque, velocity = self._advance(dt, sensors, rest, self._most_torque / kp)
+            targets = self.pose + (torque + kd * velocity) / kp
             modes.setpoint[:, 0, joints] = np.where(self.led, targets, own)
         self._strained_s *= self.led
 
@@ -145,7 +150,7 @@ class ExternalJoints:
     def _advance(
         self, dt: float, sensors: Sensors, rest: Array, leash: Array
     ) -> tuple[Array, Array]:
-        """Moves the pose on by a step. Returns the torque that holds its weight, and its velocity.
+        """Moves the pose on by a step. Returns the torque that this takes, and its velocity.
 
         The pose stays within `leash` of the joint, which bounds the force on what is in its way.
         """
@@ -154,9 +159,10 @@ class ExternalJoints:
         whole = sensors.position.copy()
         whole[:, self.joints] = self.pose + self._sag
         posed = self._linkage.posed(whole)
-        # A load must not pull a joint into its stop.
-        lower = self._lower - np.clip(self._sag, -_MOST_SAG_RAD, 0.0)
-        upper = self._upper - np.clip(self._sag, 0.0, _MOST_SAG_RAD)
+        # A load must neither pull nor swing a joint into its stop.
+        most_rad = _MOST_STRAY_SHARE * (self._upper - self._lower)
+        lower = self._lower + np.clip(self._stray - self._sag, 0.0, most_rad)
+        upper = self._upper - np.clip(self._stray + self._sag, 0.0, most_rad)
         way = np.clip(np.where(targets.heard, targets.goal, rest), lower, upper)
         way -= self.pose
         speed = np.where(targets.heard, targets.speed, safety.external_slow_rad_s)
@@ -169,14 +175,19 @@ class ExternalJoints:
         low = np.clip((lower - self.pose) / max(_STOPPING_S, dt), -top, 0.0)
         high = np.clip((upper - self.pose) / max(_STOPPING_S, dt), 0.0, top)
         low, high = (np.clip(self._velocity + each, low, high) for each in (-change, change))
-        velocity = self._clearance(posed, wanted, low, high)
+        heading = sensors.position + _AHEAD_S * sensors.velocity - whole
+        velocity = self._clearance(posed, heading, wanted, low, high)
         position = sensors.position[:, self.joints]
         self.pose = np.clip(self.pose + velocity * dt, position - leash, position + leash)
         strained = np.abs(self.pose - position) > _STRAINED_SHARE * leash
+        acceleration = np.zeros_like(whole)
+        acceleration[:, self.joints] = (velocity - self._velocity) / step_s * ~strained
         self._velocity = velocity
         self._strained_s = np.maximum(self._strained_s + np.where(strained, dt, -dt), 0.0)
         up = -rotations.gravity_direction(sensors.orientation)
-        return self._linkage.gravity_torque(posed, up)[:, self.joints], velocity * ~strained
+        most = _ACCELERATION_RAD_S2
+        torque = self._linkage.torque(posed, up, np.clip(acceleration, -most, most))
+        return torque[:, self.joints], velocity * ~strained
 
 
 def external_joints(

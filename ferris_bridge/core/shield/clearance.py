@@ -10,6 +10,8 @@ _SWING_RAD = 0.25  # a leg may swing so far before an arm could give way
 _RESTING_SHARE = 0.75  # of a gap in the resting pose, which must be allowed
 _STAND_OFF_M = 0.04  # but an arm that rests beside a leg moves away by about this
 _APPROACH_S = 0.25  # what is left of a gap may close at the speed that would take this long
+_LAST_SHARE = 0.5  # of the margin is to be left where the limbs are really heading
+_DODGE_S = 0.1
 _RETREAT_MPS = 0.5
 _SLACK_MPS = 0.03
 _NEAREST = 6
@@ -29,14 +31,24 @@ class Clearance:
         self._joints = joints
         self._pairs = linkage.pairs[linkage.sides(linkage.pairs)[:, joints].any(-1)]
         swing_m = _SWING_RAD * linkage.swing_m[self._pairs].sum(-1)
-        resting_m = linkage.gaps(linkage.posed(rests), self._pairs, joints)[0].min(0)
+        resting_m = linkage.gaps(linkage.posed(rests), self._pairs)[0].min(0)
         most_m = _RESTING_SHARE * resting_m + _STAND_OFF_M * (swing_m > 0)
         self.margins_m: Array = np.minimum(robot.safety.external_gap_m + swing_m, most_m)
+        self._last_m = _LAST_SHARE * np.minimum(self.margins_m, robot.safety.external_gap_m)
 
-    def __call__(self, posed: Posed, wanted: Array, low: Array, high: Array) -> Array:
-        """All are velocities, (robots, joints). It stays from `low` to `high`, or nearer to 0."""
-        gaps_m, rates = self._linkage.gaps(posed, self._pairs, self._joints)
-        least = np.minimum((self.margins_m - gaps_m) / _APPROACH_S, _RETREAT_MPS)
+    def __call__(
+        self, posed: Posed, heading: Array, wanted: Array, low: Array, high: Array
+    ) -> Array:
+        """The velocity nearest to `wanted`. It stays from `low` to `high`, or nearer to 0.
+
+        `heading` is how far from `posed` each of the robot's joints is about to be, as a leg swings
+        or a load does.
+        """
+        gaps_m, rates = self._linkage.gaps(posed, self._pairs)
+        dodging = (self._last_m - gaps_m - _opening(rates, heading)) / _DODGE_S
+        least = np.maximum((self.margins_m - gaps_m) / _APPROACH_S, dodging)
+        least = np.minimum(least, _RETREAT_MPS)
+        rates = rates[..., self._joints]
         velocity = np.clip(wanted, low, high)
         lacking = least - _opening(rates, velocity)
         if not (lacking > 0).any():
