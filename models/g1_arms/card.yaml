@@ -5,57 +5,57 @@ method: shac
 task: arms
 seed: 0
 steps: {shac: 23998464}
-minutes: 35.1
-cpu_minutes: 21.4
+minutes: 11.1
+cpu_minutes: 21.0
 versions: {ferris_bridge: 0.3.0, mujoco: 4.2.0, llvmlite: 0.50.0, numpy: 2.4.6}
 scores:
   student_nominal:
     episodes: 20
     success_rate: 1.0
-    lin_error: 0.02117
-    ang_error: 0.01413
-    gait: {clearance_m: 0.0547, touchdown_mps: 0.7901, slip_mps: 0.0369, stride_hz: 2.2725, cost_of_transport: 0.3427}
+    lin_error: 0.02845
+    ang_error: 0.01316
+    gait: {clearance_m: 0.0539, touchdown_mps: 0.7376, slip_mps: 0.0422, stride_hz: 2.2728, cost_of_transport: 0.3346}
     failures: {}
-    task_figures: {costs.mean_velocity: 0.14983, costs.yaw_rate: 0.00344, costs.mean_yaw_rate: 0.04173,
-      costs.foot_height: 0.01327, costs.slip: 0.00052, costs.height: 0.25253, costs.tilt: 0.00414,
-      costs.bounce: 0.0045, costs.wobble: 0.00552, costs.posture: 0.0217, costs.stillness: 0.0, costs.joint_limits: 0.00212,
-      costs.effort: 0.04034, costs.action_change: 0.01104, costs.action_jerk: 0.00549, costs.touchdown: 0.03071,
-      costs.soft_velocity: 0.00408, costs.sag: 0.0, costs.sole_tilt: 0.01153, costs.balance: 0.01265,
-      costs.torso: 0.01332, costs.waist_load: 0.0, costs.waist_motion: 0.00319, costs.capture: 0.0004,
-      costs.clearance: 0.0, height_error_m: 0.00487}
+    task_figures: {costs.mean_velocity: 0.16576, costs.yaw_rate: 0.00424, costs.mean_yaw_rate: 0.04046,
+      costs.foot_height: 0.01518, costs.slip: 0.00107, costs.height: 0.26348, costs.tilt: 0.01777,
+      costs.bounce: 0.00743, costs.wobble: 0.00656, costs.posture: 0.01914, costs.stillness: 0.0,
+      costs.joint_limits: 0.00221, costs.effort: 0.03412, costs.action_change: 0.01122, costs.action_jerk: 0.0061,
+      costs.touchdown: 0.03023, costs.soft_velocity: 0.00447, costs.sag: 0.0, costs.sole_tilt: 0.01076,
+      costs.balance: 0.0209, costs.torso: 0.02355, costs.waist_load: 0.0, costs.waist_motion: 0.00279,
+      costs.capture: 0.00094, costs.clearance: 0.0, height_error_m: 0.00721}
   student_ranges:
     episodes: 100
     success_rate: 1.0
-    lin_error: 0.04725
-    ang_error: 0.02216
-    gait: {clearance_m: 0.0512, touchdown_mps: 0.7649, slip_mps: 0.0523, stride_hz: 2.2727, cost_of_transport: 0.4087}
+    lin_error: 0.05799
+    ang_error: 0.02323
+    gait: {clearance_m: 0.0506, touchdown_mps: 0.7258, slip_mps: 0.0568, stride_hz: 2.2754, cost_of_transport: 0.3881}
     failures: {}
-    task_figures: {costs.mean_velocity: 0.22079, costs.yaw_rate: 0.00907, costs.mean_yaw_rate: 0.04579,
-      costs.foot_height: 0.02214, costs.slip: 0.00753, costs.height: 0.25806, costs.tilt: 0.00928,
-      costs.bounce: 0.01366, costs.wobble: 0.00576, costs.posture: 0.02276, costs.stillness: 0.0,
-      costs.joint_limits: 0.0026, costs.effort: 0.04951, costs.action_change: 0.01331, costs.action_jerk: 0.00721,
-      costs.touchdown: 0.02793, costs.soft_velocity: 0.00748, costs.sag: 0.0, costs.sole_tilt: 0.01861,
-      costs.balance: 0.0137, costs.torso: 0.02113, costs.waist_load: 0.0, costs.waist_motion: 0.00408,
-      costs.capture: 0.00206, costs.clearance: 3.0e-05, height_error_m: 0.0063}
+    task_figures: {costs.mean_velocity: 0.25227, costs.yaw_rate: 0.00857, costs.mean_yaw_rate: 0.04566,
+      costs.foot_height: 0.02212, costs.slip: 0.00904, costs.height: 0.26764, costs.tilt: 0.02077,
+      costs.bounce: 0.01317, costs.wobble: 0.0071, costs.posture: 0.02064, costs.stillness: 0.0, costs.joint_limits: 0.00317,
+      costs.effort: 0.04344, costs.action_change: 0.01313, costs.action_jerk: 0.00746, costs.touchdown: 0.0267,
+      costs.soft_velocity: 0.00869, costs.sag: 0.0, costs.sole_tilt: 0.01723, costs.balance: 0.02013,
+      costs.torso: 0.02815, costs.waist_load: 0.0, costs.waist_motion: 0.00352, costs.capture: 0.00259,
+      costs.clearance: 0.00087, height_error_m: 0.00803}
   teacher_ranges:
     episodes: 20
     success_rate: 1.0
-    lin_error: 0.05247
-    ang_error: 0.0347
-    gait: {clearance_m: 0.0506, touchdown_mps: 0.7608, slip_mps: 0.0588, stride_hz: 2.2721, cost_of_transport: 0.3999}
+    lin_error: 0.05641
+    ang_error: 0.04191
+    gait: {clearance_m: 0.0508, touchdown_mps: 0.74, slip_mps: 0.065, stride_hz: 2.2723, cost_of_transport: 0.3873}
     failures: {}
-    task_figures: {costs.mean_velocity: 0.23175, costs.yaw_rate: 0.00871, costs.mean_yaw_rate: 0.05434,
-      costs.foot_height: 0.02075, costs.slip: 0.01042, costs.height: 0.26525, costs.tilt: 0.00553,
-      costs.bounce: 0.0066, costs.wobble: 0.0052, costs.posture: 0.02699, costs.stillness: 0.0, costs.joint_limits: 0.00432,
-      costs.effort: 0.04716, costs.action_change: 0.0123, costs.action_jerk: 0.00676, costs.touchdown: 0.02587,
-      costs.soft_velocity: 0.00728, costs.sag: 0.0, costs.sole_tilt: 0.01835, costs.balance: 0.01807,
-      costs.torso: 0.01305, costs.waist_load: 0.0, costs.waist_motion: 0.0039, costs.capture: 0.00278,
-      costs.clearance: 0.0, height_error_m: 0.00789}
-costs: {mean_velocity: 0.5754, yaw_rate: 0.0211, mean_yaw_rate: 0.0702, foot_height: 0.0317, slip: 0.0353,
-  height: 0.2902, tilt: 0.0195, bounce: 0.0416, wobble: 0.0153, posture: 0.0447, stillness: 0.0034,
-  joint_limits: 0.0033, effort: 0.0772, action_change: 0.0159, action_jerk: 0.0118, touchdown: 0.0192,
-  soft_velocity: 0.0312, sag: 0.0008, sole_tilt: 0.0186, balance: 0.0217, torso: 0.119, waist_load: 0.1017,
-  waist_motion: 0.0112, capture: 0.0595, clearance: 0.0033}
+    task_figures: {costs.mean_velocity: 0.24626, costs.yaw_rate: 0.0099, costs.mean_yaw_rate: 0.06015,
+      costs.foot_height: 0.01907, costs.slip: 0.01264, costs.height: 0.28017, costs.tilt: 0.02055,
+      costs.bounce: 0.00915, costs.wobble: 0.0068, costs.posture: 0.0216, costs.stillness: 0.0, costs.joint_limits: 0.00463,
+      costs.effort: 0.04241, costs.action_change: 0.01227, costs.action_jerk: 0.007, costs.touchdown: 0.02499,
+      costs.soft_velocity: 0.00816, costs.sag: 0.0, costs.sole_tilt: 0.01663, costs.balance: 0.02508,
+      costs.torso: 0.01647, costs.waist_load: 0.0, costs.waist_motion: 0.00338, costs.capture: 0.00333,
+      costs.clearance: 0.0002, height_error_m: 0.00991}
+costs: {mean_velocity: 0.6271, yaw_rate: 0.0247, mean_yaw_rate: 0.0756, foot_height: 0.0394, slip: 0.0488,
+  height: 0.2959, tilt: 0.0262, bounce: 0.047, wobble: 0.0187, posture: 0.0539, stillness: 0.0032,
+  joint_limits: 0.0044, effort: 0.0773, action_change: 0.0165, action_jerk: 0.0124, touchdown: 0.0205,
+  soft_velocity: 0.0357, sag: 0.0014, sole_tilt: 0.0228, balance: 0.0277, torso: 0.1361, waist_load: 0.0834,
+  waist_motion: 0.0135, capture: 0.0762, clearance: 0.0067}
 stage: 4
 widened_to: {}
 ranges:
