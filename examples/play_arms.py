@@ -3,11 +3,13 @@
     python play_arms.py wave.csv [PATTERN]
 
 The table is as `ferris export BAG -o FILE.csv` writes it: a column `t` in seconds, and `q_JOINT`
-for each joint. PATTERN picks the joints to play. This is a plain ROS 2 node, and needs only rclpy.
+for each joint. If it has a column `mode`, only the rows of `walk` count. PATTERN picks the joints
+to play. This is a plain ROS 2 node, and needs only rclpy.
 """
 
 import argparse
 import csv
+import gzip
 import re
 from contextlib import suppress
 
@@ -23,17 +25,29 @@ RATE_HZ = 50
 
 def read_motion(path, pattern):
     """The joints' names, the times from the first row on, and a row of angles for each time."""
-    with open(path, newline="", encoding="utf-8-sig") as file:
+    opener = gzip.open if path.endswith(".gz") else open
+    with opener(path, "rt", newline="", encoding="utf-8-sig") as file:
         rows = [row for row in csv.DictReader(file, skipinitialspace=True) if any(row.values())]
-    columns = [key for key in (rows[0] if rows else ()) if re.fullmatch(f"q_({pattern})", str(key))]
-    if not columns or "t" not in rows[0]:
-        raise ValueError(f"expected a header of t and q_{pattern}, separated by commas, then rows")
+    rows = [row for row in rows if row.get("mode", "walk") == "walk"]
+    if not rows or "t" not in rows[0]:
+        raise ValueError("expected a header of t and q_JOINT with commas, then rows of a walk")
+    joints = {
+        key: key.removeprefix("q_").removesuffix("_joint")
+        for key in rows[0]
+        if re.match("q_(?!des_)", str(key))
+    }
+    columns = [
+        key
+        for key, name in joints.items()
+        if re.fullmatch(f"({pattern})(_joint)?", f"{name}_joint")
+    ]
+    if not columns:
+        raise ValueError(f"none of its joints is {pattern}; it has {', '.join(joints.values())}")
     table = np.array([[row[key] for key in ("t", *columns)] for row in rows], float)
     times = table[:, 0] - table[0, 0]
     if not (times[-1] > 0 and (np.diff(times) >= 0).all()):
         raise ValueError("its column t must increase")
-    names = [key.removeprefix("q_").removesuffix("_joint") + "_joint" for key in columns]
-    return names, times, table[:, 1:]
+    return [f"{joints[key]}_joint" for key in columns], times, table[:, 1:]
 
 
 class Player(Node):

@@ -90,10 +90,19 @@ DelayCompensationOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
+
+def _located(path: Path) -> Path:
+    from ferris_bridge.logs.runs import locate_run
+
+    return locate_run(path)
+
+
 LogArgument = Annotated[
     Path,
     typer.Argument(
-        metavar="LOG", help="A bag of ROS 2 or ROS 1, a CSV table, or a fault's folder."
+        metavar="LOG",
+        help="A bag of ROS 2 or ROS 1, a run's name, a CSV table, or a fault's folder.",
+        callback=_located,
     ),
 ]
 LogRobotOption = Annotated[

@@ -37,6 +37,7 @@ from ferris_bridge.sim.privileged import privileged
 from ferris_bridge.sim.simulator import Simulator
 
 _SETTLE_S = 0.2
+_MOST_RAD = 2 * np.pi
 _DRIVEN = np.isin(list(Mode), DRIVEN_MODES)  # by mode; a look-up is far faster than `np.isin`
 
 
@@ -141,6 +142,8 @@ class ClosedLoop:
                 given[name] = np.broadcast_to(np.array(angles, float), count)
             except (TypeError, ValueError):
                 raise InputError(f"{name}: expected an angle, or one for each robot") from None
+            if not (np.abs(given[name]) < _MOST_RAD).all():
+                raise InputError(f"{name}: expected an angle in radians, found {angles}")
         self._external |= given
 
     def _on_command(self, ids: Indices, commands: Array) -> None:

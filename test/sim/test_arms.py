@@ -39,6 +39,7 @@ def test_a_script_poses_each_robots_arm_until_it_lets_go(g1):
     assert [*angles[90], *angles[-1]] == pytest.approx([0.0, 0.3, 0.8, 0.8], abs=0.1)
     assert simulation.faults == [None, None]
     wrong = {"no external joint": {"left_knee_joint": 0}, "an angle": {"left_elbow_joint": [0] * 3}}
+    wrong |= {"found 90": {"left_elbow_joint": 90}, "found None": {"left_elbow_joint": None}}
     for message, targets in (wrong | {"a dict": [0.0]}).items():
         with pytest.raises(InputError, match=message):
             simulation.set_targets(targets)

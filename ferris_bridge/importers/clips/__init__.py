@@ -40,7 +40,7 @@ class Clip:
 
 
 def read_clip(
-    path: Path,
+    path: Path | str,
     robot: Robot,
     rate_hz: float,
     stated: ClipFormat | None = None,
@@ -53,6 +53,7 @@ def read_clip(
     `driven` are the joints of a policy that was trained on it, in that policy's order. Messages
     name the keys of `stated` as being under `key`.
     """
+    path = Path(path)
     stated = stated or ClipFormat()
     if path.suffix.lower() in _KEYFRAMES:
         return _from_keyframes(path, robot, rate_hz, stated, key)

@@ -37,7 +37,7 @@ def measure_drives(recording: ReportInput, position: Signal) -> dict[str, Array]
         )
         for name in ("policy_target", "target")
     )
-    wanted = np.where(recording.policy_in_charge(then)[:, None], wanted, asked)
+    wanted = np.where(recording.policy_in_charge(then)[:, None] & ~np.isnan(wanted), wanted, asked)
     asked *= np.fmin(law.stiffness, 1.0)
     held = at_peak(effort) & (asked * np.sign(effort) > _SHORT * np.abs(effort))
     # In a slow log, a ramp of the targets or the gains cannot be told from damping.

@@ -197,11 +197,10 @@ def _add_record(opened: ReportInput, record: RunRecord) -> None:
 
 
 def _leave_out(log: Log, policy: str, external: Indices) -> None:
-    """A policy asks nothing of its external joints, so the shield's targets stand for its own."""
-    wanted, sent = (log.signals.get(name) for name in ("policy_target", "target"))
-    if wanted and sent and len(external):
+    """A policy asks nothing of its external joints."""
+    if wanted := log.signals.get("policy_target"):
         rows = np.flatnonzero(log.policy_at(wanted.time) == policy)[:, None]
-        wanted.values[rows, external] = sent.at(wanted.time)[rows, external]
+        wanted.values[rows, external] = np.nan
 
 
 def _inertia(model: RobotModel) -> Array:
