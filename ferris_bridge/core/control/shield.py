@@ -90,8 +90,6 @@ class Shield(ShieldRequests):
             wanted = self._brake.apply(dt, sensors, wanted, *phases)
         if self.external:
             self.external.damp_limp(kp, kd)
-        if any_of(on_a_clip := driven & self.fallback.tracks[self.policy]):
-            kp = self._stiffened(Gains(kp, kd), wanted, sensors, on_a_clip, reach + overshoot)
         previous = np.where(was_damped[:, None], position, self._targets)
         targets = self._targets = self.projection(
             wanted, previous, Gains(kp, kd), sensors.position, sensors.velocity,
@@ -143,17 +141,6 @@ class Shield(ShieldRequests):
             self.catcher.backup.watch(
                 now, step.sensors, step.targets, step.walking, self.caught, forecast
             )
-
-    def _stiffened(
-        self, gains: Gains, wanted: Array, sensors: Sensors, which: Mask, granted: Array
-    ) -> Array:
-        """The kp of these robots, for joints that are `granted` no target beyond their range."""
-        policy = self._policy
-        obeyed = (which & policy.ready)[:, None] & np.isclose(wanted, policy.targets)
-        aimed = np.where(obeyed & (granted == 0), policy.aimed, sensors.position)
-        kp = self._stiffening(gains.kp, aimed, sensors.position, sensors.velocity)
-        refused = self.gain_limits.refusal(self.robot.joints, Gains(kp[0], gains.kd[0]))
-        return gains.kp if refused else kp
 
     def _sense(
         self, now: float, elapsed_s: float, dt: float, sensors: Sensors, ages: InputAges

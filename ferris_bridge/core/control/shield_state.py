@@ -37,7 +37,6 @@ from ferris_bridge.core.shield.checks.sight import SightCheck
 from ferris_bridge.core.shield.checks.support import SupportCheck
 from ferris_bridge.core.shield.projection import Projection
 from ferris_bridge.core.shield.sensor_watch import SensorWatch
-from ferris_bridge.core.shield.stiffening import Stiffening
 from ferris_bridge.core.shield.trips import (
     Alarm,
     Check,
@@ -83,7 +82,6 @@ class ShieldState:
         """Its clip has taken it where no policy that walks could take over."""
         self.modes = ModeMachine(robot, default.gains, count)
         self.projection = Projection(robot, min(default.period_s, SHIELD_PERIOD_S))
-        self._stiffening = Stiffening(robot, self.projection.lower, self.projection.upper)
         self.heat = HeatCheck(robot, count)
         shortest_s = min(controller.period_s for controller in self.controllers)
         self.delay = DelayCheck(robot, default.gains, shortest_s, count)

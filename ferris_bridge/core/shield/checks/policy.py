@@ -25,8 +25,6 @@ class PolicyCheck:
         self.set_stride(stride)
         self.targets: Array = np.tile(robot.stand_pose, (count, 1))
         """The newest usable ones, within the joints' ranges and reach."""
-        self.aimed: Array = self.targets.copy()
-        """The same before they were clipped."""
         self.ready: Mask = np.zeros(count, bool)
         self._raw = self.targets.copy()
         self._outside_s, self._thrash = np.zeros_like(self._raw), np.zeros(count)
@@ -66,7 +64,6 @@ class PolicyCheck:
         pace = np.minimum(np.abs(usable - self.targets), self._stride) @ self._mean_share
         thrash = self._thrash = (self._thrash + dt / _THRASH_S * (pace - self._thrash)) * in_charge
         self.targets = usable
-        self.aimed = np.where(outside, usable, raw)
         if all_of(self.ready) and not any_of(outside) and thrash.max() <= _THRASH_SHARE:
             return []
         response = self._response
