@@ -13,8 +13,11 @@ from ferris_bridge.tasks.track.task import Track
 from ferris_bridge.train.student_file import Layer
 
 
-def write_follower(folder: Path, task: Track, layers: list[Layer], frames: range | None) -> None:
-    """`layers` read the frames' differences from the clip's, the oldest first, and then the cues.
+def write_follower(
+    folder: Path, task: Track, layers: list[Layer], offsets: Array, frames: range | None
+) -> None:
+    """`layers` read the frames' differences from the clip's, the oldest first, then the figures
+    of `Track.balance_gains`, and then the cues. `offsets` are added to each frame's action.
 
     With `frames` the policy plays only those.
     """
@@ -24,17 +27,25 @@ def write_follower(folder: Path, task: Track, layers: list[Layer], frames: range
     columns = {name: rows[frames] for name, rows in task.frames.columns.items()}
     expected = _expected_inputs(task, columns, contract.motion.frames or 0)
     first, middle, last = layers
-    of_frames, of_cues = np.split(first.weights, [expected.shape[1]], 1)
+    gains = task.balance_gains[frames]
+    ends = np.cumsum([expected.shape[1], gains.shape[1]])
+    of_frames, of_figures, of_cues = np.split(first.weights, ends, 1)
     history = task.definition.history
     of_frames = np.hstack(np.split(of_frames, history, 1)[::-1])
     biases = columns["cues"] @ of_cues.T - expected @ of_frames.T + first.bias
+    read = np.flatnonzero(gains.any((0, 1)))  # of the newest frame, which comes first
+    gains = gains[..., read]
+    biases -= np.einsum("fij,fj->fi", gains, expected[:, read]) @ of_figures.T
 
     graph = NodeList()
     rows = graph.rows_at(FRAME_INPUT)
-    x = graph.add("Gemm", "obs", of_frames, graph.add("Gather", biases, rows), transB=1)
+    newest = graph.add("Gather", "obs", read.tolist(), axis=1)
+    figures = graph.add("Einsum", graph.add("Gather", gains, rows), newest, equation="rij,rj->ri")
+    x = graph.add("Gemm", figures, of_figures, graph.add("Gather", biases, rows), transB=1)
+    x = graph.add("Gemm", "obs", of_frames, x, transB=1)
     x = graph.add("Gemm", graph.add("HardSwish", x), middle.weights, middle.bias, transB=1)
-    offsets = graph.add("Gather", columns["feedforward"] + last.bias, rows)
-    graph.add("Gemm", graph.add("HardSwish", x), last.weights, offsets, transB=1, name="actions")
+    aims = graph.add("Gather", columns["feedforward"] + offsets[frames] + last.bias, rows)
+    graph.add("Gemm", graph.add("HardSwish", x), last.weights, aims, transB=1, name="actions")
     outputs = {"actions": len(contract.joints)}
     motion = columns["joints"], columns["joint_speeds"], columns["orientation"]
     for name, table in clip_outputs(task.model.robot, contract, *motion).items():

@@ -57,8 +57,8 @@ _OTHER_SIZES = {
         "quick": Size(300_000, 48, Scoring(10, 10)),
     },
     "shac track": {
-        "full": Size(6_500_000, 128, Scoring(6, 1)),
-        "quick": Size(1_500_000, 64, Scoring(2, 1)),
+        "full": Size(3_200_000, 128, Scoring(6, 1)),
+        "quick": Size(1_000_000, 64, Scoring(2, 1)),
     },
     "shac floor": {
         "full": Size(4_000_000, 128, Scoring(40, 40)),

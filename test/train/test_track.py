@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from ferris_bridge.check.clip_margins import clip_margins
-from ferris_bridge.core import InputError, Sensors
+from ferris_bridge.core import InputError, Sensors, rotations
 from ferris_bridge.core.config.yaml_files import read_yaml, write_yaml
 from ferris_bridge.core.policy import Policy
 from ferris_bridge.importers import open_policy
@@ -96,8 +96,9 @@ def test_the_exported_network_gives_the_targets_of_training(go2_model, clips, tm
     task = load_task("track", go2_model, clips=clips)
     trainer = ShacTrainer(Plan("go2", "r", 10**5, 0, 32, method="shac"), task, world_of(task))
     shard = trainer.shards[0]
-    window, actor = shard.window, shard.student.actor
-    actor.parameters[:] = np.random.default_rng(0).normal(0, 0.05, actor.parameters.shape)
+    window = shard.window
+    for part in shard.student.networks.values():
+        part.parameters[:] = np.random.default_rng(0).normal(0, 0.05, part.parameters.shape)
     trainer.export(tmp_path)
     policy = Policy(open_policy(tmp_path, go2_model.robot), go2_model.robot, window.count)
     shard.episodes.begin_window(0.0)
@@ -119,6 +120,7 @@ def test_the_exported_network_gives_the_targets_of_training(go2_model, clips, tm
         sensors = Sensors(
             angles, state["joint_velocity"], 0 * angles, state["orientation"], gyro, gyro
         )
+        sensors.linear_velocity = rotations.unrotate(state["orientation"], state["linear_velocity"])
         shard.student.forward(step)
         window.forward(step)
         assert policy.step(sensors, 0 * gyro) == pytest.approx(rollout.targets[step].T, abs=2e-4)

@@ -19,6 +19,8 @@ from ferris_bridge.sim.poses import Poses
 from ferris_bridge.tasks.biped import is_biped
 from ferris_bridge.tasks.track.features import Body, Landmarks
 
+Columns = dict[str, Array]
+"""By name, each with a row for each frame."""
 NO_TURN = np.array([1.0, 0.0, 0.0, 0.0])
 _LOOK_AHEAD_S = 0.0, 0.1, 0.24, 0.48
 PLANTED = 0.02
@@ -29,12 +31,22 @@ _CUES = 62
 _CUE_SPREAD = 0.7
 _LEAST_SPREAD = 0.02  # so that what hardly varies in a clip is not magnified
 _USUAL_DELAY_S = 0.005
+_NOT_IN_TABLE = "position", "base_velocity"
+_STATE = {
+    "position": "position",
+    "orientation": "orientation",
+    "linear_velocity": "base_velocity",
+    "angular_velocity": "gyro",
+    "joint_position": "joints",
+    "joint_velocity": "joint_speeds",
+}
+"""The column of each part of the engine's state."""
 
 
 class Frames:
     """`table` has a row for each frame, whose columns `layout` names. `parts` are the clips'.
 
-    Its last columns, `turn`, are for each episode to fill in.
+    Its columns `turn` are for each episode to fill in.
     """
 
     def __init__(self, clips: Sequence[Poses], landmarks: Landmarks, io: PolicyIO) -> None:
@@ -45,13 +57,20 @@ class Frames:
         each = [_columns(self.poses[part.start : part.stop], io) for part in self.parts]
         self.columns = {name: np.concatenate([one[name] for one in each]) for name in each[0]}
         columns = self.columns
-        columns |= _features(self.poses, columns, landmarks)
+        self._features = _features_kernel(columns, landmarks)
+        columns |= self.features(columns)
         columns["step_lift"], clock = self._rescue_steps(io.period_s)
         columns["cues"] = np.hstack([self._cues(io.period_s), clock])
         columns["turn"] = np.tile(NO_TURN, (len(self.poses), 1))
-        in_table = {name: rows for name, rows in columns.items() if name != "base_velocity"}
+        columns["frame"] = np.arange(len(self.poses), dtype=float)[:, None]
+        in_table = {name: rows for name, rows in columns.items() if name not in _NOT_IN_TABLE}
         self.layout = Layout({name: rows.shape[1] for name, rows in in_table.items()})
         self.table: Array = np.hstack(list(in_table.values())).astype(np.float32)
+
+    def features(self, columns: Columns) -> Columns:
+        """What is compared with a clip, of robots on level ground."""
+        found = self._features(**{part: columns[name].T for part, name in _STATE.items()})
+        return {name: rows.T.astype(float) for name, rows in found.items()}
 
     def _rescue_steps(self, period_s: float) -> tuple[Array, Array]:
         """How high each sole is to be if a biped is pushed while its clip stands, and that clock.
@@ -92,7 +111,7 @@ def _rate(rows: Array, period_s: float) -> Array:
     return np.asarray(np.gradient(rows, period_s, axis=0))
 
 
-def _columns(poses: Poses, io: PolicyIO) -> dict[str, Array]:
+def _columns(poses: Poses, io: PolicyIO) -> Columns:
     period_s = io.period_s
     turning = _rate(poses.orientation, period_s)
     gyro = 2 * rotations.multiply(rotations.inverse(poses.orientation), turning)[:, 1:]
@@ -106,9 +125,11 @@ def _columns(poses: Poses, io: PolicyIO) -> dict[str, Array]:
     return {
         "joints": poses.joint_position,
         "joint_speeds": speeds,
+        "position": poses.position,
         "orientation": poses.orientation,
         "gyro": gyro,
         "base_velocity": velocity,
+        "own_velocity": rotations.unrotate(poses.orientation, velocity),
         "feedforward": action,
         "last_feedforward": action[np.maximum(np.arange(len(action)) - 1, 0)],
         "earlier_feedforward": action[np.maximum(np.arange(len(action)) - 2, 0)],
@@ -135,20 +156,9 @@ def _limb_torques(poses: Poses, velocity: Array, period_s: float) -> Array:
     return np.asarray(forces[:, joints] + model.dof_armature[joints] * acceleration[:, 6:])
 
 
-def _features(poses: Poses, columns: dict[str, Array], landmarks: Landmarks) -> dict[str, Array]:
-    state = {
-        "position": poses.position,
-        "orientation": poses.orientation,
-        "linear_velocity": columns["base_velocity"],
-        "angular_velocity": columns["gyro"],
-        "joint_position": poses.joint_position,
-        "joint_velocity": columns["joint_speeds"],
-    }
-
+def _features_kernel(columns: Columns, landmarks: Landmarks) -> Kernel:
     def features(**rows: Tensor) -> dict[str, Tensor]:
         motion = State(**rows, contact_force=np.zeros(0))
         return Body(landmarks, motion, Ground("flat", {}), NO_TURN).features()
 
-    kernel = Kernel.trace(features, {name: rows.shape[1] for name, rows in state.items()})
-    found = kernel(**{name: rows.T for name, rows in state.items()})
-    return {name: rows.T.astype(float) for name, rows in found.items()}
+    return Kernel.trace(features, {part: columns[name].shape[1] for part, name in _STATE.items()})

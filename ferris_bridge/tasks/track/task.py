@@ -1,6 +1,7 @@
 """The task `track`: from standing through a clip, and back to standing."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,7 +19,7 @@ from ferris_bridge.diffsim.spatial import vector
 from ferris_bridge.diffsim.tracing import Scalar, Tensor
 from ferris_bridge.importers.clips import read_clip
 from ferris_bridge.importers.clips.embedding import EMBEDDED, FRAME_INPUT
-from ferris_bridge.importers.clips.envelope import low_spans
+from ferris_bridge.importers.clips.envelope import lies, low_spans
 from ferris_bridge.importers.clips.mending import Mended, mend
 from ferris_bridge.importers.clips.torso import waist_to
 from ferris_bridge.sim.model import RobotModel
@@ -38,6 +39,7 @@ from ferris_bridge.tasks.state import StepState
 from ferris_bridge.tasks.symmetry import Mirror
 from ferris_bridge.tasks.task import Cost, Origin, StepResult, Task
 from ferris_bridge.tasks.track import costs
+from ferris_bridge.tasks.track.balance import balance_gains
 from ferris_bridge.tasks.track.costs import Comparison, TrackState
 from ferris_bridge.tasks.track.features import Landmarks
 from ferris_bridge.tasks.track.frames import Frames
@@ -55,8 +57,8 @@ _UPSET = 0.08, 0.16  # of the capture point from the clip's
 _NEAR_EACH_OTHER = 0.06
 _NEAR_THE_GROUND = 0.06
 _WEIGHTS: dict[Cost, float] = {
-    costs.legs: 3.0,
-    costs.other_joints: 6.0,
+    costs.legs: 5.5,
+    costs.other_joints: 9.0,
     costs.joint_speeds: 0.001,
     costs.tilt: 2.0,
     costs.heading: 1.5,
@@ -75,7 +77,7 @@ _WEIGHTS: dict[Cost, float] = {
     walking.joint_limits: 2.0,
     walking.effort: 0.1,
     costs.strain: 0.3,
-    costs.torque_change: 4.0,
+    costs.torque_change: 6.0,
     costs.action_change: 0.02,
     walking.action_jerk: 0.005,
 }
@@ -120,9 +122,9 @@ class Track(Task):
         joints = len(model.robot.joints)
         self._memory = Layout({"drift": 2, "upset": 1, "torque": joints, "torque_change": joints})
         self.memory_size = self._memory.size
-        self._balls = Poses.joined(*self.parts).touching_balls(
-            _NEAR_THE_GROUND * model.stand_height
-        )
+        whole = Poses.joined(*self.parts)
+        near_m = _NEAR_THE_GROUND * model.stand_height
+        self._balls = whole.touching_balls(near_m) if lies(whole).any() else []
         super().__init__(model, definition, origin)
 
     @classmethod
@@ -133,6 +135,7 @@ class Track(Task):
             "observations": {
                 "motion_attitude": {"scale": 4.0},
                 "angular_velocity": {"scale": 0.5},
+                "linear_velocity": {"scale": 1.5},
                 "joint_offset": {"scale": 4.0},
                 "joint_velocity": {"scale": 0.2},
                 "last_action": {"scale": 0.5},
@@ -147,6 +150,15 @@ class Track(Task):
     def seconds(self) -> float:
         """Of all its clips."""
         return sum(map(len, self.parts)) / RATE_HZ
+
+    @cached_property
+    def balance_gains(self) -> Array:
+        """For each frame, the matrix from the observed `frame` to figures of the balance."""
+
+        def observe(rows: dict[str, Array], attitude: Array) -> Array:
+            return self.io.observations["obs"].frame(self.on_clip(rows, attitude))
+
+        return balance_gains(self.frames, observe)
 
     def notes(self) -> list[str]:
         return [note for clip in self.clips.values() for note in clip.notes]
@@ -207,10 +219,15 @@ class Track(Task):
         self.commands = CommandSpace({}, {})
         usual = np.where(leg_joints(self.model), _LEG_SCALE_RAD, _UPPER_SCALE_RAD).tolist()
         scale = usual if definition.action_scale_rad is None else definition.action_scale_rad
-        seen = definition.observations if self._balls else self._without_arms(definition)
+        seen = self._on_the_ground(definition) if self._balls else self._without_arms(definition)
         return definition.model_copy(
             update={"action_scale_rad": scale, "symmetric": False, "observations": seen}
         )
+
+    def _on_the_ground(self, definition: Definition) -> dict[str, Observed]:
+        """The state estimator knows of no contact but the feet's."""
+        terms = definition.observations.items()
+        return {name: term for name, term in terms if (term.term or name) != "linear_velocity"}
 
     def _without_arms(self, definition: Definition) -> dict[str, Observed]:
         """No arm is ever held in training, so a hand that caught on a hip would upset the legs."""
@@ -322,8 +339,11 @@ class Track(Task):
             "critic": vector(exact, self._hidden(state), state.clip["cues"]),
         }
 
-    def on_clip(self, rows: dict[str, Tensor]) -> TermInputs:
-        """What the terms read on robots that are exactly at these frames."""
+    def on_clip(self, rows: dict[str, Tensor], attitude: Array | None = None) -> TermInputs:
+        """What the terms read on robots that are exactly at these frames.
+
+        `attitude` is from the clip's torso to theirs, if those differ.
+        """
         example = self.io.example
         count = len(rows["joints"])
         sensors = Sensors(
@@ -333,9 +353,11 @@ class Track(Task):
             orientation=rows["orientation"],
             angular_velocity=rows["gyro"],
             acceleration=np.zeros((count, 3)),
-            linear_velocity=np.zeros((count, 3)),
+            linear_velocity=rows["own_velocity"],
         )
         clip = np.concatenate([rows["joints"], rows["joint_speeds"]], -1)
+        if attitude is None:
+            attitude = np.tile(np.eye(3), (count, 1, 1))
         return replace(
             example,
             sensors=sensors,
@@ -344,7 +366,7 @@ class Track(Task):
             command=np.zeros((count, 3)),
             last_action=rows["last_feedforward"],
             time_s=np.zeros((count, 1)),
-            reference=Reference(clip, np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 1))),
+            reference=Reference(clip, attitude, np.zeros((count, 1))),
         )
 
     def check_traceable(self) -> None:
@@ -390,7 +412,14 @@ def _require_hoist(model: RobotModel, definition: Definition) -> None:
 
 
 _OF_JOINTS = "joint_offset", "joint_position", "joint_velocity"
-_TERMS = "motion_attitude", "gravity", "angular_velocity", *_OF_JOINTS, "last_action"
+_TERMS = (
+    "motion_attitude",
+    "gravity",
+    "angular_velocity",
+    "linear_velocity",
+    *_OF_JOINTS,
+    "last_action",
+)
 
 
 class BipedTrack(Track):

@@ -21,6 +21,10 @@ from ferris_bridge.train.shac.window import Window
 _COMMAND_S = 3.0
 _PUSH_S = 4.0
 
+# The state estimator's error, of which most lasts a stride, and so is drawn once for a window.
+_LASTING_MPS = 0.03
+_FLEETING_MPS = 0.018
+
 _STAIRS_PUSH_SHARE = 0.5
 _NEW_VIEW_ERROR_SHARE = 0.3  # of the robots, in each window
 _SLIPPERY_SHARE = 0.2  # of the episodes
@@ -127,6 +131,8 @@ class Episodes:
         self._values = engine.world.split(window.rollout.world)
         self._state = State(**engine.state.split(window.rollout.states[0]))
         self._noise = noise_spreads(task.io).astype(np.float32)[:, None]
+        if task.io.needs_linear_velocity:
+            self._noise[-3:] = _FLEETING_MPS
         self._bias = np.zeros((len(self._noise), count), np.float32)
         self._event_s = np.zeros((len(world.events), count))
         self._age_s, self._error_s, self._length_s = np.zeros((3, count))
@@ -157,6 +163,8 @@ class Episodes:
             rng.random(dtype=np.float32, out=array)
             array -= 0.5
             array *= spread * 12**0.5
+        if window.task.io.needs_linear_velocity:
+            self._bias[-3:] = _LASTING_MPS * rng.standard_normal((3, window.count))
         window.arrays["noise"] += self._bias
         window.arrays["noise"] *= self._values["noise_scale"]
         window.begin(fresh, motion.action if motion else None)

@@ -29,6 +29,7 @@ class SoapState:
         self._steps_per_axes = steps_per_axes
         self.arrays = {"mean": np.zeros_like(weights), "square": np.zeros_like(weights)}
         for side, size in zip(("rows", "columns"), weights.shape, strict=True):
+            size *= bool(steps_per_axes)
             self.arrays[f"{side}_spread"] = np.zeros((size, size), np.float32)
             self.arrays[f"{side}_axes"] = np.eye(size, dtype=np.float32)
 

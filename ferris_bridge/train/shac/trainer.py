@@ -54,8 +54,11 @@ class _Settings:
 
 
 _CRITIC_RATE = 4e-3
+_PRINCIPAL_AXES = {"critic": True, "offsets": False}  # whatever the settings
 _FROM_SCRATCH = _Settings({"actor": 4e-3, "estimator": 2e-3})
-_ON_A_CLIP = _Settings({"actor": 4e-3}, longest_state_gradient=700.0, longest_action_gradient=7.0)
+_ON_A_CLIP = _Settings(
+    {"actor": 7e-3, "offsets": 1.5e-3}, longest_state_gradient=700.0, longest_action_gradient=7.0
+)
 _FROM_A_STUDENT = _Settings(
     {"onnx": 5e-4}, first_stage=len(STAGES) - 1, critic_alone=30, anchor_weight=0.02
 )
@@ -147,7 +150,7 @@ class ShacTrainer:
         self._successes: deque[bool] = deque(maxlen=_EPISODES_SHOWN)
         self._errors: deque[float] = deque(maxlen=_EPISODES_SHOWN)
         self._optimizers = {
-            name: Optimizer(network, settings.principal_axes or name == "critic")
+            name: Optimizer(network, _PRINCIPAL_AXES.get(name, settings.principal_axes))
             for name, network in self._team.networks.items()
         }
         self._arrays = {

@@ -9,11 +9,13 @@ from ferris_bridge.core import Array, Indices, InputError
 from ferris_bridge.core.capsules import nearest_points
 from ferris_bridge.importers.clips.mending.findings import Findings
 from ferris_bridge.importers.clips.mending.joints import allowed_range
+from ferris_bridge.sim.model import RobotModel
 from ferris_bridge.sim.poses import Poses
 from ferris_bridge.sim.shapes import shapes_of
 
 # As shares of the standing height.
 _GAP = 0.012
+_HAND_GAP = 0.04  # a hand has fingers that no model shows, and they catch on what they pass
 _WATCHED = 0.08
 _NOTED = 0.006
 _ROUNDS = 8
@@ -54,11 +56,18 @@ def separated(poses: Poses, findings: Findings, strict: bool = True) -> Poses:
     return poses
 
 
+def _wanted_gaps_m(model: RobotModel, pairs: Indices) -> Array:
+    """A hand is the last body of a limb that has no foot."""
+    others = [*model.model.body_parentid, *(sole.body for sole in model.soles)]
+    with_hand = ~np.isin(shapes_of(model).bodies[pairs], others).all(-1)
+    return np.where(with_hand, _HAND_GAP, _GAP) * model.stand_height
+
+
 def _change(poses: Poses, pairs: Indices) -> Array:
     """Of each frame's angles: for each pair that is too near, a step down its gap's gradient."""
     shapes = shapes_of(poses.model)
     capsules = poses.capsules
-    lacking = _GAP * poses.model.stand_height - shapes.gaps(capsules, pairs)
+    lacking = _wanted_gaps_m(poses.model, pairs) - shapes.gaps(capsules, pairs)
     change = np.zeros_like(poses.joint_position)
     for pair, lacks in zip(pairs, lacking.T, strict=True):
         if not (near := lacks > 0).any():
