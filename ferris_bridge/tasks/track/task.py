@@ -57,8 +57,8 @@ _UPSET = 0.08, 0.16  # of the capture point from the clip's
 _NEAR_EACH_OTHER = 0.06
 _NEAR_THE_GROUND = 0.06
 _WEIGHTS: dict[Cost, float] = {
-    costs.legs: 5.5,
-    costs.other_joints: 9.0,
+    costs.legs: 3.0,
+    costs.other_joints: 8.0,
     costs.joint_speeds: 0.001,
     costs.tilt: 2.0,
     costs.heading: 1.5,
@@ -77,7 +77,7 @@ _WEIGHTS: dict[Cost, float] = {
     walking.joint_limits: 2.0,
     walking.effort: 0.1,
     costs.strain: 0.3,
-    costs.torque_change: 6.0,
+    costs.torque_change: 4.0,
     costs.action_change: 0.02,
     walking.action_jerk: 0.005,
 }

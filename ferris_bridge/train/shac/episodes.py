@@ -22,7 +22,7 @@ _COMMAND_S = 3.0
 _PUSH_S = 4.0
 
 # The state estimator's error, of which most lasts a stride, and so is drawn once for a window.
-_LASTING_MPS = 0.03
+_LASTING_MPS = 0.045
 _FLEETING_MPS = 0.018
 
 _STAIRS_PUSH_SHARE = 0.5
