@@ -143,7 +143,7 @@ class ClosedLoop:
             except (TypeError, ValueError):
                 raise InputError(f"{name}: expected an angle, or one for each robot") from None
             if not (np.abs(given[name]) < _MOST_RAD).all():
-                raise InputError(f"{name}: expected an angle in radians, found {angles}")
+                raise InputError(f"{name}: expected an angle in radians, found {angles!r}")
         self._external |= given
 
     def _on_command(self, ids: Indices, commands: Array) -> None:

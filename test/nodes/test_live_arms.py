@@ -38,6 +38,6 @@ def test_another_node_moves_an_arm_while_it_walks_and_the_bag_replays(g1, tmp_pa
     shield = answer("replay", bag)["shield"]
     assert shield["targets"]["compared_steps"] > 150
     assert shield["targets"]["largest"]["rad"] < 1e-6
-    (run,) = answer("report", bag, "-o", tmp_path / "report.html")["runs"]
-    assert run["metrics"]["limited"] < 20
+    (run,) = answer("report", bag, "-o", tmp_path / "report.html")["groups"]
+    assert run["figures"]["limited"]["max"] < 20
     assert "/external_targets" in str(answer("export", bag))

@@ -92,6 +92,18 @@ def test_a_policy_that_stays_on_its_feet_does_not_read_its_arms(g1_model):
     assert load_task("lie_down", g1_model).definition.observations["joint_offset"].scale == 4.0
 
 
+def test_the_readings_give_the_velocity_and_the_capture_point(go2_model, clips):
+    task = load_task("track", go2_model, clips=clips)
+    clip = {name: rows[:1] for name, rows in task.frames.columns.items()}
+    pushed = clip | {"own_velocity": clip["own_velocity"] + [0.0, 0.2, 0.0]}
+    still, moving = (
+        task.io.observations["obs"].frame(task.on_clip(rows))[0] for rows in (clip, pushed)
+    )
+    pendulum_s = np.sqrt(go2_model.stand_height / 9.81)
+    expected = [0.0, 3.0 * 0.2, 0.0, 10.0 * 0.2 * pendulum_s / go2_model.stand_height]
+    assert task.balance_gains[0] @ (moving - still) == pytest.approx(expected, abs=0.01)
+
+
 def test_the_exported_network_gives_the_targets_of_training(go2_model, clips, tmp_path):
     task = load_task("track", go2_model, clips=clips)
     trainer = ShacTrainer(Plan("go2", "r", 10**5, 0, 32, method="shac"), task, world_of(task))
