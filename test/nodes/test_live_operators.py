@@ -53,6 +53,23 @@ def true_speed(rig):
     return max((velocity[0] for velocity in rig.observer.true_velocities), default=0.0)
 
 
+def test_teleop_stands_walks_drives_and_stops(rig):
+    observer = rig.observer
+    with on_terminal("teleop", "--namespace", "driven", "--wait", "60") as (teleop, press):
+        for key, done in (
+            (b"1", lambda: observer.mode == "stand"),
+            (b"2", lambda: observer.mode == "walk"),
+            (b"n", lambda: observer.value("shield", "controller") == "twin"),
+            (b"w", lambda: commanded(rig) == [0.5, 0, 0]),
+            (b"", lambda: commanded(rig) == [0, 0, 0]),
+            (b" ", lambda: observer.mode == "fault"),
+        ):
+            rig.each_poll = lambda key=key: press(key)
+            rig.expect(done)
+        press(b"\x1a")  # Ctrl-Z
+        assert teleop.wait(60) == 0
+
+
 @pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 def test_a_browser_drives_the_robot_topples_it_gets_it_up_stops_it_and_reads_why(rig, tuned):
     pytest.importorskip("playwright")
@@ -114,20 +131,3 @@ def test_a_browser_drives_the_robot_topples_it_gets_it_up_stops_it_and_reads_why
         happened = page.inner_text("#events")
         for words in "push_mps [0, 4, 0]", "from default to twin", "twin: stiffness × 1.25":
             assert words in happened
-
-
-def test_teleop_stands_walks_drives_and_stops(rig):
-    observer = rig.observer
-    with on_terminal("teleop", "--namespace", "driven", "--wait", "60") as (teleop, press):
-        for key, done in (
-            (b"1", lambda: observer.mode == "stand"),
-            (b"2", lambda: observer.mode == "walk"),
-            (b"n", lambda: observer.value("shield", "controller") == "twin"),
-            (b"w", lambda: commanded(rig) == [0.5, 0, 0]),
-            (b"", lambda: commanded(rig) == [0, 0, 0]),
-            (b" ", lambda: observer.mode == "fault"),
-        ):
-            rig.each_poll = lambda key=key: press(key)
-            rig.expect(done)
-        press(b"\x1a")  # Ctrl-Z
-        assert teleop.wait(60) == 0
