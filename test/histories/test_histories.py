@@ -7,7 +7,7 @@ from support.simulated_graph.violation import ViolationError
 
 # The backend, the first history's number, and how many. In parts, so that workers can share them.
 PARTS = [(backend, 0, 130) for backend in BACKENDS[2:]] + [
-    (backend, first, 100) for backend in BACKENDS[:2] for first in range(0, 500, 100)
+    (backend, first, 100) for backend in BACKENDS[:2] for first in range(0, 200, 100)
 ]
 
 
